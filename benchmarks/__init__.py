@@ -1,0 +1,1 @@
+"""Timings as ratios, ours and the peers' measured in one run."""

@@ -1,0 +1,26 @@
+"""Checkpoints in long computations, where a caller can watch progress or stop the work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Watcher = Callable[[str, float | None], None]
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+def checkpoint(activity: str, fraction: float | None = None) -> None:
+    """Tell the watcher, if any, what is being done. It may raise to stop the work."""
+    watcher = _watcher.get()
+    if watcher is not None:
+        watcher(activity, fraction)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Send this thread's checkpoints to `watcher`."""
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)

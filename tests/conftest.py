@@ -1,0 +1,10 @@
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # After the imports that load BLAS. Test files run in parallel, a core each.
+    threadpool_limits(1)
