@@ -10,6 +10,8 @@ from gpssm_core.progress import checkpoint
 
 # Beyond this a state counts as escaped. Its square still fits a float.
 ESCAPE = 1e150
+MAX_STEPS = 2000
+MAX_SAMPLES = 100_000
 
 
 def sample_step(dynamics: Dynamics, x: Array, noise: bool, rng: np.random.Generator) -> Array:
