@@ -1,0 +1,1 @@
+"""From a logged file to the pairs (x, x') that a model learns from."""

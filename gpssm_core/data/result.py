@@ -1,0 +1,69 @@
+"""What is made of a file: the pairs, the series that they came from, and an account of the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpssm_core.arrays import Array
+from gpssm_core.data.scales import Scale
+
+Index = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """The usable rows in order of time, in the data's own units."""
+
+    names: tuple[str, ...]
+    values: Array  # (rows, len(names))
+    time: Array  # (rows,). Seconds since 1970 if `dated`; row numbers if there is no time column.
+    time_name: str | None
+    dated: bool
+    stretch: Index  # (rows,). Rows with the same number follow one another with no break.
+
+
+@dataclass(frozen=True)
+class Account:
+    """Where every row went. `left_out` and `notes` are plain sentences."""
+
+    rows: int
+    pairs: int
+    left_out: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.pairs:,} pairs from {self.rows:,} rows."
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """Pairs (x, x') in model coordinates: each state on its scale, the newest lag first.
+
+    With states a, b and two lags, a row of X is (a_k, b_k, a_k-1, b_k-1).
+    """
+
+    X: Array
+    Y: Array
+    names: tuple[str, ...]  # One per model coordinate.
+    scales: tuple[Scale, ...]  # One per model coordinate.
+    lags: int
+    time_step: float | None  # From x to x', thinning included. None without a time column.
+    time_unit: str  # A plural such as "years", or "" if the file does not say.
+    stretch: Index  # (pairs,). Within one stretch, Y[i] is X[i + 1].
+    series: Series
+    account: Account
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The measured columns, which are the first model coordinates."""
+        return self.series.names
+
+    def to_data(self, z: Array) -> Array:
+        """States (..., n) in the data's units."""
+        return np.stack([s.to_data(z[..., i]) for i, s in enumerate(self.scales)], axis=-1)
+
+    def to_model(self, x: Array) -> Array:
+        """States (..., n) in model coordinates."""
+        return np.stack([s.to_model(x[..., i]) for i, s in enumerate(self.scales)], axis=-1)

@@ -1,0 +1,94 @@
+"""Scales on which a positive quantity is modelled, and the way back to the data's units."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpssm_core.arrays import Array
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The linear scale, and the base of the others: model value z = to_model(data value x).
+
+    Both directions are non-decreasing and take any number, so quantiles and bands carry over.
+    Means and standard deviations do not: take them after `to_data`.
+    """
+
+    name: ClassVar[str] = "linear"
+    label: ClassVar[str] = "As measured"
+    needs: ClassVar[str] = "finite values"
+    lowest: ClassVar[float] = -np.inf
+
+    def to_model(self, x: ArrayLike) -> Array:
+        """z for each x. A value that the scale cannot hold gives -inf."""
+        return np.asarray(x, dtype=float)
+
+    def to_data(self, z: ArrayLike) -> Array:
+        """x for each z."""
+        return np.asarray(z, dtype=float)
+
+    def stretch(self, z: ArrayLike) -> Array:
+        """dx/dz, by which a density in z is divided to give one in x."""
+        return np.ones_like(z, dtype=float)
+
+    def admits(self, x: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each data value has a place on this scale."""
+        return np.isfinite(self.to_model(x))
+
+    def limit_to_model(self, x: ArrayLike) -> Array:
+        """z for the side of a box. A side at or below the lowest possible value is open."""
+        return np.where(np.asarray(x, dtype=float) <= self.lowest, -np.inf, self.to_model(x))
+
+    def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
+        """A curve over rising nodes z as one over x. The x depend on z alone."""
+        return self.to_data(z), density / self.stretch(z)
+
+
+class LogScale(Scale):
+    name = "log"
+    label = "Logarithm"
+    needs = "values above zero"
+    lowest = 0.0
+
+    def to_model(self, x: ArrayLike) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(np.maximum(x, 0.0))
+
+    def to_data(self, z: ArrayLike) -> Array:
+        # Clipped where the square of the result would leave the range of a float.
+        return np.exp(np.clip(z, -345.0, 345.0))
+
+    def stretch(self, z: ArrayLike) -> Array:
+        return self.to_data(z)
+
+
+class SqrtScale(Scale):
+    """A negative model value stands for zero."""
+
+    name = "sqrt"
+    label = "Square root"
+    needs = "values of zero or more"
+    lowest = 0.0
+
+    def to_model(self, x: ArrayLike) -> Array:
+        return np.where(np.less(x, 0.0), -np.inf, np.sqrt(np.abs(x)))
+
+    def to_data(self, z: ArrayLike) -> Array:
+        return np.square(np.clip(z, 0.0, 1e75))
+
+    def stretch(self, z: ArrayLike) -> Array:
+        return 2 * np.maximum(z, 0.0)
+
+    def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
+        """Averages over equal cells of x, since the density itself is infinite at zero."""
+        below = np.concatenate([[0.0], np.cumsum(np.diff(z) * (density[1:] + density[:-1]) / 2)])
+        lowest, highest = self.to_data(z[[0, -1]])
+        edges = np.linspace(lowest, highest if highest > 0 else 1.0, 201)
+        mass = np.diff(np.interp(self.limit_to_model(edges), z, below))
+        return (edges[1:] + edges[:-1]) / 2, mass / np.diff(edges)
+
+
+SCALES: dict[str, Scale] = {scale.name: scale for scale in (Scale(), LogScale(), SqrtScale())}
