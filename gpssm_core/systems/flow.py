@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 
 # A solution this large has blown up.
 BLOW_UP = 1e8
+# Further out, an oscillator swings too fast to follow in reasonable time.
+_FARTHEST_START = 1000
 _TOLERANCE = 1e-9
 _MAX_SUBSTEPS = 2000
 
@@ -41,12 +44,16 @@ class Flow:
                 going = (left > 0) & (np.abs(state).max(axis=0) < BLOW_UP)
                 if not going.any():
                     break
-                rows, state, left, substep = (a[..., going] for a in (rows, state, left, substep))
+                rows, state = rows[going], state[:, going]
+                left, substep = left[going], substep[going]
         return result
 
     def orbit(self, x0: Array, steps: int, dt: float, **parameters: float) -> Array:
         """One solution at steps 0 to `steps`. After a blow-up it stays beyond `BLOW_UP`."""
         from scipy.integrate import odeint
+
+        if np.abs(x0).max() > _FARTHEST_START:
+            raise InputError(f"x0 is {x0.tolist()}. Give numbers within ±{_FARTHEST_START:,}.")
 
         def slope(state: Array, _: float) -> Sequence[float]:
             values = state.tolist()

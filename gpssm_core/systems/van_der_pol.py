@@ -30,6 +30,6 @@ VAN_DER_POL = System(
         Parameter(
             "eps", "ε", "Below 0 the origin attracts; above 0 a cycle does.", -0.8, -2.0, 2.0, 0.05
         ),
-        time_step_parameter(0.1, highest=0.5, step=0.01),
+        time_step_parameter(0.1, highest=0.25, step=0.01),
     ),
 )
