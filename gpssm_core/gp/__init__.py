@@ -1,0 +1,1 @@
+"""One Gaussian process: conditioning, the hyperparameter search and function draws."""

@@ -1,0 +1,93 @@
+"""Conditioning a zero-mean Gaussian on noisy observations, given their Gram matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import blas, lapack
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
+
+# The least noise variance, as a share of the prior variance, per observation. It keeps every
+# posterior variance above this share of the prior's, and so well above the rounding error.
+FLOOR = 1e-14
+
+
+def noise_floor(count: int) -> float:
+    """The least ratio of noise variance to prior variance for `count` observations."""
+    return FLOOR * count
+
+
+def log_density(misfit: float, log_determinant: float, count: int) -> float:
+    """log N(y; 0, C), from misfit = yᵀC⁻¹y and log det C."""
+    return float(-0.5 * (misfit + log_determinant + count * np.log(2 * np.pi)))
+
+
+def cholesky(matrix: Array) -> Array:
+    """The lower factor of a symmetric matrix, which is overwritten."""
+    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    if failed:
+        raise InputError(
+            "kernel gives a covariance matrix that is not positive definite. "
+            "Choose another kernel, or more noise."
+        )
+    return factor
+
+
+def invert_lower(factor: Array) -> Array:
+    return lapack.dtrtri(factor, lower=True)[0]
+
+
+def times_lower(rows: Array, lower: Array) -> Array:
+    """rows @ lower.T at half the cost of a full product. It overwrites `rows`."""
+    return blas.dtrmm(1.0, lower, rows.T, lower=True, overwrite_b=True).T
+
+
+def squared_norms(rows: Array) -> Array:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    """Observations y ~ N(0, C), with C = gram + diag(noise_variance).
+
+    Below, `cross` is the (k, m) prior covariance of k other quantities with the m observations.
+    """
+
+    noise_variance: Array  # (m,), after the floor
+    whitening: Array  # lower triangular W with WᵀW = C⁻¹
+    weights: Array  # C⁻¹y
+    misfit: float  # yᵀC⁻¹y
+    log_marginal_likelihood: float
+
+    def mean(self, cross: Array) -> Array:
+        return cross @ self.weights
+
+    def whiten(self, cross: Array) -> Array:
+        """V, (k, m), such that the posterior covariance is the prior's minus V Vᵀ."""
+        return cross @ self.whitening.T
+
+    def variance(self, cross: Array, prior_variance: Array) -> Array:
+        return np.maximum(prior_variance - squared_norms(self.whiten(cross)), 0)
+
+    def covariance(self, cross: Array, prior_covariance: Array) -> Array:
+        whitened = self.whiten(cross)
+        return prior_covariance - whitened @ whitened.T
+
+
+def condition(gram: Array, y: Array, noise_variance: ArrayLike) -> Conditioned:
+    """Condition on y. The noise is one variance or one per observation, and may be zero.
+
+    Each is raised to the floor for its own prior variance, so observations may differ in unit.
+    """
+    count = len(y)
+    noise = np.maximum(noise_variance, noise_floor(count) * gram.diagonal())
+    covariance = gram.copy()
+    covariance.flat[:: count + 1] += noise
+    factor = cholesky(covariance)
+    weights = lapack.dpotrs(factor, y, lower=True)[0]
+    whitened = blas.dtrsv(factor, y, lower=True)
+    misfit = float(whitened @ whitened)
+    likelihood = log_density(misfit, 2 * np.log(factor.diagonal()).sum(), count)
+    return Conditioned(noise, invert_lower(factor), weights, misfit, likelihood)

@@ -1,0 +1,87 @@
+"""Hyperparameters between the data's units and the GPs' standardised coordinates."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, finite_array, whole_number
+from gpssm_core.gp.fitting import Given
+from gpssm_core.gp.posterior import GP
+from gpssm_core.kernels import KERNELS, Polynomial, Stationary
+from gpssm_core.training import TrainingSet
+
+MAX_DEGREE = 8
+# How far a given value may be from the size of the data, either way.
+REACH = 1e12
+
+Hyperparameters = dict[str, float | tuple[float, ...]]
+
+
+def given_per_state(
+    kernel: str, data: TrainingSet, degree: int, values: dict[str, ArrayLike | None]
+) -> list[Given]:
+    """Check the user's fixed values, and standardise them."""
+    n = len(data.names)
+    degree = whole_number("degree", degree, 1, MAX_DEGREE)
+    allowed = (*KERNELS[kernel].parameters, "noise_sd")
+    units = {
+        "lengthscale": data.x_scale,
+        "signal_sd": data.y_scale,
+        "noise_sd": data.y_scale,
+        "sigma_0": np.ones(n),
+    }
+    fixed = {}
+    for field, value in values.items():
+        if value is None:
+            continue
+        if field not in allowed:
+            raise InputError(
+                f"{field} is {value!r}, but the kernel {kernel!r} has no such hyperparameter. "
+                f"Leave it out, or fix one of: {', '.join(allowed)}."
+            )
+        fixed[field] = _per_state(field, value, data) / units[field]
+    return [Given(degree=degree, **{f: v[i] for f, v in fixed.items()}) for i in range(n)]
+
+
+def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:
+    """Shape (n,), or (n, n) for lengthscales: a row for each state's GP."""
+    n = len(data.names)
+    array = finite_array(field, value)
+    per_axis = field == "lengthscale"
+    if array.shape not in [(), (1,), (n,), *([(n, n)] if per_axis else [])]:
+        raise InputError(
+            f"{field} has shape {array.shape}. Give one number, or {n}: one per state."
+        )
+    if array.ndim < 2:
+        array = np.broadcast_to(array, n)
+        array = np.repeat(array[:, None], n, axis=1) if per_axis else array
+    may_vanish = field in ("noise_sd", "sigma_0")
+    size = np.ptp(data.X if per_axis else data.Y, axis=0)
+    if field == "sigma_0":
+        size = size / data.y_scale
+    learned = [i for i in range(n) if i not in data.shifts]
+    relative = (array / size)[learned]
+    if (relative < 0).any() or (not may_vanish and (relative == 0).any()):
+        least = "of zero or more" if may_vanish else "above zero"
+        raise InputError(f"{field} is {value!r}. Give a number {least}.")
+    if (relative > REACH).any() or (not may_vanish and (relative < 1 / REACH).any()):
+        raise InputError(
+            f"{field} is {value!r}. Give a number within a factor {REACH:g} of the data's spread."
+        )
+    return array
+
+
+def in_data_units(gp: GP | None, x_scale: Array, y_scale: float) -> Hyperparameters:
+    """A lengthscale is one number where all axes share it, and otherwise one per axis."""
+    if gp is None:
+        return {}
+    values: Hyperparameters = {}
+    kernel = gp.kernel
+    if isinstance(kernel, Stationary):
+        lengths = kernel.lengthscale * x_scale
+        shared = np.ptp(lengths) <= 1e-12 * lengths[0]
+        values["lengthscale"] = float(lengths[0]) if shared else tuple(lengths.tolist())
+        values["signal_sd"] = float(kernel.signal_sd * y_scale)
+    elif isinstance(kernel, Polynomial):
+        values = {name: getattr(kernel, name) for name in kernel.parameters}
+    return values | {"noise_sd": float(np.sqrt(gp.noise_variance) * y_scale)}

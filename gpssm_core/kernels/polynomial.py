@@ -1,0 +1,49 @@
+"""The polynomial kernel of the paper's Table I."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.kernels.base import Kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial(Kernel):
+    """k(a, b) = signal_sd² (a·b + sigma_0²)^degree.
+
+    Table I has no `signal_sd`, so fitting leaves it at 1. Scikit-learn models may bring one.
+    """
+
+    sigma_0: float = 1.0
+    degree: int = 3
+    signal_sd: float = 1.0
+
+    label = "Polynomial"
+    formula = r"(x^\top x' + \sigma_0^2)^p"
+    meaning = "Polynomial maps. They grow without bound, so the state escapes in the end."
+    parameters = ("sigma_0", "degree")
+
+    @property
+    def stationary(self) -> bool:
+        return False
+
+    @property
+    def growth(self) -> int:
+        return self.degree
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return self._raised(a @ b.T, self.degree)
+
+    def diagonal(self, x: Array) -> Array:
+        return self._raised(np.einsum("ij,ij->i", x, x), self.degree)
+
+    def gradient(self, x: Array, basis: Array, weights: Array) -> Array:
+        return self.degree * (self._raised(x @ basis.T, self.degree - 1) * weights) @ basis
+
+    def _raised(self, products: Array, power: int) -> Array:
+        products += self.sigma_0**2
+        raised = np.full_like(products, self.signal_sd**2)
+        for _ in range(power):  # many times faster than **
+            raised *= products
+        return raised

@@ -1,0 +1,36 @@
+"""The squared exponential kernel of the paper's Table I."""
+
+import math
+
+import numpy as np
+from numpy.polynomial.hermite_e import hermeval
+
+from gpssm_core.arrays import Array
+from gpssm_core.kernels.stationary import Stationary
+
+
+class SquaredExponential(Stationary):
+    label = "Squared exponential"
+    formula = r"\sigma_f^2 \exp\left(-\frac{\|x - x'\|^2}{2 \ell^2}\right)"
+    meaning = "Very smooth maps. Far from the data the prediction returns to the prior."
+    smoothness = math.inf
+
+    @staticmethod
+    def profile(s: Array) -> Array:
+        s *= -0.5
+        return np.exp(s, out=s)
+
+    @staticmethod
+    def slope(s: Array) -> Array:
+        return -0.5 * np.exp(-0.5 * s)
+
+    @staticmethod
+    def profile_derivative(t: Array, order: int) -> Array:
+        return hermeval(t, [0] * order + [(-1) ** order]) * np.exp(-0.5 * t * t)
+
+
+class SquaredExponentialARD(SquaredExponential):
+    label = "Squared exponential, a lengthscale per axis"
+    formula = r"\sigma_f^2 \exp\left(-\sum_i \frac{(x_i - x'_i)^2}{2 \ell_i^2}\right)"
+    meaning = "Very smooth maps that bend faster along some states than along others."
+    per_axis = True

@@ -1,0 +1,95 @@
+"""Kernels that depend on the scaled distance between two points."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
+from gpssm_core.kernels.base import Kernel
+
+# Squared lengthscales. Every profile is below 1e-100 here, and no intermediate overflows.
+FAR = 2e4
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Stationary(Kernel):
+    """k(a, b) = signal_sd² profile(s), where s = |(a - b) / lengthscale|².
+
+    `lengthscale` is an array. In a model it has one entry per axis, equal or not.
+    """
+
+    lengthscale: Array
+    signal_sd: float
+
+    parameters = ("lengthscale", "signal_sd")
+    # How many times a draw can be differentiated.
+    smoothness: ClassVar[float]
+    # Whether fitting gives each axis a lengthscale of its own.
+    per_axis: ClassVar[bool] = False
+
+    def __init__(self, lengthscale: ArrayLike = 1.0, signal_sd: float = 1.0) -> None:
+        object.__setattr__(self, "lengthscale", np.array(lengthscale, dtype=float, ndmin=1))
+        object.__setattr__(self, "signal_sd", float(signal_sd))
+
+    @staticmethod
+    @abstractmethod
+    def profile(s: Array) -> Array:
+        """The correlation at squared scaled distance `s`, which it may overwrite."""
+
+    @staticmethod
+    @abstractmethod
+    def slope(s: Array) -> Array:
+        """d profile / d s."""
+
+    @staticmethod
+    @abstractmethod
+    def profile_derivative(t: Array, order: int) -> Array:
+        """The derivative of profile(t²) of that order in the signed scaled distance `t`."""
+
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def growth(self) -> int:
+        return 0
+
+    def distances(self, a: Array, b: Array) -> Array:
+        """Squared scaled distances, from differences so that nothing cancels."""
+        squares = cdist(a / self.lengthscale, b / self.lengthscale, "sqeuclidean")
+        return np.minimum(squares, FAR, out=squares)
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        covariance = self.profile(self.distances(a, b))
+        if self.signal_sd != 1:
+            covariance *= self.signal_sd**2
+        return covariance
+
+    def diagonal(self, x: Array) -> Array:
+        return np.full(len(x), self.signal_sd**2)
+
+    def gradient(self, x: Array, basis: Array, weights: Array) -> Array:
+        pull = self.slope(self.distances(x, basis)) * weights
+        centre = basis[0]
+        moment = pull.sum(axis=1)[:, None] * (x - centre) - pull @ (basis - centre)
+        return 2 * self.signal_sd**2 * moment / self.lengthscale**2
+
+    def derivative(self, a: ArrayLike, b: ArrayLike, order_a: int, order_b: int) -> Array:
+        """cov(f^(order_a)(a), f^(order_b)(b)) on a line. `a` and `b` broadcast, entry by entry.
+
+        For a matrix, pass `a[:, None]` and `b`.
+        """
+        if max(order_a, order_b) > self.smoothness:
+            raise InputError(
+                f"kernel is {self.label}, whose functions have {self.smoothness:g} derivative(s), "
+                f"but derivative {max(order_a, order_b)} is needed. Choose a smoother kernel."
+            )
+        lengthscale, order = self.lengthscale.item(), order_a + order_b
+        t = np.clip(np.subtract(a, b, dtype=float) / lengthscale, -(FAR**0.5), FAR**0.5)
+        size = (-1) ** order_b * self.signal_sd**2 / lengthscale**order
+        return size * self.profile_derivative(t, order)

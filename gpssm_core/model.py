@@ -1,0 +1,177 @@
+"""The Gaussian-process state-space model: one GP per state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, one_of, state_rows
+from gpssm_core.gp.fitting import fit_gp
+from gpssm_core.gp.posterior import GP
+from gpssm_core.hyperparameters import Hyperparameters, given_per_state, in_data_units
+from gpssm_core.kernels import KERNELS, Polynomial
+from gpssm_core.training import TrainingSet, training_set
+
+
+class LinearForm(NamedTuple):
+    """mean(x) = slope @ x + intercept, and var_i(x) = [x, 1]ᵀ variance[i] [x, 1] without noise."""
+
+    slope: Array  # (n, n)
+    intercept: Array  # (n,)
+    variance: Array  # (n, n + 1, n + 1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GPSSM(TrainingSet):
+    """x' ~ N(mean(x), diag var(x)), learned from pairs of a state and the next.
+
+    `gps` has one GP per state, in standardised coordinates, and None for a shift.
+    `notes` are plain sentences on anything about the fit that a user should know.
+    """
+
+    gps: tuple[GP | None, ...]
+    notes: tuple[str, ...]
+
+    @classmethod
+    def fit(
+        cls,
+        X: ArrayLike,
+        Y: ArrayLike,
+        kernel: str = "se",
+        standardize: bool = True,
+        *,
+        lengthscale: ArrayLike | None = None,
+        signal_sd: ArrayLike | None = None,
+        noise_sd: ArrayLike | None = None,
+        sigma_0: ArrayLike | None = None,
+        degree: int = 3,
+        names: Sequence[str] | None = None,
+    ) -> "GPSSM":
+        """Learn from states X and next states Y, (m, n) each, by maximum marginal likelihood.
+
+        A hyperparameter that is given, in the data's units, is fixed: one number or one per state.
+        `standardize=False` is the paper's model: zero mean, on the raw coordinates.
+        """
+        family = KERNELS[one_of("kernel", kernel, KERNELS)]
+        data = training_set(X, Y, names, standardize)
+        values = {
+            "lengthscale": lengthscale,
+            "signal_sd": signal_sd,
+            "noise_sd": noise_sd,
+            "sigma_0": sigma_0,
+        }
+        given = given_per_state(kernel, data, degree, values)
+        inputs = (data.X - data.x_offset) / data.x_scale
+        outputs = (data.Y - data.y_offset) / data.y_scale
+        gps = tuple(
+            None if i in data.shifts else fit_gp(family, inputs, y, given[i])
+            for i, y in enumerate(outputs.T)
+        )
+        return cls(**vars(data), gps=gps, notes=())
+
+    def __repr__(self) -> str:
+        return f"GPSSM({len(self.X):,} pairs of {', '.join(self.names)})"
+
+    @property
+    def n_states(self) -> int:
+        return len(self.gps)
+
+    @cached_property
+    def learned(self) -> dict[int, GP]:
+        """The GP of each state that is not a shift."""
+        return {i: gp for i, gp in enumerate(self.gps) if gp is not None}
+
+    @cached_property
+    def noise_sd(self) -> Array:
+        return np.sqrt([gp.noise_variance if gp else 0.0 for gp in self.gps]) * self.y_scale
+
+    @cached_property
+    def region(self) -> Array:
+        return np.column_stack([self.X.min(axis=0), self.X.max(axis=0)])
+
+    @property
+    def growth(self) -> int | None:
+        """That of the fastest-growing kernel. Shifts do not count."""
+        powers = [gp.kernel.growth for gp in self.learned.values()]
+        return None if None in powers else max(filter(None, powers), default=0)
+
+    @property
+    def log_marginal_likelihood(self) -> Array:
+        """(n,), as a density in the data's units. Zero for a shift."""
+        values = np.zeros(self.n_states)
+        for i, gp in self.learned.items():
+            values[i] = gp.log_marginal_likelihood - len(self.Y) * np.log(self.y_scale[i])
+        return values
+
+    @property
+    def hyperparameters(self) -> tuple[Hyperparameters, ...]:
+        """One dict per state, in the data's units. Empty for a shift."""
+        return tuple(
+            in_data_units(gp, self.x_scale, scale)
+            for gp, scale in zip(self.gps, self.y_scale, strict=True)
+        )
+
+    def standardized(self, x: Array) -> Array:
+        """States in the GPs' coordinates."""
+        return (x - self.x_offset) / self.x_scale
+
+    def next_states(self, x: Array, outputs: Array) -> Array:
+        """The GPs' outputs at states x, in the data's units and with the shifts filled in."""
+        following = outputs * self.y_scale + self.y_offset
+        for i, source in self.shifts.items():
+            following[:, i] = x[:, source]
+        return following
+
+    def predict(self, x: ArrayLike) -> tuple[Array, Array]:
+        """Next-state means and variances, (k, n) each: eq. 10 and 11, so without noise."""
+        states = state_rows("x", x, self.n_states)
+        inputs = self.standardized(states)
+        mean, variance = np.zeros(states.shape), np.zeros(states.shape)
+        for i, gp in self.learned.items():
+            mean[:, i], variance[:, i] = gp.predict(inputs)
+        return self.next_states(states, mean), variance * self.y_scale**2
+
+    def predict_mean(self, x: ArrayLike) -> Array:
+        """The means alone, which costs less."""
+        states = state_rows("x", x, self.n_states)
+        inputs, mean = self.standardized(states), np.zeros(states.shape)
+        for i, gp in self.learned.items():
+            mean[:, i] = gp.mean(inputs)
+        return self.next_states(states, mean)
+
+    def jacobian(self, x: ArrayLike) -> Array:
+        """(k, n, n): entry [j, a, b] is d mean_a / d x_b at row j."""
+        inputs = self.standardized(state_rows("x", x, self.n_states))
+        jacobian = np.zeros((*inputs.shape, self.n_states))
+        for i, gp in self.learned.items():
+            jacobian[:, i] = gp.gradient(inputs) * (self.y_scale[i] / self.x_scale)
+        for i, source in self.shifts.items():
+            jacobian[:, i, source] = 1
+        return jacobian
+
+    def linear_form(self) -> LinearForm:
+        """The affine mean and quadratic variance of a linear-kernel model, in the data's units."""
+        n = self.n_states
+        variance = np.zeros((n, n + 1, n + 1))
+        for i, gp in self.learned.items():
+            kernel = gp.kernel
+            if not isinstance(kernel, Polynomial) or kernel.degree != 1:
+                raise InputError(
+                    f"The kernel of {self.names[i]!r} is not linear, so the model has no linear "
+                    "form. Fit it with kernel='linear'."
+                )
+            # The kernel is features(a) @ features(b), with features(x) = to_features @ [x, 1].
+            to_features = np.diag(np.append(1 / self.x_scale, kernel.sigma_0))
+            to_features[:n, n] = -self.x_offset / self.x_scale
+            basis = np.column_stack([gp.basis, np.full(len(gp.basis), kernel.sigma_0)])
+            explained = kernel.signal_sd * gp.whitening @ basis
+            covariance = np.eye(n + 1) - explained.T @ explained
+            size = (kernel.signal_sd * self.y_scale[i]) ** 2
+            variance[i] = size * to_features.T @ covariance @ to_features
+        slope = self.jacobian(self.x_offset)[0]
+        intercept = self.predict_mean(self.x_offset)[0] - slope @ self.x_offset
+        return LinearForm(slope, intercept, variance)

@@ -1,0 +1,98 @@
+"""A training set, checked, with its shifts found and its columns standardised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import MAX_STATES, InputError, finite_array
+
+MAX_PAIRS = 1_000_000
+# Variances in the data's units have to fit a float.
+LARGEST, SMALLEST = 1e140, 1e-140
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Pairs (X[j], Y[j]). The GPs see (X - x_offset) / x_scale and (Y - y_offset) / y_scale."""
+
+    X: Array
+    Y: Array
+    names: tuple[str, ...]
+    shifts: dict[int, int]
+    x_offset: Array
+    x_scale: Array
+    y_offset: Array
+    y_scale: Array
+
+
+def training_set(
+    X: ArrayLike, Y: ArrayLike, names: Sequence[str] | None, standardize: bool
+) -> TrainingSet:
+    inputs, outputs = _columns("X", X), _columns("Y", Y)
+    if inputs.shape != outputs.shape:
+        raise InputError(
+            f"X has shape {inputs.shape} and Y has shape {outputs.shape}. "
+            "Give one next state in Y for each state in X."
+        )
+    n = inputs.shape[1]
+    labels = _names(names, n)
+    for field, table in (("X", inputs), ("Y", outputs)):
+        for name, column in zip(labels, table.T, strict=True):
+            _check_column(f"Column {name!r} of {field}", column)
+    shifts = _shifts(inputs, outputs)
+    if not standardize:
+        zero, one = np.zeros(n), np.ones(n)
+        return TrainingSet(inputs, outputs, labels, shifts, zero, one, zero, one)
+    scales = inputs.mean(axis=0), inputs.std(axis=0), outputs.mean(axis=0), outputs.std(axis=0)
+    return TrainingSet(inputs, outputs, labels, shifts, *scales)
+
+
+def _columns(field: str, value: ArrayLike) -> Array:
+    table = finite_array(field, value)
+    if table.ndim == 1:
+        table = table[:, None]
+    if table.ndim != 2 or not 1 <= table.shape[1] <= MAX_STATES:
+        raise InputError(
+            f"{field} has shape {table.shape}. "
+            f"Give one row per pair and one column per state, with 1 to {MAX_STATES} states."
+        )
+    if not 2 <= len(table) <= MAX_PAIRS:
+        raise InputError(f"{field} has {len(table):,} row(s). Give 2 to {MAX_PAIRS:,} pairs.")
+    # A copy, so that the caller's later edits cannot change the model.
+    return np.array(table, order="C")
+
+
+def _names(names: Sequence[str] | None, n: int) -> tuple[str, ...]:
+    if names is None:
+        return ("x",) if n == 1 else tuple(f"x{i + 1}" for i in range(n))
+    labels = (names,) if isinstance(names, str) else tuple(map(str, names))
+    if len(labels) != n:
+        raise InputError(f"names has {len(labels)} entries for {n} state(s). Give one per state.")
+    return labels
+
+
+def _check_column(title: str, column: Array) -> None:
+    low, high = float(column.min()), float(column.max())
+    size = max(-low, high)
+    if high - low <= 8 * np.finfo(float).eps * size:
+        raise InputError(
+            f"{title} is constant (always {low:.6g}), so it has no dynamics to learn. Leave it out."
+        )
+    if size > LARGEST or high - low < SMALLEST:
+        raise InputError(
+            f"{title} runs from {low:.3g} to {high:.3g}. "
+            f"Change its unit, so that its spread is between {SMALLEST:g} and {LARGEST:g}."
+        )
+
+
+def _shifts(X: Array, Y: Array) -> dict[int, int]:
+    n = X.shape[1]
+    return {
+        i: j
+        for i in range(n)
+        for j in reversed(range(n))
+        if Y[0, i] == X[0, j] and np.array_equal(Y[:, i], X[:, j])
+    }
