@@ -1,0 +1,70 @@
+"""The callbacks that every page shares. `assets/requests.js` is their other half."""
+
+from dataclasses import asdict
+from typing import Any
+
+from dash import MATCH, ClientsideFunction, Dash, Input, Output, dcc
+from dash.development.base_component import Component
+
+from gpssm_ui.controls import form, form_signature
+from gpssm_ui.jobs.quick import answer_quickly
+from gpssm_ui.page import PAGES
+from gpssm_ui.panels import answer_panel
+from gpssm_ui.view import decode_query
+
+
+def stores() -> list[Component]:
+    names = ("visit", "request", "reply", "job", "job-reply", "job-progress", "job-cancel")
+    return [dcc.Store(id=name) for name in names]
+
+
+def answer_request(request: dict[str, Any]) -> dict[str, Any]:
+    """One panel if it is cached or quick, and the controls if those on screen are out of date."""
+    page = PAGES[request["path"]]
+    view, problems = page.read(decode_query(request["query"]))
+    reply = {"ticket": request["ticket"], "form": form_signature(view, problems)}
+    if reply["form"] != request.get("form"):
+        reply["controls"] = form(page, view, problems)
+    if problems:
+        return reply | {"problems": [asdict(problem) for problem in problems]}
+    return reply | {
+        "panels": [panel.key for panel in page.panels if panel.when(view)],
+        "answer": answer_quickly(page.path, request["panel"], view),
+    }
+
+
+def run_job(_set_progress: object, job: dict[str, Any]) -> dict[str, Any]:
+    """One heavy panel. Progress comes from the core's checkpoints, through the manager."""
+    view, problems = PAGES[job["path"]].read(decode_query(job["query"]))
+    if problems:
+        return {"job": job, "answer": {"error": problems[0].message}}
+    return {"job": job, "answer": answer_panel(job["path"], job["panel"], view)}
+
+
+def register_callbacks(app: Dash) -> None:
+    app.callback(Output("reply", "data"), Input("request", "data"))(answer_request)
+    app.callback(
+        Output("job-reply", "data"),
+        Input("job", "data"),
+        background=True,
+        interval=120,
+        progress=Output("job-progress", "data"),
+        cancel=Input("job-cancel", "data"),
+    )(run_job)
+
+    for store, handler in [
+        ("reply", "onReply"),
+        ("job-reply", "onJobReply"),
+        ("job-progress", "onJobProgress"),
+    ]:
+        app.clientside_callback(ClientsideFunction("gpssm", handler), Input(store, "data"))
+    app.clientside_callback(
+        ClientsideFunction("gpssm", "onPage"), Input("page", "data"), prevent_initial_call=False
+    )
+    # With an output beside the input, Dash does not call this when a form is first drawn.
+    control = {"param": MATCH, "part": MATCH}
+    app.clientside_callback(
+        ClientsideFunction("gpssm", "onControl"),
+        Output(control, "persistence"),
+        Input(control, "value"),
+    )

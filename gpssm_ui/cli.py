@@ -1,0 +1,47 @@
+"""The `gpssm` command."""
+
+import argparse
+import socket
+import sys
+import webbrowser
+
+import waitress
+
+# Browsers hold six connections each, and a class is a hundred browsers.
+CONNECTION_LIMIT = 1000
+THREADS = 16
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    try:
+        listener = socket.create_server((options.host, options.port), backlog=CONNECTION_LIMIT)
+    except (OSError, OverflowError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (")[0]
+        sys.exit(f"Cannot listen on {options.host}:{options.port}: {reason}. Try another --port.")
+
+    # Imported late, so that --help and a refused port answer at once.
+    from gpssm_ui.factory import create_app
+
+    app = create_app()
+    host = "127.0.0.1" if options.host == "0.0.0.0" else options.host
+    address = f"http://{host}:{listener.getsockname()[1]}{app.config.routes_pathname_prefix}"
+    print(f"GP-SSM Explorer is at {address} (Ctrl-C stops it)", flush=True)
+    if not options.no_browser:
+        webbrowser.open(address)
+    waitress.serve(
+        app.server,
+        sockets=[listener],
+        threads=THREADS,
+        connection_limit=CONNECTION_LIMIT,
+        asyncore_use_poll=True,
+        _quiet=True,
+    )
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="gpssm", description="Serve GP-SSM Explorer.")
+    parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 lets your network in")
+    parser.add_argument("--port", type=int, default=8050, help="0 takes any free port")
+    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
+    return parser

@@ -1,0 +1,61 @@
+"""What a panel shows, as plain data. The page, the report and the CSV are all made from it.
+
+Every string is plain text, escaped where it is rendered.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike
+
+Figure = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Action:
+    """A button that edits URL keys (None drops one), and with a `path` opens that page."""
+
+    label: str
+    changes: Mapping[str, str | None] = field(default_factory=dict)
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    tone: Literal["info", "good", "warning"] = "info"
+    actions: tuple[Action, ...] = ()
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A labelled figure. `value` is the number behind the text, where there is one."""
+
+    label: str
+    text: str
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Content:
+    verdict: str
+    figures: tuple[Figure, ...] = ()
+    # Warnings stand above the figures; other notes stand below.
+    notes: tuple[Note, ...] = ()
+    facts: tuple[Fact, ...] = ()
+    table: Table | None = None
+    caption: str = ""
+    # LaTeX, from this project only: never users' text.
+    equation: str = ""
+    actions: tuple[Action, ...] = ()
+    # What the figures plot, for the CSV: table name -> column name -> values.
+    numbers: Mapping[str, Mapping[str, ArrayLike]] = field(default_factory=dict)
+    # What automatic settings came to, by URL key, shown in their empty boxes.
+    chosen: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,46 @@
+"""Builds the Dash app."""
+
+import dash
+from dash import Dash, Input, html
+from threadpoolctl import threadpool_limits
+
+from gpssm_ui.callbacks import register_callbacks, stores
+from gpssm_ui.folders import ASSETS_FOLDER, PAGES_FOLDER
+from gpssm_ui.jobs.manager import ThreadManager
+from gpssm_ui.rendering import templates
+from gpssm_ui.serving import PLOTLY_SCRIPT, configure_server
+
+NAVIGATION = {
+    "equilibrium": "Equilibrium",
+    "trajectories": "Trajectories",
+    "stability": "Stability",
+    "data": "Your data",
+    "source": "Source terms",
+}
+
+
+def create_app() -> Dash:
+    """Dash keeps pages and callbacks in globals, so call this once per process."""
+    app = Dash(
+        "gpssm_ui",
+        title="GP-SSM Explorer",
+        update_title=None,
+        use_pages=True,
+        pages_folder=str(PAGES_FOLDER),
+        assets_folder=str(ASSETS_FOLDER),
+        include_pages_meta=False,
+        suppress_callback_exceptions=True,
+        prevent_initial_callbacks=True,
+        background_callback_manager=ThreadManager(),
+        # Edits rewrite the URL behind the router's back, so each navigation must wake it.
+        routing_callback_inputs={"visit": Input("visit", "data")},
+    )
+    app.index_string = templates.get_template("index.html").render(
+        root=app.config.requests_pathname_prefix, plotly=PLOTLY_SCRIPT, navigation=NAVIGATION
+    )
+    app.layout = html.Div([*stores(), dash.page_container])
+    register_callbacks(app)
+    configure_server(app.server, app.config.routes_pathname_prefix)
+    # Requests already run side by side, and BLAS threads on top of them only fight for cores.
+    threadpool_limits(1)
+    return app

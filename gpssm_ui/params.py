@@ -1,0 +1,225 @@
+"""Parameter declarations. A control, URL codec, validation and docs row all come from one."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from gpssm_core.checks import InputError
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Param:
+    """One URL key.
+
+    `when` and `adapt` see the settings declared before this one: the first says whether the key
+    applies, the second overrides fields (a default, a range, options) to suit those settings.
+    """
+
+    key: str
+    label: str
+    help: str
+    default: Any = None
+    # The fold that holds the control. Controls without one show at first.
+    group: str = ""
+    # Editing any of these keys drops this one, whose value would no longer make sense.
+    follows: tuple[str, ...] = ()
+    # Model keys follow the user between pages.
+    carried: bool = False
+    hidden: bool = False
+    # Shares its row with a neighbour.
+    half: bool = False
+    when: Callable[[Settings], bool] | None = field(default=None, repr=False)
+    adapt: Callable[[Settings], dict[str, Any]] | None = field(default=None, repr=False)
+
+    def suited_to(self, settings: Settings) -> Self | None:
+        if self.when and not self.when(settings):
+            return None
+        return replace(self, **self.adapt(settings)) if self.adapt else self
+
+    def read(self, text: str) -> Any:
+        """The value that `text` spells. An empty text, or `auto` where allowed, is the default."""
+        text = text.strip()
+        if not text or (self.default is None and text.lower() == "auto"):
+            return self.default
+        try:
+            return self.parse(text)
+        except InputError as error:
+            raise InputError(f"{self.key}: {error}") from None
+        except ValueError:
+            shown = text if len(text) <= 40 else f"{text[:40]}…"
+            raise InputError(
+                f"{self.key} is “{shown}”, but it must be {self.allowed()} ({self.label})."
+            ) from None
+
+    def write(self, value: Any) -> str:
+        return "" if value is None else self.format(value)
+
+    def parse(self, text: str) -> Any:
+        """Raises ValueError for the standard message, or InputError for its own."""
+        raise NotImplementedError
+
+    def format(self, value: Any) -> str:
+        return str(value)
+
+    def allowed(self) -> str:
+        raise NotImplementedError
+
+
+def read_number(text: str) -> float:
+    number = float(text.replace("−", "-"))
+    if math.isnan(number):
+        raise ValueError(text)
+    return number
+
+
+def write_number(number: float) -> str:
+    """The shortest text that reads back as the same number."""
+    return repr(float(number)).removesuffix(".0").replace("e+", "e")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Param):
+    """A default of None means automatic. `slider` is (min, max, step), within the valid range."""
+
+    lowest: float = -1e100
+    highest: float = 1e100
+    whole: bool = False
+    slider: tuple[float, float, float] | None = None
+
+    def parse(self, text: str) -> Any:
+        number = read_number(text)
+        if not self.lowest <= number <= self.highest or (self.whole and not number.is_integer()):
+            raise ValueError(text)
+        return int(number) if self.whole else number
+
+    def format(self, value: Any) -> str:
+        return write_number(value)
+
+    def allowed(self) -> str:
+        return f"a {'whole ' * self.whole}number {self.limits()}"
+
+    def limits(self) -> str:
+        return f"from {write_number(self.lowest)} to {write_number(self.highest)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Numbers(Number):
+    """Numbers with commas between, as a tuple. `counts` lists the lengths allowed, if limited."""
+
+    counts: tuple[int, ...] = ()
+
+    def parse(self, text: str) -> Any:
+        numbers = tuple(Number.parse(self, part) for part in text.split(","))
+        if len(numbers) not in (self.counts or range(1, 65)):
+            raise ValueError(text)
+        return numbers
+
+    def format(self, value: Any) -> str:
+        return ",".join(map(write_number, value))
+
+    def allowed(self) -> str:
+        counts = sorted(set(self.counts))
+        if counts == [1]:
+            return super().allowed()
+        how_many = " or ".join(map(str, counts))
+        return f"{how_many} {'whole ' * self.whole}numbers {self.limits()}, comma-separated".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Param):
+    """One of `options`, which maps URL values to labels."""
+
+    options: Mapping[str, str] = field(default_factory=dict)
+
+    def parse(self, text: str) -> Any:
+        if text not in self.options:
+            raise ValueError(text)
+        return text
+
+    def allowed(self) -> str:
+        return f"one of {', '.join(self.options)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices(Choice):
+    """One or more of `options`, as a tuple."""
+
+    def parse(self, text: str) -> Any:
+        return tuple(dict.fromkeys(Choice.parse(self, part.strip()) for part in text.split(",")))
+
+    def format(self, value: Any) -> str:
+        return ",".join(value)
+
+    def allowed(self) -> str:
+        return f"one or more of {', '.join(self.options)}, comma-separated"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toggle(Param):
+    def parse(self, text: str) -> Any:
+        if text.lower() not in ("1", "true", "0", "false"):
+            raise ValueError(text)
+        return text.lower() in ("1", "true")
+
+    def format(self, value: Any) -> str:
+        return str(int(value))
+
+    def allowed(self) -> str:
+        return "1 or 0"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Param):
+    """Free text. `check` raises InputError for a text that cannot be used."""
+
+    longest: int = 500
+    placeholder: str = ""
+    check: Callable[[str], object] | None = field(default=None, repr=False)
+
+    def parse(self, text: str) -> Any:
+        if len(text) > self.longest:
+            raise ValueError(text)
+        if self.check:
+            self.check(text)
+        return text
+
+    def allowed(self) -> str:
+        return f"text of at most {self.longest} characters"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rows(Param):
+    """An editable table of numbers, written `1,0,2;0,1,0`. No rows at all is `none`."""
+
+    columns: tuple[Number, ...]
+    most: int = 200
+
+    def parse(self, text: str) -> Any:
+        if text == "none":
+            return ()
+        rows = [row.split(",") for row in text.split(";") if row.strip()]
+        if len(rows) > self.most or any(len(row) > len(self.columns) for row in rows):
+            raise ValueError(text)
+        return tuple(self._parse_row(number, row) for number, row in enumerate(rows, 1))
+
+    def _parse_row(self, number: int, cells: list[str]) -> tuple[float, ...]:
+        cells = cells + [""] * (len(self.columns) - len(cells))
+        values = []
+        for column, cell in zip(self.columns, cells, strict=True):
+            try:
+                values.append(column.read(cell))
+            except InputError as error:
+                raise InputError(f"in row {number}, {error}") from None
+            if values[-1] is None:
+                raise InputError(f"row {number} has no {column.label}. Give {column.allowed()}.")
+        return tuple(values)
+
+    def format(self, value: Any) -> str:
+        return ";".join(",".join(map(write_number, row)) for row in value) or "none"
+
+    def allowed(self) -> str:
+        row = ",".join(column.key for column in self.columns)
+        return f"up to {self.most} rows of {row}, with semicolons between rows"

@@ -1,0 +1,59 @@
+"""What the web server does besides Dash: compression, Plotly's script and a health check."""
+
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+
+from flask import Flask, Request, Response
+from flask_compress import Compress
+
+# The version in the address lets browsers keep the script for good.
+PLOTLY_SCRIPT = f"plotly-{version('plotly')}.min.js"
+_YEAR_SECONDS = 365 * 24 * 3600
+# A 50 MB upload, in base64.
+_LARGEST_REQUEST = 70 * 2**20
+
+
+class _CompressedScripts(dict[str, bytes]):
+    """Scripts are megabytes and never change, so each is compressed once."""
+
+    def set(self, key: str, compressed: bytes) -> None:
+        if key.endswith(".js") and len(self) < 256:
+            self[key] = compressed
+
+
+def _script_path(request: Request) -> str:
+    scripts = "/_dash-component-suites/" in request.path or request.endpoint == "plotly_script"
+    return request.path if scripts else ""
+
+
+@cache
+def plotly_source() -> bytes:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+
+
+def configure_server(server: Flask, prefix: str) -> None:
+    server.config.update(
+        MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
+        COMPRESS_MIN_SIZE=4096,
+        COMPRESS_CACHE_BACKEND=_CompressedScripts,
+        COMPRESS_CACHE_KEY=_script_path,
+    )
+    Compress(server)
+
+    @server.get(prefix + PLOTLY_SCRIPT)
+    def plotly_script() -> Response:
+        response = Response(plotly_source(), mimetype="text/javascript")
+        response.cache_control.max_age = _YEAR_SECONDS
+        return response
+
+    @server.get(prefix + "health")
+    def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @server.after_request
+    def keep_links_private(response: Response) -> Response:
+        # A link can hold an upload's id, which is all that guards the upload.
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        return response

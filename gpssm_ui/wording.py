@@ -1,0 +1,29 @@
+"""Numbers as sentences and tables spell them."""
+
+import math
+
+
+def number(value: float, digits: int = 3, spread: float | None = None) -> str:
+    """`digits` significant figures, or as many as it takes to resolve a tenth of `spread`."""
+    if math.isnan(value):
+        return "undefined"
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if spread and math.isfinite(spread):
+        value = round(value, digits - 1 - math.floor(math.log10(spread))) + 0.0
+        if abs(value) > spread:
+            digits = min(15, digits + math.floor(math.log10(abs(value) / spread)))
+    if 1000 <= abs(value) < 10 ** max(6, digits):
+        text = f"{value:,.{max(0, digits - len(str(int(abs(value)))))}f}"
+    else:
+        text = f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
+    return text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never rounds a rare event to 0%, nor a near certainty to 100%."""
+    if 0 < share < 1e-5:
+        return number(share, 2)
+    if 0.995 <= share < 1:
+        return "over 99.9%" if share > 0.999 else f"{100 * share:.1f}%"
+    return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"
