@@ -1,0 +1,111 @@
+// The URL is the one copy of the view. Everything that changes the view goes through here.
+(() => {
+  const gpssm = (window.gpssm ??= {});
+  gpssm.root = document.documentElement.dataset.root;
+  // Edits of one key this close together, as in a drag, are one step for Back.
+  const GESTURE_MS = 700;
+  // Safari refuses more than 100 history writes in 10 seconds.
+  const WRITE_EVERY_MS = 110;
+  let lastEdit = { keys: null, time: 0 };
+  let unwritten = null;
+  let writeTimer = null;
+
+  const encode = (settings) =>
+    settings.toString().replace(/%(2C|3B|3A|2F|28|29|5E)/g, (code) => decodeURIComponent(code));
+  const withQuery = (path, query) => (query ? `${path}?${query}` : path);
+  const pageAddress = (path, settings) => withQuery(gpssm.root + path.slice(1), encode(settings));
+
+  gpssm.query = () => unwritten ?? location.search.slice(1);
+  gpssm.settings = () => new URLSearchParams(gpssm.query());
+  gpssm.link = () => location.origin + withQuery(location.pathname, gpssm.query());
+
+  function flush() {
+    if (unwritten !== null) history.replaceState(null, "", withQuery(location.pathname, unwritten));
+    unwritten = null;
+  }
+
+  function write(query, keys) {
+    const sameGesture = keys === lastEdit.keys && performance.now() - lastEdit.time < GESTURE_MS;
+    lastEdit = { keys, time: performance.now() };
+    if (!sameGesture) {
+      flush();
+      history.pushState(null, "", withQuery(location.pathname, query));
+      return;
+    }
+    unwritten = query;
+    if (writeTimer) return;
+    flush();
+    writeTimer = setTimeout(() => {
+      writeTimer = null;
+      flush();
+    }, WRITE_EVERY_MS);
+  }
+
+  function apply(settings, changes) {
+    for (const [key, text] of Object.entries(changes)) {
+      if (text === null || text === "") settings.delete(key);
+      else settings.set(key, text);
+    }
+    return settings;
+  }
+
+  // Sets URL keys (null drops one). A control that made the edit already shows it.
+  gpssm.edit = (changes, { fromControl = false, gesture = false } = {}) => {
+    const settings = gpssm.settings();
+    const before = encode(settings);
+    const changed = Object.keys(changes).filter((key) => changes[key] !== settings.get(key));
+    let redrawControls = !fromControl;
+    for (const [key, leaders] of Object.entries(gpssm.page.follows)) {
+      if (settings.has(key) && leaders.some((leader) => changed.includes(leader))) {
+        settings.delete(key);
+        redrawControls = true;
+      }
+    }
+    const query = encode(apply(settings, changes));
+    if (query === before) return;
+    if (!gesture) lastEdit.keys = null;
+    write(query, Object.keys(changes).join());
+    gpssm.updateNavigation();
+    gpssm.refresh({ redrawControls });
+  };
+
+  gpssm.navigate = (address) => {
+    flush();
+    history.pushState(null, "", address);
+    window.dispatchEvent(new CustomEvent("_dashprivate_pushstate"));
+    window.scrollTo(0, 0);
+  };
+
+  // The model keys of the last page that had any, so that they follow the user between pages.
+  function carriedSettings() {
+    const { carried, implies } = gpssm.page;
+    if (carried?.length) {
+      const model = [...gpssm.settings()].filter(([key]) => carried.includes(key));
+      sessionStorage.setItem("model", apply(new URLSearchParams(model), implies));
+    }
+    return new URLSearchParams(sessionStorage.getItem("model") ?? "");
+  }
+
+  gpssm.openPage = (path, changes) =>
+    gpssm.navigate(pageAddress(path, apply(carriedSettings(), changes)));
+
+  gpssm.updateNavigation = () => {
+    const model = carriedSettings();
+    for (const link of document.querySelectorAll("nav [data-page]")) {
+      const path = link.dataset.page;
+      const current = path === gpssm.page.path;
+      link.href = pageAddress(path, current ? gpssm.settings() : path === "/source" ? "" : model);
+      link.ariaCurrent = current ? "page" : null;
+    }
+  };
+
+  let visits = 0;
+  for (const event of ["popstate", "_dashprivate_pushstate"]) {
+    window.addEventListener(event, () => {
+      unwritten = lastEdit.keys = null;
+      gpssm.leave();
+      // After Dash's own listener, so that the router has the new address.
+      setTimeout(() => dash_clientside.set_props("visit", { data: ++visits }));
+    });
+  }
+})();

@@ -1,0 +1,117 @@
+// Turns what the user does with controls, buttons and links into edits of the URL.
+(() => {
+  const gpssm = (window.gpssm ??= {});
+  const callbacks = ((window.dash_clientside ??= {}).gpssm ??= {});
+  const commands = (gpssm.commands ??= {});
+  const control = (key) => document.querySelector(`[data-param="${CSS.escape(key)}"]`);
+  // Values that this script has put into a control, whose echo is no edit.
+  const echoes = new Map();
+
+  function show(param, part, value) {
+    const id = { param, part };
+    const shown = dash_component_api.getLayout(id)?.props;
+    if (!shown) return;
+    if (part === "slider") value = Math.min(Math.max(value || 0, shown.min), shown.max);
+    if (shown.value === value) return;
+    echoes.set(`${param} ${part}`, value);
+    dash_clientside.set_props(id, { value });
+  }
+
+  const tableRows = (wrapper) =>
+    [...wrapper.querySelectorAll("tbody tr")].map((row) =>
+      // A comma separates cells in the URL, so one typed in a cell is its decimal mark.
+      [...row.querySelectorAll("input")].map((box) => box.value.trim().replace(",", ".")).join(),
+    );
+
+  function textOf(param, part, value) {
+    if (part === "toggle") return value.length ? "1" : "0";
+    if (part.startsWith("cell")) return tableRows(control(param)).join(";");
+    return String(value ?? "").trim();
+  }
+
+  callbacks.onControl = (value) => {
+    const { param, part } = dash_clientside.callback_context.triggered_id ?? {};
+    const echo = echoes.get(`${param} ${part}`) === value;
+    echoes.delete(`${param} ${part}`);
+    if (param && !echo) {
+      const text = textOf(param, part, value);
+      // An emptied control falls back to its default, which it should then show.
+      gpssm.edit({ [param]: text }, { fromControl: text !== "", gesture: part === "slider" });
+      if (part === "slider") show(param, "box", text);
+      if (part === "box") show(param, "slider", Number(text));
+    }
+    return dash_clientside.no_update;
+  };
+
+  function editRows(button, change) {
+    const wrapper = button.closest("[data-param]");
+    gpssm.edit({ [wrapper.dataset.param]: change(tableRows(wrapper)).join(";") || "none" });
+  }
+  commands.addRow = (button) => editRows(button, (rows) => [...rows, button.dataset.row]);
+  commands.removeRow = (button) =>
+    editRows(button, (rows) => rows.toSpliced(button.closest("tr").sectionRowIndex, 1));
+
+  gpssm.toast = (message) => {
+    const toast = document.getElementById("toast");
+    toast.textContent = message;
+    clearTimeout(toast.timer);
+    toast.timer = setTimeout(() => (toast.textContent = ""), 1500 + 50 * message.length);
+  };
+
+  commands.copyLink = () => {
+    // navigator.clipboard needs HTTPS, which a laptop in a classroom does not have.
+    const fill = (event) => {
+      event.clipboardData.setData("text/plain", gpssm.link());
+      event.preventDefault();
+    };
+    document.addEventListener("copy", fill, { once: true });
+    gpssm.toast(document.execCommand("copy") ? "Link copied" : "Copy it from the address bar");
+  };
+
+  const staysInApp = (link, event) =>
+    link.getAttribute("href").startsWith(gpssm.root) &&
+    !link.hasAttribute("download") &&
+    !(event.ctrlKey || event.metaKey || event.shiftKey);
+
+  document.addEventListener("click", (event) => {
+    const target = event.target.closest("[data-command], [data-edit], a[href]");
+    if (!target) return;
+    const { command, edit, path } = target.dataset;
+    if (command) commands[command](target, event);
+    else if (edit) {
+      const changes = Object.fromEntries(JSON.parse(edit));
+      if (path) gpssm.openPage(path, changes);
+      else gpssm.edit(changes);
+    } else if (target.matches(".skip")) {
+      event.preventDefault();
+      const results = document.querySelector(".panel.main") ?? document.querySelector("main");
+      results.tabIndex = -1;
+      results.focus();
+    } else if (staysInApp(target, event)) {
+      event.preventDefault();
+      gpssm.navigate(target.href);
+    }
+  });
+
+  // Dash's sliders and menus take no accessible name, so they get their wrapper's.
+  function nameControls() {
+    const unnamed = "[data-param] :is([role=slider], .dash-dropdown):not([data-named])";
+    for (const input of document.querySelectorAll(unnamed)) {
+      input.dataset.named = "";
+      input.ariaLabel = input.closest("[data-param]").ariaLabel;
+    }
+  }
+  const watcher = new MutationObserver(nameControls);
+  gpssm.watchControls = () => {
+    watcher.disconnect();
+    watcher.observe(document.getElementById("controls"), { childList: true, subtree: true });
+    nameControls();
+  };
+
+  gpssm.showChosen = (chosen) => {
+    for (const [key, text] of Object.entries(chosen)) {
+      const box = control(key)?.querySelector("input[type=text]");
+      if (box && !box.value) box.placeholder = `auto: ${text}`;
+    }
+  };
+})();

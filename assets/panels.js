@@ -1,0 +1,97 @@
+// Fills the page's panels with answers, progress and errors.
+(() => {
+  const gpssm = (window.gpssm ??= {});
+  const results = () => document.getElementById("results");
+  const frames = () => document.querySelectorAll("[data-panel]");
+  const frame = (panel) => document.querySelector(`[data-panel="${panel}"]`);
+  const part = (section, name) => section.querySelector(`:scope > .${name}`);
+
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  }
+
+  function button(label, data) {
+    const made = element("button", { type: "button" }, label);
+    Object.assign(made.dataset, data);
+    return made;
+  }
+
+  const alert = (message, ...buttons) =>
+    element("div", { className: "note error" }, element("p", {}, message), ...buttons);
+
+  // Leaving unchanged markup alone keeps focus and selection where they were.
+  function fill(target, markup) {
+    if (target.markup !== markup) target.innerHTML = target.markup = markup;
+  }
+
+  gpssm.panels = {
+    markBusy() {
+      if (!results()) return;
+      results().dataset.state = "busy";
+      delete results().dataset.settled;
+      for (const section of frames()) section.dataset.status = "busy";
+    },
+
+    markDone(panel, answer) {
+      const section = frame(panel);
+      section.dataset.status = answer.error ? "error" : "ready";
+      if (section.matches(".main")) results().dataset.state = section.dataset.status;
+      gpssm.showChosen(answer.chosen ?? {});
+    },
+
+    markSettled() {
+      results().dataset.settled = "";
+      for (const section of document.querySelectorAll("[data-status=busy]")) {
+        section.dataset.status = "stale";
+        part(section, "status").replaceChildren();
+      }
+    },
+
+    keepOnly(panels) {
+      for (const section of frames()) {
+        if (!panels.includes(section.dataset.panel)) section.hidden = true;
+      }
+    },
+
+    async show(panel, answer) {
+      const section = frame(panel);
+      section.hidden = Boolean(answer.empty);
+      const retry = answer.retry ? [button("Retry", { command: "retry" })] : [];
+      const alerts = answer.error ? [alert(answer.error, ...retry)] : [];
+      part(section, "status").replaceChildren(...alerts);
+      if (answer.error || answer.empty) return;
+      fill(part(section, "above"), answer.above);
+      fill(part(section, "below"), answer.below);
+      await gpssm.drawFigures(part(section, "figures"), answer.figures);
+    },
+
+    showProgress(panel, { activity, fraction }) {
+      const section = frame(panel);
+      const status = part(section, "status");
+      section.hidden = false;
+      if (!status.querySelector("progress")) {
+        const bar = element("progress", { ariaLabel: "Progress" });
+        const parts = [element("span"), bar, button("Cancel", { command: "cancel" })];
+        status.replaceChildren(element("div", { className: "working" }, ...parts));
+      }
+      status.querySelector("span").textContent = `${activity}…`;
+      if (fraction == null) status.querySelector("progress").removeAttribute("value");
+      else status.querySelector("progress").value = fraction;
+    },
+
+    refuse(problems) {
+      const [main] = gpssm.page.panels;
+      const reset = (key) => button(`Reset ${key}`, { edit: JSON.stringify([[key, null]]) });
+      const alerts = problems.map(({ key, message }) => alert(message, reset(key)));
+      part(frame(main), "status").replaceChildren(...alerts);
+      for (const { key } of problems) {
+        const fold = document.querySelector(`details:has([data-param="${key}"])`);
+        if (fold) fold.open = true;
+      }
+      this.markDone(main, { error: true });
+      this.markSettled();
+    },
+  };
+})();

@@ -1,0 +1,52 @@
+// Clicks on a figure that edit the view. A figure asks for this in layout.meta.click.
+(() => {
+  const gpssm = (window.gpssm ??= {});
+  const CLICK_SLOP_PX = 4;
+  // A double click resets the zoom, so a click counts only once no second one has come.
+  const DOUBLE_CLICK_MS = 220;
+
+  // The data coordinates under the pointer, to about a pixel, or null outside the axes.
+  gpssm.pointAt = (plot, event, axes = ["x", "y"]) => {
+    const box = plot.getBoundingClientRect();
+    const pixels = [event.clientX - box.left, event.clientY - box.top];
+    const point = axes.map((name, index) => {
+      const axis = plot._fullLayout[name.replace(/^[xy]/, "$&axis")];
+      const pixel = pixels[index] - axis._offset;
+      if (pixel < 0 || pixel > axis._length) return null;
+      const value = axis.p2d(pixel);
+      const resolution = Math.abs(axis.p2d(pixel + 1) - value);
+      const digits = Math.ceil(Math.log10(Math.abs(value) / resolution || 1));
+      return Number(value.toPrecision(Math.min(Math.max(digits + 1, 1), 15)));
+    });
+    return point.includes(null) ? null : point;
+  };
+
+  let pressed = null;
+  let clickTimer = null;
+
+  function press(event) {
+    const plot = event.target.closest(".js-plotly-plot");
+    const second = clickTimer !== null;
+    clearTimeout(clickTimer);
+    clickTimer = null;
+    const wanted = plot?.layout.meta?.click && !event.target.closest(".modebar");
+    pressed = wanted && !second && event.button === 0 ? { plot, down: event } : null;
+  }
+
+  function release(event) {
+    if (!pressed || pressed.down.defaultPrevented) return;
+    const { plot, down } = pressed;
+    pressed = null;
+    const moved = Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY);
+    const { key, template, axes } = plot.layout.meta.click;
+    const point = gpssm.pointAt(plot, event, axes);
+    if (!point || moved > CLICK_SLOP_PX) return;
+    clickTimer = setTimeout(() => {
+      clickTimer = null;
+      gpssm.edit({ [key]: template.replace("{x}", point[0]).replace("{y}", point[1]) });
+    }, DOUBLE_CLICK_MS);
+  }
+
+  document.addEventListener("pointerdown", press, true);
+  document.addEventListener("pointerup", release, true);
+})();
