@@ -1,0 +1,48 @@
+"""Real series that ship with the package, each with the settings that suit it."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from gpssm_core.data.result import Transitions
+from gpssm_core.data.transitions import load_transitions
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    label: str
+    story: str
+    credit: str
+    lags: int = 1
+    scale: str = "linear"
+
+    @property
+    def content(self) -> bytes:
+        """The CSV file."""
+        return files(__package__).joinpath("series", f"{self.name}.csv").read_bytes()
+
+    def load(self) -> Transitions:
+        return load_transitions(self.content, lags=self.lags, scale=self.scale)
+
+
+EXAMPLES = {
+    example.name: example
+    for example in (
+        Example(
+            "sunspots",
+            "Sunspots, 1700–2008",
+            "An 11-year cycle. It takes two lags to tell a rise from a fall, and the square-root "
+            "scale keeps the count from going below zero.",
+            "NOAA National Geophysical Data Center, through statsmodels. Public domain.",
+            lags=2,
+            scale="sqrt",
+        ),
+        Example(
+            "nile",
+            "Nile flow, 1871–1970",
+            "The yearly flow at Aswan. Its level drops after 1898, which a model of unchanging "
+            "dynamics can only take for a slow wander.",
+            "G. W. Cobb (1978), Biometrika 65, through statsmodels. Public domain.",
+        ),
+    )
+}

@@ -1,0 +1,145 @@
+"""The order of the rows in time, and which of them are exactly one step apart."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpssm_core.arrays import Array
+from gpssm_core.data.dates import DAY
+from gpssm_core.data.result import Index
+from gpssm_core.data.table import Column, fold
+
+# A step is jitter until it is nearer to no step or to two than to one.
+JITTER = 0.5
+# Runs whose typical steps differ by more than this were sampled at different rates.
+_SAME_RATE = 0.2
+
+_UNITS = {
+    "nanoseconds": "ns|nanoseconds?",
+    "microseconds": "us|μs|microseconds?|micros",
+    "milliseconds": "ms|msec|milliseconds?|millis",
+    "seconds": "s|secs?|seconds?",
+    "minutes": "mins?|minutes?",
+    "hours": "h|hrs?|hours?",
+    "days": "d|days?",
+    "weeks": "weeks?",
+    "months": "months?",
+    "years": "yrs?|years?",
+}
+_SECONDS = {
+    "years": 365.25 * DAY,
+    "months": 365.25 * DAY / 12,
+    "days": DAY,
+    "hours": 3600.0,
+    "minutes": 60.0,
+}
+
+
+class Link(IntEnum):
+    """How a row follows the one before it."""
+
+    STEP = 0
+    NEW_RUN = 1
+    RESTART = 2
+    REPEAT = 3
+    GAP = 4
+    EARLY = 5
+    OTHER_RATE = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    order: Index  # Rows of the table, run by run and in order of time.
+    links: NDArray[np.int8]  # links[i] is between order[i] and order[i + 1].
+    step: float | None = None
+    spacing: Array | None = None  # For each link, the typical step of its stretch of time.
+    reordered: str = ""
+
+    def share(self, link: Link) -> float:
+        """Of the links within runs."""
+        return float((self.links == link).sum() / max(1, (self.links != Link.NEW_RUN).sum()))
+
+
+def build_timeline(rows: Index, time: Array | None, run: Array | None) -> Timeline:
+    """For the given rows, in which time and run are not missing."""
+    runs = np.zeros(len(rows)) if run is None else run[rows]
+    by_run = np.argsort(runs, kind="stable")
+    order, runs = rows[by_run], runs[by_run]
+    joins = np.diff(runs) != 0
+    links = np.where(joins, Link.NEW_RUN, Link.STEP).astype(np.int8)
+    if time is None or joins.all():
+        return Timeline(order, links)
+    order, reordered = _in_time_order(order, time, joins)
+    steps = np.diff(time[order])
+    links[~joins & (steps < 0)] = Link.RESTART
+    links[~joins & (steps == 0)] = Link.REPEAT
+    forward = links == Link.STEP
+    if not forward.any():
+        return Timeline(order, links)
+    piece = np.cumsum(joins | (steps < 0))
+    spacing = np.full(len(steps), np.nan)
+    spacing[forward] = _piece_medians(steps[forward], piece[forward])
+    usual = np.quantile(spacing[forward], 0.5, method="lower")
+    links[forward & (steps >= (1 + JITTER) * usual)] = Link.GAP
+    links[forward & (steps <= (1 - JITTER) * usual)] = Link.EARLY
+    links[np.abs(spacing - usual) > _SAME_RATE * usual] = Link.OTHER_RATE
+    regular = steps[links == Link.STEP]
+    return Timeline(
+        order, links, float(regular.mean() if regular.size else usual), spacing, reordered
+    )
+
+
+def _in_time_order(order: Index, time: Array, joins: NDArray[np.bool_]) -> tuple[Index, str]:
+    """Shuffled rows are sorted, and runs that go backwards are turned. Restarts are kept."""
+    group = np.concatenate([[0], np.cumsum(joins)])
+    direction = np.sign(np.diff(time[order])) * ~joins
+    balance = np.bincount(group[1:], direction, minlength=group[-1] + 1)
+    if np.abs(balance).sum() < 0.9 * np.abs(direction).sum():
+        ordered = order[np.lexsort((time[order], group))]
+        if np.diff(time[ordered])[~joins].all():
+            return ordered, "The rows were not in order of time, and have been sorted."
+    if (balance < 0).any():
+        place = np.arange(len(order)) * np.where(balance[group] < 0, -1, 1)
+        return order[np.lexsort((place, group))], "The newest rows came first, and now come last."
+    return order, ""
+
+
+def _piece_medians(steps: Array, piece: Index) -> Array:
+    """For each step, the median of its piece. A piece too short to tell gets the overall one."""
+    ranked = steps[np.lexsort((steps, piece))]
+    _, starts, counts = np.unique(piece, return_index=True, return_counts=True)
+    overall = np.quantile(steps, 0.5, method="lower")
+    return np.repeat(np.where(counts >= 5, ranked[starts + (counts - 1) // 2], overall), counts)
+
+
+def named_unit(column: Column) -> str:
+    """The unit of time in a heading such as 'Year', 't (ms)' or 'time_s', or ''."""
+    words = re.findall(r"[^\W_]+", fold(column.name))
+    for word in [column.unit, *words[-1:]]:
+        for unit, spellings in _UNITS.items():
+            if re.fullmatch(spellings, word) and (word == column.unit or len("".join(words)) > 1):
+                return unit
+    return ""
+
+
+def step_in_units(step: float, column: Column) -> tuple[float, str]:
+    """A difference of the column's values, in the unit that a person would use for it."""
+    if column.kind == "number":
+        return float(f"{step:.9g}"), named_unit(column)
+    for unit, seconds in _SECONDS.items():
+        count = step / seconds
+        if unit in ("years", "months"):
+            if count > 0.9 and abs(count - round(count)) < 0.04:
+                return float(round(count)), unit
+        elif count > 0.99:
+            return float(f"{count:.6g}"), unit
+    return float(f"{step:.6g}"), "seconds"
+
+
+def duration(amount: float, unit: str) -> str:
+    """'1 year', '2.5 days' or '0.1'."""
+    number = f"{amount:.4g}"
+    return f"{number} {unit.removesuffix('s') if number == '1' else unit}".strip()

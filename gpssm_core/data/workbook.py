@@ -1,0 +1,68 @@
+"""A sheet of an xlsx workbook as tab-separated text, so that one reader serves every file."""
+
+import io
+import re
+import zipfile
+import zlib
+
+from gpssm_core.checks import InputError
+from gpssm_core.data.table import check_row_count, listing
+
+MAX_UNPACKED = 200 * 2**20
+MAX_CELLS = 20_000_000
+
+
+def sheet_text(content: bytes, sheet: str | None) -> tuple[str, str, tuple[str, ...]]:
+    """The text and name of the sheet (by default the one with most numbers), and all the names."""
+    import pandas as pd
+    from python_calamine import CalamineError
+
+    try:
+        _check_size(zipfile.ZipFile(io.BytesIO(content)))
+        with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
+            names = tuple(map(str, book.sheet_names))
+            if sheet is not None and sheet not in names:
+                raise InputError(f"sheet is {sheet!r:.60}. Choose one of: {listing(list(names))}.")
+            texts = {
+                name: book.parse(name, header=None, dtype=object, na_filter=False)
+                .replace(r"[\r\n]+", " ", regex=True)
+                .to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+                for name in (names if sheet is None else [sheet])
+            }
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, CalamineError):
+        raise InputError(
+            "The workbook is cut short or damaged. Save it again, as xlsx or CSV."
+        ) from None
+    best = max(texts, key=lambda name: sum(map(texts[name].count, "0123456789")))
+    return texts[best], best, names
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    unpacked = sum(part.file_size for part in archive.infolist())
+    if unpacked > MAX_UNPACKED:
+        raise InputError(
+            f"The workbook unpacks to {unpacked / 2**20:,.0f} MB, and the limit is "
+            f"{MAX_UNPACKED // 2**20} MB. Save the sheet that you need as CSV."
+        )
+    locked = any(part.flag_bits & 1 for part in archive.infolist())
+    if locked or "xl/workbook.xml" not in archive.namelist():
+        raise InputError("The file is an archive, but no xlsx workbook. Give a CSV or xlsx file.")
+    # A sheet is read as a full rectangle, so one stray cell far away can ask for gigabytes.
+    cells = 0
+    for name in archive.namelist():
+        if name.startswith("xl/worksheets/"):
+            xml = archive.read(name)
+            rows = max(map(int, set(re.findall(rb""" r=["'][A-Z]*(\d{1,9})""", xml))), default=0)
+            letters = set(re.findall(rb""" r=["']([A-Z]{1,4})\d""", xml))
+            columns = max(map(_column_number, letters), default=0)
+            cells += rows * columns
+            if cells > MAX_CELLS:
+                raise InputError(
+                    f"A sheet spans {rows:,} rows by {columns:,} columns, and the limit is "
+                    f"{MAX_CELLS:,} cells in all. Delete stray cells, or save the table as CSV."
+                )
+            check_row_count(rows - 1)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
