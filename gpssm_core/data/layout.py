@@ -85,18 +85,18 @@ def _separator(probe: list[str], lines: list[str], is_value: ValueTest) -> str:
     best = min(unread, key=unread.__getitem__, default=SPACES)
     if best not in (",", SPACES):
         return best
-    words = [split(line, SPACES) for line in probe]
-    whole = [split(line, ";") for line in probe]
-    if 2 * sum(is_value(row[0]) for row in whole) > len(whole):
+    headings = [line for line in lines if not any(map(is_value, split(line, best)))]
+    headings = [line for line in headings if line not in probe]
+    if 2 * sum(is_value(split(line, ";")[0]) for line in probe) > len(probe):
         # Lines such as 1,5 or 10 200 are one column if their heading is one name.
-        above = [line for line in lines if not any(map(is_value, split(line, best)))]
-        one_name = bool(above) and len(split(above[0], best)) == len(split(above[-1], best)) == 1
+        one_name = headings and all(len(split(line, best)) == 1 for line in headings)
         if one_name or all(len(split(line, best)) == 1 for line in probe):
             return ";"
-    decimal_commas = all(
-        len(row) > 1 and all(is_value(c) for c in row if "," in c) for row in words
-    )
-    return SPACES if decimal_commas else best
+    if best == SPACES or (headings and "," in headings[-1]):
+        return best
+    # Commas inside values that stand between spaces are decimal marks.
+    words = [word for line in probe for word in split(line, SPACES) if not is_value(word)]
+    return SPACES if "," not in "".join(words) and len("".join(words)) < unread[","] else ","
 
 
 def _first_data_line(rows: dict[int, Row], typical: list[Row], is_value: ValueTest) -> int:
@@ -155,7 +155,8 @@ def _header(
     def merit(i: int) -> tuple[bool, int, bool, int]:
         row = above[i]
         words = {cell for cell in row if not is_missing(cell) and not is_value(cell)}
-        under_names = len(above.get(i - 1, [])) == len(row) and _are_units(row)
+        no_names = _are_units(row) or all(re.search(r"\d[.,]\d", cell) for cell in row)
+        under_names = no_names and len(above.get(i - 1, [])) == len(row)
         fits = len(row) == width or (separator != SPACES and len(row) > width and not row[-1])
         return fits or len(row) == width - 1 > 1, min(len(words), width), not under_names, i
 

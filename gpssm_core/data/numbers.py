@@ -19,7 +19,7 @@ _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _UNIT = re.compile(r"(?<=\d) ?(%|°[CF]?)$")
 _FORMS = {
     mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d+|\.(?!\d))?|[{mark}]\d+)"
         r"(?:[eEdD][-+]?\d+)?",
         re.ASCII,
     )
@@ -110,23 +110,16 @@ def read_numbers(name: str, cells: Cells, lines: Index, convention: Convention) 
         cell = cells[doubtful[0]]
         either = " or ".join(f"{value:g}" for value in sorted(readings(cell).values()))
         doubt = f"Line {lines[doubtful[0]]}: {cell.strip()!r} in {name!r} could be {either}."
-        mark = None if marks else _likely_mark(cell, bool(np.isfinite(values).any()), convention)
-        if mark is None:
+        beside_hundreds = (np.abs(values) >= 100).any()  # As in 998, 1.002, 1.010.
+        if marks or beside_hundreds or ("," in cell and not convention.semicolons):
             problem = f"{doubt} Set decimal to 'point' or 'comma' to say which mark is the decimal."
             return Column(name, "number", _convert(cells, ".")[0], problem=problem)
+        mark = "," if "," in cell else "."
         values, _ = _convert(cells, mark)
-        notes = (
-            f"{doubt} The {_MARK_NAMES[mark]} is read as decimal; set decimal to change that.",
-        )
+        if convention.semicolons:
+            notes = (f"{doubt} The {_MARK_NAMES[mark]} is read as decimal, unless decimal is set.",)
     notes += unread_note(name, "a number", cells, values, lines)
     return number_column(name, values, lines, notes)
-
-
-def _likely_mark(doubtful: str, beside_bare: bool, convention: Convention) -> str | None:
-    """Semicolons go with decimal commas. Points are doubted there only beside values like 998."""
-    if "," in doubtful:
-        return "," if convention.semicolons else None
-    return None if convention.semicolons and beside_bare else "."
 
 
 def _convert(cells: Cells, mark: str | None) -> tuple[Array, Index]:

@@ -27,7 +27,19 @@ Source = str | os.PathLike[str] | bytes
 
 DECIMALS = {"point": ".", "comma": ","}
 DATE_ORDERS = {"day_first": True, "month_first": False}
+ENCODINGS = {
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp932": "Japanese",
+    "gb18030": "Chinese, simplified",
+    "big5": "Chinese, traditional",
+    "cp949": "Korean",
+}
 
+# A few headings among many digits are too little to tell the other encodings from these.
+_USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _HEAD_LINES = 300
 _SUMMARY = re.compile(
     r"""[\s"',;|]*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|min|max|minimum"""
@@ -50,18 +62,19 @@ def read_table(
     decimal: str | None = None,
     dates: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read CSV, TSV, space-separated text or xlsx, from a path or from bytes.
 
     `decimal` ("point", "comma") and `dates` ("day_first", "month_first") are needed only for a
-    file that leaves them open.
+    file that leaves them open, and `encoding` only for one that is neither Unicode nor Western.
     """
     mark = None if decimal is None else DECIMALS[one_of("decimal", decimal, DECIMALS)]
     day_first = None if dates is None else DATE_ORDERS[one_of("dates", dates, DATE_ORDERS)]
     checkpoint("Reading the file")
     content = _content(source)
     if not content.startswith(b"PK\x03\x04"):
-        return _read_text(_decode(content), None, mark, day_first)
+        return _read_text(_decode(content, encoding), None, mark, day_first)
     text, name, sheets = sheet_text(content, sheet)
     table = _read_text(text, "\t", mark, day_first)
     notes = (f"Read the sheet {name!r}, one of {len(sheets)}.",) if len(sheets) > 1 else ()
@@ -81,13 +94,16 @@ def _content(source: Source) -> bytes:
         raise InputError(f"path {str(source)!r:.200} cannot be read: {error.strerror}.") from None
 
 
-def _decode(content: bytes) -> str:
-    from charset_normalizer import from_bytes
+def _decode(content: bytes, encoding: str | None) -> str:
+    import chardet
 
-    match = from_bytes(content).best()
-    if match is None:
+    candidates = _USUAL_ENCODINGS if encoding is None else [one_of("encoding", encoding, ENCODINGS)]
+    found = chardet.detect(
+        content, max_bytes=MAX_BYTES, include_encodings=candidates, no_match_encoding=candidates[-1]
+    )["encoding"]
+    if found is None:
         raise InputError("The file is neither text nor an xlsx workbook. Save it as CSV or xlsx.")
-    return io.StringIO(str(match), newline=None).read()
+    return io.TextIOWrapper(io.BytesIO(content), found, errors="replace").read()
 
 
 def _read_text(text: str, separator: str | None, mark: str | None, day_first: bool | None) -> Table:
@@ -105,7 +121,7 @@ def _read_text(text: str, separator: str | None, mark: str | None, day_first: bo
     semicolons = layout.separator == ";" and len(layout.names) > 1
     convention = Convention(min(marks) if len(marks) == 1 else None, bool(mark), semicolons)
     # pandas may convert numbers itself unless it could take 1.234 the wrong way.
-    as_text = convention.mark is None and (semicolons or bool(marks))
+    as_text = convention.mark is None and (semicolons or "." in body[:10_000])
     frame, lines = _parse(body, layout, convention.mark or ".", as_text)
     columns = []
     for j, (name, unit) in enumerate(zip(layout.names, layout.units, strict=True)):

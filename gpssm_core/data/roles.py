@@ -66,16 +66,18 @@ def assign_roles(
     if run is None:
         run_column = next((c for c in free if _is_run(c)), None)
     free = [c for c in free if c is not run_column]
-    if time is None:
-        time_column = _find_time(table, free, run_column, spare=bool(chosen))
-    free = [c for c in free if c is not time_column and c.kind == "number"]
+    numeric = [c for c in free if c.kind == "number"]
+    if next_states is None:
+        partners = _partners(chosen or numeric, numeric)
+        if partners and len(partners) >= len(chosen):
+            chosen, following = tuple(partners), tuple(partners.values())
+    if time is None and not following:
+        time_column = _find_time(free, run_column, spare=bool(chosen))
     notes: tuple[str, ...] = ()
     if not chosen:
-        chosen, notes = _default_states(table, free, run_column)
-    if next_states is None:
-        partners = {c: p for c in chosen if (p := _partner(c, free))}
-        if partners and (states is None or len(partners) == len(chosen)):
-            chosen, following = tuple(partners), tuple(partners.values())
+        chosen, notes = _default_states(
+            table, [c for c in numeric if c is not time_column], run_column
+        )
     if following and len(following) != len(chosen):
         raise InputError(
             f"next_states has {len(following)} column(s) for {len(chosen)} state(s). "
@@ -155,7 +157,7 @@ def _time_merit(column: Column, run: Column | None) -> float:
     return float(in_order and column.name.startswith("t"))
 
 
-def _find_time(table: Table, free: list[Column], run: Column | None, spare: bool) -> Column | None:
+def _find_time(free: list[Column], run: Column | None, spare: bool) -> Column | None:
     numeric = [c for c in free if c.kind == "number"]
     if not spare and len(numeric) == 1:
         free = [c for c in free if c not in numeric]  # The only numbers must be the state.
@@ -180,12 +182,18 @@ def _default_states(
     return states, (note,) if unused else ()
 
 
-def _partner(state: Column, free: list[Column]) -> Column | None:
-    """The column named like x', x_next or x(k+1), for a state named x or x(k)."""
+def _partners(states: Sequence[Column], free: list[Column]) -> dict[Column, Column]:
+    """For each state named x or x(k), the column named like x', x_next or x(k+1), if any."""
 
-    def bare(name: str) -> str:
-        return re.sub(r"[\s_()\[\]{}]", "", fold(name))
+    def spellings(column: Column) -> list[str]:
+        names = (split_unit(column.name)[0], fold(column.name))
+        return [re.sub(r"[\s_()\[\]{}]", "", name) for name in names]
 
-    stems = (state.name, split_unit(state.name)[0])
-    wanted = {form.format(bare(stem)) for form in _NEXT for stem in stems}
-    return next((c for c in free if {bare(c.name), bare(split_unit(c.name)[0])} & wanted), None)
+    named = {name: column for column in free for name in spellings(column)}
+    return {
+        state: partner
+        for state in states
+        for stem in spellings(state)
+        for form in _NEXT
+        if (partner := named.get(form.format(stem), state)) is not state
+    }

@@ -32,6 +32,7 @@ def load_transitions(
     decimal: str | None = None,
     dates: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Transitions:
     """The pairs in a file (a path, bytes, or a table that was read before).
 
@@ -45,7 +46,7 @@ def load_transitions(
     table = (
         path
         if isinstance(path, Table)
-        else read_table(path, decimal=decimal, dates=dates, sheet=sheet)
+        else read_table(path, decimal=decimal, dates=dates, sheet=sheet, encoding=encoding)
     )
     roles = assign_roles(table, states, time, run, next_states)
     _check_shape(roles, lags, thin)

@@ -1,9 +1,12 @@
 """A sheet of an xlsx workbook as tab-separated text, so that one reader serves every file."""
 
+import csv
 import io
 import re
 import zipfile
 import zlib
+
+from python_calamine import CalamineError, CalamineWorkbook
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.table import check_row_count, listing
@@ -14,27 +17,30 @@ MAX_CELLS = 20_000_000
 
 def sheet_text(content: bytes, sheet: str | None) -> tuple[str, str, tuple[str, ...]]:
     """The text and name of the sheet (by default the one with most numbers), and all the names."""
-    import pandas as pd
-    from python_calamine import CalamineError
-
     try:
         _check_size(zipfile.ZipFile(io.BytesIO(content)))
-        with pd.ExcelFile(io.BytesIO(content), engine="calamine") as book:
-            names = tuple(map(str, book.sheet_names))
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
+            names = tuple(book.sheet_names)
             if sheet is not None and sheet not in names:
                 raise InputError(f"sheet is {sheet!r:.60}. Choose one of: {listing(list(names))}.")
-            texts = {
-                name: book.parse(name, header=None, dtype=object, na_filter=False)
-                .replace(r"[\r\n]+", " ", regex=True)
-                .to_csv(sep="\t", header=False, index=False, lineterminator="\n")
-                for name in (names if sheet is None else [sheet])
-            }
+            texts = {name: _as_text(book, name) for name in (names if sheet is None else [sheet])}
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, CalamineError):
         raise InputError(
             "The workbook is cut short or damaged. Save it again, as xlsx or CSV."
         ) from None
+    if not any(text.strip() for text in texts.values()):
+        raise InputError("The workbook is empty. Export it again, and check that it has rows.")
     best = max(texts, key=lambda name: sum(map(texts[name].count, "0123456789")))
     return texts[best], best, names
+
+
+def _as_text(book: CalamineWorkbook, name: str) -> str:
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    for row in rows[:100]:  # A heading may be wrapped within its cell.
+        row[:] = [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row]
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def _check_size(archive: zipfile.ZipFile) -> None:
