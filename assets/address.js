@@ -25,7 +25,8 @@
   }
 
   function write(query, keys) {
-    const sameGesture = keys === lastEdit.keys && performance.now() - lastEdit.time < GESTURE_MS;
+    const recent = performance.now() - lastEdit.time < GESTURE_MS;
+    const sameGesture = keys && keys === lastEdit.keys && recent;
     lastEdit = { keys, time: performance.now() };
     if (!sameGesture) {
       flush();
@@ -63,8 +64,7 @@
     }
     const query = encode(apply(settings, changes));
     if (query === before) return;
-    if (!gesture) lastEdit.keys = null;
-    write(query, Object.keys(changes).join());
+    write(query, gesture ? Object.keys(changes).join() : null);
     gpssm.updateNavigation();
     gpssm.refresh({ redrawControls });
   };

@@ -59,9 +59,11 @@
     document.body.dataset.path = page.path;
     form = page.form;
     gpssm.updateNavigation();
-    if (!page.panels) return;
-    gpssm.refresh();
-    gpssm.watchControls();
+    if (page.panels) {
+      gpssm.refresh();
+      gpssm.watchControls();
+    }
+    return dash_clientside.no_update;
   };
 
   callbacks.onReply = (reply) => {

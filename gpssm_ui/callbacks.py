@@ -58,10 +58,14 @@ def register_callbacks(app: Dash) -> None:
         ("job-progress", "onJobProgress"),
     ]:
         app.clientside_callback(ClientsideFunction("gpssm", handler), Input(store, "data"))
+    # These two never set their outputs. Only with an output in the newly drawn part does Dash
+    # honour prevent_initial_call: a new page must be announced, and a new form is no edit.
     app.clientside_callback(
-        ClientsideFunction("gpssm", "onPage"), Input("page", "data"), prevent_initial_call=False
+        ClientsideFunction("gpssm", "onPage"),
+        Output("page", "clear_data"),
+        Input("page", "data"),
+        prevent_initial_call=False,
     )
-    # With an output beside the input, Dash does not call this when a form is first drawn.
     control = {"param": MATCH, "part": MATCH}
     app.clientside_callback(
         ClientsideFunction("gpssm", "onControl"),

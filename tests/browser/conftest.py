@@ -1,0 +1,36 @@
+import pytest
+
+from tests.browser.dashboard import Dashboard
+from tests.servers import Server, chromium
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("home")) as server:
+        yield server
+
+
+@pytest.fixture
+def new_tab(browser):
+    """Opens tabs, and fails the test if a script on any of them throws."""
+    tabs = []
+
+    def open_tab(url, **context):
+        tabs.append(Dashboard(browser, url, **context))
+        return tabs[-1]
+
+    yield open_tab
+    for tab in tabs:
+        tab.context.close()
+    assert [error for tab in tabs for error in tab.errors] == []
+
+
+@pytest.fixture
+def dashboard(new_tab, server):
+    return new_tab(server.url)

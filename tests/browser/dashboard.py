@@ -1,0 +1,88 @@
+"""A browser tab on the dashboard, driven as a user would."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+WAIT_MS = 90_000
+
+
+class Dashboard:
+    def __init__(self, browser, url, **context):
+        self.url = url
+        self.context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | context)
+        self.page = self.context.new_page()
+        self.errors = []
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+
+    def open(self, link, state="ready"):
+        self.page.goto(self.url + link)
+        return self.wait(state)
+
+    def wait(self, state="ready"):
+        """Until the main panel is drawn or refused. Fails at once on the other outcome."""
+        results = self.page.locator("#results:not([data-state=busy])")
+        found = results.get_attribute("data-state", timeout=WAIT_MS)
+        assert found == state, self.panel().inner_text()
+        return self
+
+    def settle(self):
+        """Until the slower panels are in too."""
+        self.page.wait_for_selector("#results[data-settled]", state="attached", timeout=WAIT_MS)
+        return self
+
+    def after(self, action, state="ready"):
+        """Do something that changes the URL, and wait for its result."""
+        before = self.page.url
+        action()
+        self.page.wait_for_function("before => location.href !== before", arg=before)
+        return self.wait(state)
+
+    def control(self, key):
+        """A control's wrapper, with its fold opened."""
+        wrapper = self.page.locator(f'[data-param="{key}"]')
+        wrapper.evaluate("wrapper => wrapper.closest('details')?.setAttribute('open', '')")
+        return wrapper
+
+    def value(self, key):
+        return self.control(key).locator("input[type=text]").input_value()
+
+    def type(self, key, text, state="ready"):
+        box = self.control(key).locator("input[type=text]")
+        box.fill(text)
+        return self.after(lambda: box.press("Enter"), state)
+
+    def choose(self, key, label, state="ready"):
+        self.control(key).locator(".dash-dropdown").click()
+        option = self.page.locator(".dash-dropdown-content").get_by_text(label, exact=True)
+        return self.after(option.click, state)
+
+    def press(self, label, state="ready"):
+        return self.after(self.page.get_by_role("button", name=label).first.click, state)
+
+    def panel(self, key=None):
+        return self.page.locator(f'[data-panel="{key}"]' if key else ".panel.main")
+
+    def plot(self, panel=None, index=0):
+        return self.panel(panel).locator(".js-plotly-plot").nth(index)
+
+    def pixel(self, x, y, panel=None, index=0):
+        """Where a point of the figure's first axes is on the screen."""
+        return self.plot(panel, index).evaluate(
+            """(plot, [x, y]) => {
+                const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
+                return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis.d2p(y)];
+            }""",
+            [x, y],
+        )
+
+    def traces(self, panel=None, index=0):
+        """Named traces, by name."""
+        data = self.plot(panel, index).evaluate("plot => plot.data")
+        return {trace["name"]: trace for trace in data if trace.get("name")}
+
+    @property
+    def verdict(self):
+        return self.panel().locator(".verdict").inner_text()
+
+    @property
+    def settings(self):
+        return dict(parse_qsl(urlsplit(self.page.url).query))
