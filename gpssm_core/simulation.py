@@ -17,14 +17,22 @@ MAX_SAMPLES = 100_000
 def sample_step(dynamics: Dynamics, x: Array, noise: bool, rng: np.random.Generator) -> Array:
     """Eq. 16 for each row of x, (k, n). A row that has escaped is NaN, and stays so."""
     shocks = rng.standard_normal(x.shape)
+    if np.isfinite(x).all():
+        return _moved(dynamics, x, noise, shocks)
     alive = np.isfinite(x).all(axis=1)
-    rows = slice(None) if alive.all() else alive
     following = np.full(x.shape, np.nan)
     if alive.any():
-        with np.errstate(over="ignore", invalid="ignore"):
-            mean, variance = transition(dynamics, x[rows], noise)
-            following[rows] = mean + np.sqrt(variance) * shocks[rows]
-        following[~(np.abs(following) < ESCAPE).all(axis=1)] = np.nan
+        following[alive] = _moved(dynamics, x[alive], noise, shocks[alive])
+    return following
+
+
+def _moved(dynamics: Dynamics, x: Array, noise: bool, shocks: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, variance = transition(dynamics, x, noise)
+        following = mean + np.sqrt(variance) * shocks
+    held = np.abs(following) < ESCAPE
+    if not held.all():
+        following[~held.all(axis=1)] = np.nan
     return following
 
 

@@ -1,0 +1,82 @@
+"""Tubes: the distribution of the state many steps ahead."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.checks import InputError, one_of, state_vector, whole_number
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.propagation import functions, linear, moments, monte_carlo, unscented
+from gpssm_core.propagation.request import Request, start_covariance
+from gpssm_core.propagation.tube import Coverage, Split, Tube
+from gpssm_core.propagation.verdicts import judged
+from gpssm_core.simulation import ESCAPE, MAX_SAMPLES, MAX_STEPS
+
+MAX_SAMPLE_STEPS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Method:
+    label: str
+    meaning: str
+    carry: Callable[[Request], Tube]
+    sampled: bool = False
+
+
+METHODS = {
+    "moments": Method(
+        "Moment matching", "The exact mean and covariance of each step.", moments.carry
+    ),
+    "linear": Method("Linearisation", "The slope at the mean carries the spread.", linear.carry),
+    "unscented": Method("Unscented", "A few sigma points carry the spread.", unscented.carry),
+    "monte_carlo": Method(
+        "Monte Carlo", "Paths with a fresh draw at every step.", monte_carlo.carry, sampled=True
+    ),
+    "functions": Method(
+        "Function draws", "Each path keeps one plausible system.", functions.carry, sampled=True
+    ),
+}
+
+
+def propagate(
+    model: Dynamics,
+    x0: ArrayLike,
+    steps: int,
+    method: str = "moments",
+    noise: bool = True,
+    samples: int = 2000,
+    seed: int = 0,
+    *,
+    x0_cov: ArrayLike | None = None,
+    check: bool = True,
+) -> Tube:
+    """The state's distribution at each of `steps` steps from `x0`, or from N(`x0`, `x0_cov`).
+
+    `samples` is the number of paths of a sampled method. Where the dynamics bend across a Gaussian
+    method's tube, it is checked against a small simulation, unless `check` is false.
+    """
+    chosen = METHODS[one_of("method", method, METHODS)]
+    request = Request(
+        method,
+        model,
+        state_vector("x0", x0, model.n_states),
+        start_covariance(x0_cov, model.n_states),
+        whole_number("steps", steps, 1, MAX_STEPS),
+        noise,
+        whole_number("samples", samples, 2, MAX_SAMPLES),
+        whole_number("seed", seed, 0, 2**63),
+    )
+    if np.abs(request.mean).max() >= ESCAPE:
+        raise InputError(f"x0 is {request.mean.tolist()}. Give numbers within ±{ESCAPE:g}.")
+    if chosen.sampled and request.samples * request.steps > MAX_SAMPLE_STEPS:
+        raise InputError(
+            f"samples × steps is {request.samples:,} × {request.steps:,}, and the limit is "
+            f"{MAX_SAMPLE_STEPS:,}. Give at most {MAX_SAMPLE_STEPS // request.steps:,} samples, "
+            "or fewer steps."
+        )
+    return judged(chosen.carry(request), request, check)
+
+
+__all__ = ["MAX_SAMPLE_STEPS", "METHODS", "Coverage", "Method", "Split", "Tube", "propagate"]

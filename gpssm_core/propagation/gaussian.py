@@ -1,0 +1,89 @@
+"""What the Gaussian methods share: each step's output is replaced by a Gaussian."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import noise_variance
+from gpssm_core.progress import checkpoint
+from gpssm_core.propagation.request import Request
+from gpssm_core.propagation.tube import Tube
+from gpssm_core.simulation import ESCAPE
+
+# An integration error, as a share of the spread, above which the tube reports it.
+_WORTH_TELLING = 0.01
+
+
+class Moments(NamedTuple):
+    """A mean and covariance, and the error of integrating them as a share of the spread."""
+
+    mean: Array
+    cov: Array
+    error: float = 0.0
+
+    def distance(self, other: "Moments") -> float:
+        """The largest difference in any moment, in units of this Gaussian's spread."""
+        # The floor is the rounding of the mean itself.
+        sd = np.sqrt(self.cov.diagonal()) + 1e-12 * np.abs(self.mean) + 1e-150
+        gaps = np.abs(self.mean - other.mean) / sd, np.abs(self.cov - other.cov) / sd / sd[:, None]
+        return float(max(gap.max() for gap in gaps))
+
+
+def square_root(cov: Array) -> Array:
+    """S with S Sᵀ = cov, for one matrix or a stack, singular or not and whatever the units."""
+    sd = np.sqrt(cov.diagonal(axis1=-2, axis2=-1))[..., None]
+    unit = sd + (sd == 0)
+    values, vectors = np.linalg.eigh(cov / unit / unit.mT)
+    return sd * (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ vectors.mT
+
+
+def moments_at_nodes(request: Request, nodes: Array, weights: Array) -> Moments:
+    """The next state's moments when this one is `nodes` with positive `weights`.
+
+    The covariance is a sum of squares, so it is positive semi-definite as computed.
+    """
+    means, variances = request.model.predict(nodes)
+    offsets = means - means[0]
+    shift = weights @ offsets
+    offsets -= shift
+    spread = np.diag(weights @ variances + noise_variance(request.model, request.noise))
+    cov = (offsets.T * weights) @ offsets
+    return Moments(means[0] + shift, (cov + cov.T) / 2 + spread)
+
+
+def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tube:
+    """Apply `advance` step after step, until the moments settle or outgrow a float."""
+    n = request.model.n_states
+    mean, cov = np.full((request.steps + 1, n), np.nan), np.full((request.steps + 1, n, n), np.nan)
+    state, error = Moments(request.mean, request.cov), 0.0
+    mean[0], cov[0] = state.mean, state.cov
+    for step in range(1, request.steps + 1):
+        checkpoint("Carrying the mean and covariance forward", step / request.steps)
+        with np.errstate(over="ignore", invalid="ignore"):
+            previous, state = state, advance(state)
+            if not (np.abs(state.mean) + np.sqrt(state.cov.diagonal())).max() < ESCAPE:
+                break
+            settled = step % 8 == 0 and state.distance(previous) < 1e-10
+        rows = slice(step, None if settled else step + 1)
+        mean[rows], cov[rows], error = state.mean, state.cov, max(error, state.error)
+        if settled:
+            break
+    notes: tuple[str, ...] = ()
+    if error > _WORTH_TELLING:
+        notes = (
+            "The state is too wide to integrate closely: "
+            f"a step's moments may be off by {error:.0%}.",
+        )
+    return Tube(request.method, mean, cov, _outside(request, mean, cov), verdicts=notes)
+
+
+def _outside(request: Request, mean: Array, cov: Array) -> Array:
+    """The mass beyond the training box, as if the states left it independently."""
+    sd = np.sqrt(cov.diagonal(axis1=1, axis2=2))
+    lower, upper = request.model.region.T
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        inside = ndtr((upper - mean) / sd) - ndtr((lower - mean) / sd)
+    return 1 - np.where(sd > 0, inside, (lower <= mean) & (mean <= upper)).prod(axis=1)

@@ -1,0 +1,123 @@
+"""Predictions for a cloud of nearby states, from a polynomial fitted around the cloud.
+
+Thousands of paths in a narrow tube ask the GP nearly the same question. A Chebyshev interpolant
+through a few dozen answers serves them all, for as long as they stay in its box. It is used only
+where its highest terms show it to be accurate; elsewhere the GP answers for itself.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics, noise_variance
+from gpssm_core.gp.posterior import blocks
+from gpssm_core.model import GPSSM
+from gpssm_core.propagation.scales import shortest_lengthscale
+
+# The last two degrees' terms together, as a share of the one-step sd or variance.
+TOLERANCE = 2e-4
+_SIZES = (6, 8, 11, 16, 24, 36)
+# The box is this much wider than the cloud, so that it lasts a few steps.
+_ROOM = 1.6
+# Steps to wait after no patch was good enough.
+_REST = 6
+
+
+def patched(model: Dynamics, noise: bool, samples: int) -> Dynamics:
+    """`model`, made quicker for one run of that many paths if patches can do so."""
+    lengthscale = shortest_lengthscale(model)
+    if lengthscale is None or not isinstance(model, GPSSM):
+        return model
+    basis = sum(len(gp.basis) for gp in model.learned.values())
+    n = model.n_states
+    sizes = [size for size in _SIZES if 3 * size**n <= samples and size * n < basis]
+    return _Patched(model, noise_variance(model, noise), lengthscale, sizes) if sizes else model
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    centre: Array  # (n, 1)
+    half_width: Array  # (n, 1)
+    coefficients: Array  # n means then n variances, (2n, size, ..., size)
+
+    def __call__(self, unit: Array) -> Array:
+        """Means and variances, (2n, k), at the columns of `unit`, which lie in [-1, 1]."""
+        size = self.coefficients.shape[1]
+        values = np.empty((len(self.coefficients), unit.shape[1]))
+        for columns in blocks(unit.shape[1], self.coefficients.size // size // 2):
+            terms = chebvander(unit[:, columns], size - 1).mT
+            partial = self.coefficients.reshape(-1, size) @ terms[-1]
+            for axis in terms[-2::-1]:
+                partial = np.einsum("isk,sk->ik", partial.reshape(-1, *axis.shape), axis)
+            values[:, columns] = partial
+        return values
+
+
+class _Patched:
+    """Dynamics that remember their last patch, and so belong to one run."""
+
+    def __init__(self, model: GPSSM, noise: Array, lengthscale: Array, sizes: list[int]) -> None:
+        self.n_states, self.noise_sd, self.region = model.n_states, model.noise_sd, model.region
+        self.shifts, self.growth = model.shifts, model.growth
+        self._model, self._noise, self._lengthscale, self._sizes = model, noise, lengthscale, sizes
+        self._patch: _Patch | None = None
+        self._first_size, self._resting = 0, 0
+
+    def predict(self, x: ArrayLike) -> tuple[Array, Array]:
+        columns = np.asarray(x).T.copy()
+        unit = self._in_patch(columns)
+        if unit is None:
+            self._patch = self._next_patch(columns)
+            unit = self._in_patch(columns)
+        if unit is None or self._patch is None:
+            return self._model.predict(x)
+        mean, variance = np.split(self._patch(unit), 2)
+        for i, source in self.shifts.items():
+            mean[i] = columns[source]
+        return mean.T, np.maximum(variance, 0).T
+
+    def _in_patch(self, columns: Array) -> Array | None:
+        if self._patch is None:
+            return None
+        unit = (columns - self._patch.centre) / self._patch.half_width
+        return unit if np.abs(unit).max() <= 1 else None
+
+    def _next_patch(self, columns: Array) -> _Patch | None:
+        if self._resting:
+            self._resting -= 1
+            return None
+        lowest, highest = columns.min(axis=1), columns.max(axis=1)
+        half_width = _ROOM * (highest - lowest) / 2 + 1e-3 * np.ptp(self.region, axis=1)
+        # Nodes further apart than a lengthscale could miss a bump and still look converged.
+        fewest = max(self._first_size, 4 * (half_width / self._lengthscale).max())
+        for size in self._sizes:
+            if size >= fewest and (patch := self._fit((lowest + highest) / 2, half_width, size)):
+                self._first_size = size
+                return patch
+        self._first_size, self._resting = 0, _REST
+        return None
+
+    def _fit(self, centre: Array, half_width: Array, size: int) -> _Patch | None:
+        n = self.n_states
+        nodes, transform, highest_terms = _chebyshev(size, n)
+        mean, variance = self._model.predict(centre + half_width * nodes)
+        coefficients = np.hstack([mean, variance])
+        for _ in range(n):
+            coefficients = coefficients.reshape(size, -1).T @ transform.T
+        least = variance.min(axis=0) + self._noise
+        allowed = TOLERANCE * np.stack([np.sqrt(least), least])
+        tail = (np.abs(coefficients).reshape(2 * n, -1) @ highest_terms).reshape(2, n)
+        if not (tail <= allowed)[:, list(self._model.learned)].all():
+            return None
+        return _Patch(centre[:, None], half_width[:, None], coefficients.reshape(-1, *[size] * n))
+
+
+@cache
+def _chebyshev(size: int, n: int) -> tuple[Array, Array, Array]:
+    """The grid of nodes, one axis's map from values to coefficients, and the highest terms."""
+    line, index = chebpts1(size), np.indices([size] * n).reshape(n, -1).T
+    return line[index], np.linalg.inv(chebvander(line, size - 1)), index.max(axis=1) >= size - 2.0

@@ -1,0 +1,49 @@
+"""A checked request for a tube: what every method starts from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, finite_array
+from gpssm_core.dynamics import Dynamics
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Carry N(`mean`, `cov`) through `steps` steps of `model`."""
+
+    method: str
+    model: Dynamics
+    mean: Array
+    cov: Array
+    steps: int
+    noise: bool
+    samples: int
+    seed: int
+
+
+def start_covariance(value: ArrayLike | None, n: int) -> Array:
+    """(n, n) from nothing (a point), one variance, one variance per state, or a matrix."""
+    cov = finite_array("x0_cov", 0.0 if value is None else value)
+    if cov.shape in ((), (n,)):
+        cov = np.eye(n) * cov
+    if cov.shape != (n, n):
+        raise InputError(
+            f"x0_cov has shape {cov.shape}, but the model has {n} state(s). "
+            f"Give one variance, one per state, or a {n} × {n} matrix."
+        )
+    sd = np.sqrt(np.abs(np.diag(cov)))
+    scale = np.outer(sd, sd)
+    correlation = cov / np.where(scale > 0, scale, 1)
+    if (
+        cov[scale == 0].any()
+        or not np.allclose(correlation, correlation.T, atol=1e-9)
+        or np.linalg.eigvalsh(correlation)[0] < -1e-9
+    ):
+        raise InputError(
+            f"x0_cov is {cov.tolist()}, which is no covariance. "
+            "Give a symmetric, positive semi-definite matrix."
+        )
+    return (cov + cov.T) / 2

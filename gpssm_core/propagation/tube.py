@@ -1,0 +1,119 @@
+"""The result of every propagation method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, finite_array
+
+# Sampled methods keep these quantiles of each state at each step, not every path.
+LEVELS = np.linspace(0, 1, 201)
+# The probability within two standard deviations of a Gaussian's mean.
+TWO_SIGMA = float(ndtr(2) - ndtr(-2))
+
+
+@dataclass(frozen=True)
+class Split:
+    """At `step`, the samples of `state` form two groups, with `share_below` in the lower one."""
+
+    step: int
+    state: int
+    share_below: float
+    centres: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Tube:
+    """The predicted distribution of the state at steps 0 to `steps`.
+
+    If the prediction grows past what a float holds, every row after `last_step` is NaN.
+    """
+
+    method: str
+    mean: Array  # (steps + 1, n)
+    cov: Array  # (steps + 1, n, n)
+    # The probability of lying outside the training box, (steps + 1,).
+    outside: Array
+    # Sampled methods only. Moments and quantiles are those of the paths that have not escaped.
+    samples: int = 0
+    quantiles: Array | None = None  # (steps + 1, n, len(LEVELS))
+    paths: Array | None = None  # the first few, (k, steps + 1, n)
+    escaped: float = 0.0
+    # The first step at which the prediction has no data behind it.
+    leaves_data_at: int | None = None
+    # The first step at which a Gaussian with this mean and covariance misdescribes the samples.
+    misleads_at: int | None = None
+    split: Split | None = None
+    # The Monte Carlo run that a Gaussian method was checked against, if one was needed.
+    simulation: "Tube | None" = None
+    verdicts: tuple[str, ...] = ()
+
+    @property
+    def steps(self) -> int:
+        return len(self.mean) - 1
+
+    @property
+    def last_step(self) -> int:
+        return int(np.isfinite(self.mean).all(axis=1).sum()) - 1
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(np.diagonal(self.cov, axis1=1, axis2=2))
+
+    def quantile(self, level: float) -> Array:
+        """Each state's quantile at each step, (steps + 1, n): the samples', or the Gaussian's."""
+        if not 0 < level < 1:
+            raise InputError(f"level is {level!r}. Give a probability between 0 and 1.")
+        if self.quantiles is None:
+            return self.mean + ndtri(level) * self.sd
+        return interpolate_sorted(self.quantiles, np.array([level]))[..., 0]
+
+    def band(self, probability: float = TWO_SIGMA) -> tuple[Array, Array]:
+        """The lower and upper edges of the central band. For a Gaussian, the default is ±2σ."""
+        return self.quantile((1 - probability) / 2), self.quantile((1 + probability) / 2)
+
+    def coverage(self, truth: ArrayLike) -> "Coverage":
+        """How much of a true path from step 0 the 2σ band holds, in every state at once.
+
+        A path that ends early has blown up, and its missing steps count as misses.
+        """
+        path = finite_array("truth", truth)
+        path = path[:, None] if path.ndim == 1 else path
+        if path.shape[1:] != self.mean.shape[1:]:
+            raise InputError(
+                f"truth has shape {path.shape}. Give one row per step, as in {self.mean.shape}."
+            )
+        path = path[1 : self.steps + 1]
+        lower, upper = (edge[1 : len(path) + 1] for edge in self.band())
+        inside = np.zeros(self.steps, dtype=bool)
+        inside[: len(path)] = ((lower <= path) & (path <= upper)).all(axis=1)
+        misses = np.flatnonzero(~inside)
+        return Coverage(float(inside.mean()), int(misses[0]) + 1 if misses.size else None)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of steps at which a true path is inside the band, and its first step outside."""
+
+    share: float
+    first_miss: int | None
+
+    @property
+    def verdict(self) -> str:
+        if self.first_miss is None:
+            return "The tube covers all of the true trajectory."
+        return (
+            f"The tube covers {min(self.share, 0.99):.0%} of the true trajectory, "
+            f"first missing it at step {self.first_miss}."
+        )
+
+
+def interpolate_sorted(values: Array, levels: Array) -> Array:
+    """Quantiles along the last axis of `values`, which is already sorted."""
+    position = levels * (values.shape[-1] - 1)
+    below = np.minimum(position.astype(int), values.shape[-1] - 2)
+    lower = values[..., below]
+    return lower + (position - below) * (values[..., below + 1] - lower)

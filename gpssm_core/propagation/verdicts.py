@@ -1,0 +1,87 @@
+"""How far to trust a tube, in plain sentences."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from gpssm_core.model import GPSSM
+from gpssm_core.propagation import monte_carlo
+from gpssm_core.propagation.request import Request
+from gpssm_core.propagation.shape import (
+    ENOUGH_SAMPLES,
+    first_misleading_step,
+    last_split,
+    total_bend,
+)
+from gpssm_core.propagation.tube import Tube
+
+_CHECK_SAMPLES = 500
+# A model that is this many times less sure, in variance, than at any training point has no data.
+_UNSURE = 9.0
+
+
+def judged(tube: Tube, request: Request, check: bool) -> Tube:
+    """`tube` with its diagnostics and verdicts filled in."""
+    if not tube.samples and check and total_bend(tube, request) > 1:
+        smaller = replace(request, method="monte_carlo", samples=_CHECK_SAMPLES)
+        tube = replace(tube, simulation=monte_carlo.carry(smaller))
+    sampled = tube.simulation or tube
+    if sampled.samples >= ENOUGH_SAMPLES:
+        misleads_at = first_misleading_step(tube, sampled)
+        tube = replace(tube, misleads_at=misleads_at, split=last_split(sampled))
+    tube = replace(tube, leaves_data_at=_leaves_data_at(tube, request))
+    sentences = (*_on_data(tube), *_on_shape(tube, request), *_on_escape(tube))
+    return replace(tube, verdicts=sentences + tube.verdicts)
+
+
+def _leaves_data_at(tube: Tube, request: Request) -> int | None:
+    """When half the mass is outside the training box, or the centre is in a gap within it."""
+    gone, model = tube.outside >= 0.5, request.model
+    if isinstance(model, GPSSM):
+        # The mean of a split cloud can lie in a gap that no path visits.
+        usable = slice(tube.last_step + 1 if tube.misleads_at is None else tube.misleads_at)
+        centres = np.clip(tube.mean[usable], *model.region.T)
+        # One observation leaves at most the noise variance, wherever it is.
+        gone[usable] |= (model.predict(centres)[1] > _UNSURE * model.noise_sd**2).any(axis=1)
+    return int(gone.argmax()) if gone.any() else None
+
+
+def _on_data(tube: Tube) -> Iterator[str]:
+    if tube.leaves_data_at == 0:
+        yield "The start lies outside the training data, so the tube is the kernel's guess."
+    elif tube.leaves_data_at is not None:
+        yield (
+            f"The prediction leaves the training data at step {tube.leaves_data_at}: "
+            "from there on it is the kernel's guess."
+        )
+    elif tube.outside.max() >= 0.05:
+        yield f"Up to {tube.outside.max():.0%} of the prediction lies outside the training data."
+    else:
+        yield "The prediction stays within the training data."
+
+
+def _on_shape(tube: Tube, request: Request) -> Iterator[str]:
+    if tube.misleads_at is None:
+        return
+    opening = f"From step {tube.misleads_at} a Gaussian tube misleads"
+    if tube.split is None:
+        yield f"{opening}: the samples are distributed differently, so read their quantile bands."
+        return
+    split, model = tube.split, request.model
+    name = model.names[split.state] if isinstance(model, GPSSM) else f"state {split.state + 1}"
+    yield (
+        f"{opening}: the samples split, and at step {split.step} {name} is in a lower group "
+        f"{split.share_below:.0%} of the time and in an upper one {1 - split.share_below:.0%}."
+    )
+
+
+def _on_escape(tube: Tube) -> Iterator[str]:
+    if tube.last_step < tube.steps:
+        yield f"The prediction grows without bound, so the tube ends at step {tube.last_step}."
+    elif tube.escaped:
+        share = f"{round(tube.escaped * tube.samples):,} of {tube.samples:,}"
+        yield f"{share} paths run off to infinity. The tube describes the rest."
+    elif tube.simulation and tube.simulation.escaped:
+        share = f"{round(tube.simulation.escaped * _CHECK_SAMPLES)} of {_CHECK_SAMPLES}"
+        yield f"{share} simulated paths run off to infinity, which this tube does not show."
