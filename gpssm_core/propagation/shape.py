@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from gpssm_core.arrays import Array
+from gpssm_core.dynamics import transition
 from gpssm_core.propagation.gaussian import square_root
 from gpssm_core.propagation.request import Request
 from gpssm_core.propagation.tube import LEVELS, Split, Tube
@@ -17,14 +18,26 @@ _VALLEY = 3.0
 _WINDOW = 10  # quantile levels, so 5% of the samples
 
 
-def total_bend(tube: Tube, request: Request) -> float:
-    """How far the dynamics depart from linear-Gaussian across the tube, summed over its steps.
+def may_deform(tube: Tube, request: Request) -> bool:
+    """Whether the dynamics bend enough across the tube to deform a Gaussian visibly.
 
-    In units of the next step's spread. It takes a total of about 1 to deform a Gaussian visibly.
+    That takes bends of about one sd in all, within the steps that the state remembers. Fresh
+    noise washes them out, but not if paths slip into another well, so the plain sum counts too.
     """
-    last, n = tube.last_step, len(request.mean)
-    if last < tube.steps:
-        return np.inf
+    if tube.last_step < tube.steps:
+        return True
+    bends, memories = _bends(tube, request)
+    remembered = 0.0
+    for bend, memory in zip(bends.tolist(), memories.tolist(), strict=True):
+        remembered = memory * remembered + bend
+        if not remembered < 1:
+            return True
+    return bool(bends.sum() > 4)
+
+
+def _bends(tube: Tube, request: Request) -> tuple[Array, Array]:
+    """Each step's departure from linear-Gaussian, and its inherited spread, as shares of the sd."""
+    n = len(request.mean)
     first, second = np.triu_indices(n)
     directions = np.eye(n)[first] + np.eye(n)[second]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
@@ -32,13 +45,14 @@ def total_bend(tube: Tube, request: Request) -> float:
     plane = np.column_stack([np.ones(len(probes)), probes])
     points = tube.mean[:-1, None] + probes @ square_root(tube.cov[:-1]).mT
     with np.errstate(all="ignore"):
-        flat = request.model.predict(points.reshape(-1, n))
+        flat = transition(request.model, points.reshape(-1, n), request.noise)
         mean, variance = (values.reshape(points.shape) for values in flat)
         offsets = mean - mean[:, :1]
         residual = offsets - plane @ np.linalg.pinv(plane) @ offsets
         sd = np.where(tube.sd[1:] > 0, tube.sd[1:], np.inf)
         bend = np.abs(residual).max(axis=1) / sd + np.ptp(variance, axis=1) / (2 * sd**2)
-    return float(np.nan_to_num(bend, nan=np.inf).max(axis=1).clip(max=1e6).sum())
+        inherited = np.sqrt(np.clip(1 - variance.min(axis=1) / sd**2, 0, 1))
+    return bend.max(axis=1), inherited.max(axis=1)
 
 
 def first_misleading_step(tube: Tube, sampled: Tube) -> int | None:
@@ -49,14 +63,14 @@ def first_misleading_step(tube: Tube, sampled: Tube) -> int | None:
         gap = np.abs(ndtr((sampled.quantiles - mean) / sd) - LEVELS).max(axis=2)
     # The second term is what sampling alone can reach, over thousands of steps.
     differs = (gap > max(_GAP, 2.8 / np.sqrt(sampled.samples))) & _has_spread(sampled.quantiles)
-    steps = np.flatnonzero(differs.any(axis=1) | (_valleys(sampled.quantiles) > 0).any(axis=(1, 2)))
+    steps = np.flatnonzero(differs.any(axis=1) | (_valleys(sampled) > 0).any(axis=(1, 2)))
     return int(steps[0]) if steps.size else None
 
 
 def last_split(sampled: Tube) -> Split | None:
     """The clearest pair of groups at the last step that has one."""
     assert sampled.quantiles is not None
-    depth = _valleys(sampled.quantiles)
+    depth = _valleys(sampled)
     steps = np.flatnonzero(depth.any(axis=(1, 2)))
     if not steps.size:
         return None
@@ -73,11 +87,15 @@ def _has_spread(quantiles: Array) -> np.ndarray:
     return np.ptp(quantiles, axis=2) > 1e-13 * np.abs(quantiles).max(axis=2)
 
 
-def _valleys(quantiles: Array) -> Array:
+def _valleys(sampled: Tube) -> Array:
     """For each window of quantiles: how much denser both its sides get, or 0 if not plainly."""
+    quantiles = sampled.quantiles
+    assert quantiles is not None
+    # What chance cannot reach, given how few samples a window holds.
+    plain = max(_VALLEY, np.exp(6.5 * np.sqrt(2 / (sampled.samples * LEVELS[_WINDOW]))))
     widths = quantiles[..., _WINDOW:] - quantiles[..., :-_WINDOW]
     left = np.minimum.accumulate(widths, axis=2)
     right = np.minimum.accumulate(widths[..., ::-1], axis=2)[..., ::-1]
     with np.errstate(all="ignore"):
         depth = widths / np.maximum(left, right)
-    return np.where((depth > _VALLEY) & _has_spread(quantiles)[..., None], depth, 0)
+    return np.where((depth > plain) & _has_spread(quantiles)[..., None], depth, 0)

@@ -12,7 +12,7 @@ from gpssm_core.propagation.shape import (
     ENOUGH_SAMPLES,
     first_misleading_step,
     last_split,
-    total_bend,
+    may_deform,
 )
 from gpssm_core.propagation.tube import Tube
 
@@ -23,7 +23,7 @@ _UNSURE = 9.0
 
 def judged(tube: Tube, request: Request, check: bool) -> Tube:
     """`tube` with its diagnostics and verdicts filled in."""
-    if not tube.samples and check and total_bend(tube, request) > 1:
+    if not tube.samples and check and may_deform(tube, request):
         smaller = replace(request, method="monte_carlo", samples=_CHECK_SAMPLES)
         tube = replace(tube, simulation=monte_carlo.carry(smaller))
     sampled = tube.simulation or tube
@@ -37,7 +37,7 @@ def judged(tube: Tube, request: Request, check: bool) -> Tube:
 
 def _leaves_data_at(tube: Tube, request: Request) -> int | None:
     """When half the mass is outside the training box, or the centre is in a gap within it."""
-    gone, model = tube.outside >= 0.5, request.model
+    gone, model = (tube.simulation or tube).outside >= 0.5, request.model
     if isinstance(model, GPSSM):
         # The mean of a split cloud can lie in a gap that no path visits.
         usable = slice(tube.last_step + 1 if tube.misleads_at is None else tube.misleads_at)
@@ -48,6 +48,7 @@ def _leaves_data_at(tube: Tube, request: Request) -> int | None:
 
 
 def _on_data(tube: Tube) -> Iterator[str]:
+    outside = np.nanmax((tube.simulation or tube).outside)
     if tube.leaves_data_at == 0:
         yield "The start lies outside the training data, so the tube is the kernel's guess."
     elif tube.leaves_data_at is not None:
@@ -55,8 +56,8 @@ def _on_data(tube: Tube) -> Iterator[str]:
             f"The prediction leaves the training data at step {tube.leaves_data_at}: "
             "from there on it is the kernel's guess."
         )
-    elif tube.outside.max() >= 0.05:
-        yield f"Up to {tube.outside.max():.0%} of the prediction lies outside the training data."
+    elif outside >= 0.05:
+        yield f"Up to {outside:.0%} of the prediction lies outside the training data."
     else:
         yield "The prediction stays within the training data."
 
