@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError, finite_array, whole_number
+from gpssm_core.checks import InputError, finite_array
 from gpssm_core.gp.fitting import Given
 from gpssm_core.gp.posterior import GP
 from gpssm_core.kernels import KERNELS, Polynomial, Stationary
@@ -18,11 +18,10 @@ Hyperparameters = dict[str, float | tuple[float, ...]]
 
 
 def given_per_state(
-    kernel: str, data: TrainingSet, degree: int, values: dict[str, ArrayLike | None]
+    kernel: str, data: TrainingSet, values: dict[str, ArrayLike | None]
 ) -> list[Given]:
     """Check the user's fixed values, and standardise them."""
     n = len(data.names)
-    degree = whole_number("degree", degree, 1, MAX_DEGREE)
     allowed = (*KERNELS[kernel].parameters, "noise_sd")
     units = {
         "lengthscale": data.x_scale,
@@ -40,7 +39,7 @@ def given_per_state(
                 f"Leave it out, or fix one of: {', '.join(allowed)}."
             )
         fixed[field] = _per_state(field, value, data) / units[field]
-    return [Given(degree=degree, **{f: v[i] for f, v in fixed.items()}) for i in range(n)]
+    return [Given(**{f: v[i] for f, v in fixed.items()}) for i in range(n)]
 
 
 def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:

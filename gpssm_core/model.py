@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError, one_of, state_rows
-from gpssm_core.gp.fitting import fit_gp
+from gpssm_core.checks import InputError, one_of, state_rows, whole_number
+from gpssm_core.draws import FunctionDraws, draw_functions
+from gpssm_core.gp.fitting import Fit, Fitter
 from gpssm_core.gp.posterior import GP
-from gpssm_core.hyperparameters import Hyperparameters, given_per_state, in_data_units
+from gpssm_core.hyperparameters import MAX_DEGREE, Hyperparameters, given_per_state, in_data_units
 from gpssm_core.kernels import KERNELS, Polynomial
+from gpssm_core.notes import notes_on
 from gpssm_core.training import TrainingSet, training_set
 
 
@@ -64,14 +66,27 @@ class GPSSM(TrainingSet):
             "noise_sd": noise_sd,
             "sigma_0": sigma_0,
         }
-        given = given_per_state(kernel, data, degree, values)
+        given = given_per_state(kernel, data, values)
         inputs = (data.X - data.x_offset) / data.x_scale
         outputs = (data.Y - data.y_offset) / data.y_scale
-        gps = tuple(
-            None if i in data.shifts else fit_gp(family, inputs, y, given[i])
-            for i, y in enumerate(outputs.T)
-        )
-        return cls(**vars(data), gps=gps, notes=())
+        fitter = Fitter(family, whole_number("degree", degree, 1, MAX_DEGREE), inputs, outputs)
+        fits = {i: fitter.fit(i, given[i]) for i in range(len(given)) if i not in data.shifts}
+        return cls._assemble(data, fits)
+
+    @classmethod
+    def from_sklearn(cls, regressors: Any, *, names: Sequence[str] | None = None) -> "GPSSM":
+        """One fitted `GaussianProcessRegressor` per state, with any kernel, and not refitted.
+
+        The noise variance is `alpha` plus any `WhiteKernel` term.
+        """
+        from gpssm_core.scikit import read_regressors  # scikit-learn is slow to import
+
+        return cls._assemble(*read_regressors(regressors, names))
+
+    @classmethod
+    def _assemble(cls, data: TrainingSet, fits: dict[int, Fit]) -> "GPSSM":
+        gps = tuple(fits[i].gp if i in fits else None for i in range(len(data.names)))
+        return cls(**vars(data), gps=gps, notes=notes_on(data, fits))
 
     def __repr__(self) -> str:
         return f"GPSSM({len(self.X):,} pairs of {', '.join(self.names)})"
@@ -152,6 +167,10 @@ class GPSSM(TrainingSet):
         for i, source in self.shifts.items():
             jacobian[:, i, source] = 1
         return jacobian
+
+    def draw_functions(self, count: int, seed: int = 0) -> FunctionDraws:
+        """`count` maps from the posterior, each of which can be evaluated anywhere."""
+        return draw_functions(self, count, seed)
 
     def linear_form(self) -> LinearForm:
         """The affine mean and quadratic variance of a linear-kernel model, in the data's units."""

@@ -13,9 +13,9 @@ from gpssm_core.kernels import Kernel
 BLOCK = 2**15
 
 
-def blocks(count: int, width: int) -> Iterator[slice]:
+def blocks(count: int, width: int, least: int = 256) -> Iterator[slice]:
     """Slices of `count` rows, so that work on `width` columns needs bounded memory."""
-    size = max(BLOCK // max(width, 1), 256)
+    size = max(BLOCK // max(width, 1), least)
     return (slice(start, start + size) for start in range(0, count, size))
 
 
@@ -31,6 +31,9 @@ class GP:
     basis: Array  # Z, (r, n)
     weights: Array  # (r,)
     whitening: Array  # (r, r), lower triangular
+    # The data act as readings of f at the basis, with noise `basis_noise` @ N(0, I).
+    basis_noise: Array  # (r, r), or (r,) for a diagonal
+    missed_variance: float  # the prior variance that the basis leaves out, per training point
     h: Array  # the paper's (K + noise I)⁻¹ y, (m,)
     y_dot_h: float  # yᵀh. Everywhere, mean² <= (k(x, x) - variance) yᵀh
     log_marginal_likelihood: float
@@ -60,8 +63,16 @@ class GP:
 
 def dense_posterior(kernel: Kernel, X: Array, y: Array, noise_variance: float | Array) -> GP:
     """The textbook GP, whose basis is every training input."""
-    c = condition(kernel(X, X), y, noise_variance)
-    noise = float(c.noise_variance.mean())
+    conditioned = condition(kernel(X, X), y, noise_variance)
     return GP(
-        kernel, noise, X, c.weights, c.whitening, c.weights, c.misfit, c.log_marginal_likelihood
+        kernel=kernel,
+        noise_variance=float(conditioned.noise_variance.mean()),
+        basis=X,
+        weights=conditioned.weights,
+        whitening=conditioned.whitening,
+        basis_noise=np.sqrt(conditioned.noise_variance),
+        missed_variance=0.0,
+        h=conditioned.weights,
+        y_dot_h=conditioned.misfit,
+        log_marginal_likelihood=conditioned.log_marginal_likelihood,
     )

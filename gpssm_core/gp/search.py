@@ -1,4 +1,4 @@
-"""A global search over one positive hyperparameter, such as a lengthscale."""
+"""A global search over one hyperparameter on a log scale, with signal and noise profiled out."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,22 +8,64 @@ from scipy.optimize import minimize_scalar
 
 from gpssm_core.arrays import Array
 from gpssm_core.gp.conditioning import noise_floor
-from gpssm_core.gp.spectrum import Levels, Spectrum
+from gpssm_core.gp.spectrum import Fixed, Levels, Spectrum
 from gpssm_core.progress import checkpoint
 
+STEP = 0.6
+# A local maximum of the scan that is this far below the best, in nats, may still hide the peak.
+CONTENDER = 6.0
+PRECISION = 4e-3
 
-def maximise(levels_at: Callable[[float], Levels], low: float, high: float) -> tuple[float, Levels]:
-    """The value in [low, high] of highest likelihood."""
-    at = cache(lambda log: levels_at(float(np.exp(log))))
-    logs = np.linspace(np.log(high), np.log(low), int(np.log(high / low) / 0.7) + 2)
-    heights = []
+
+class TooCostly(Exception):
+    """The likelihood cannot be had cheaply at this value, nor at any later one of the scan."""
+
+
+def ladder(high: float, low: float, coarse_above: float = np.inf) -> Array:
+    """Logs from high down to low. The likelihood barely changes above `coarse_above`."""
+    top, knee, bottom = np.log([high, max(min(high, coarse_above), low), low])
+    coarse = np.linspace(top, knee, int(np.ceil((top - knee) / (3 * STEP))), endpoint=False)
+    return np.append(coarse, np.linspace(knee, bottom, int(np.ceil((knee - bottom) / STEP)) + 1))
+
+
+def maximise(
+    levels_at: Callable[[float], Levels], logs: Array, give_up: float = np.inf
+) -> tuple[float, Levels]:
+    """Scan `logs` in order, then refine every contending peak, and return the highest.
+
+    The scan ends once the likelihood is `give_up` nats below its best.
+    """
+    at = cache(levels_at)
+    heights = _scan(at, logs, give_up)
+    padded = [-np.inf, *heights, -np.inf]
+    peaks = [
+        i
+        for i, height in enumerate(heights)
+        if padded[i] < height >= padded[i + 2] and height > max(heights) - CONTENDER
+    ]
+    tried = [logs[int(np.argmax(heights))]]
+    for i in sorted(peaks, key=lambda i: -heights[i])[:3]:
+        bounds = logs[min(i + 1, len(heights) - 1)], logs[max(i - 1, 0)]
+        if bounds[0] < bounds[1]:
+            options = {"xatol": PRECISION}
+            tried.append(minimize_scalar(lambda t: -at(t)[0], bounds=bounds, options=options).x)
+    best = max(tried, key=lambda log: at(log).likelihood)
+    return float(best), at(best)
+
+
+def _scan(at: Callable[[float], Levels], logs: Array, give_up: float) -> list[float]:
+    heights: list[float] = []
     for log in logs:
         checkpoint("Fitting the model")
-        heights.append(at(log).likelihood)
-    best = int(np.argmax(heights))
-    bounds = logs[min(best + 1, len(logs) - 1)], logs[max(best - 1, 0)]
-    log = minimize_scalar(lambda t: -at(t).likelihood, bounds=bounds, options={"xatol": 1e-3}).x
-    return float(np.exp(log)), at(log)
+        try:
+            heights.append(at(log).likelihood)
+        except TooCostly:
+            if not heights or heights[-1] > max(heights) - 1:
+                raise
+            break
+        if heights[-1] < max(heights) - give_up:
+            break
+    return heights
 
 
 def fit_scales(
@@ -39,18 +81,19 @@ def fit_scales(
     `noise_variance` has one entry per observation, and zero is exact. `lengthscales` is the range
     to search: equal ends fix it. A given `signal_sd` is fixed.
     """
-    count = len(y)
+    floor = noise_floor(len(y))
 
-    def levels_at(lengthscale: float) -> Levels:
-        gram = gram_at(lengthscale)
-        size = np.mean((y**2 + noise_variance) / gram.diagonal()) or 1.0
-        sd = np.sqrt(np.maximum(noise_variance, 1e-10 * size * gram.diagonal()))
-        whitened = gram / np.outer(sd, sd)
-        lowest = noise_floor(count) * whitened.diagonal().max()
-        signal = None if signal_sd is None else signal_sd**2
-        levels = Spectrum.of_gram(whitened, y / sd).best_levels(signal, 1.0, lowest, 1e4 / size)
+    def levels_at(log: float) -> Levels:
+        gram = gram_at(float(np.exp(log)))
+        prior = gram.diagonal()
+        # Rows are scaled to unit noise. Exact ones get a trace of noise, to have a scale.
+        size = np.median((y**2 + noise_variance) / prior) or np.mean(y**2 / prior) or 1.0
+        size = float(size if signal_sd is None else signal_sd**2)
+        sd = np.sqrt(np.maximum(noise_variance, 1e4 * floor * size * prior))
+        fixed = Fixed(None if signal_sd is None else size, 1.0, floor, 1e4 / size)
+        levels = Spectrum.of_gram(gram / np.outer(sd, sd), y / sd).best_levels(fixed)
         return levels._replace(likelihood=levels.likelihood - np.log(sd).sum())
 
     low, high = lengthscales
-    lengthscale, levels = (low, levels_at(low)) if low == high else maximise(levels_at, low, high)
-    return lengthscale, float(np.sqrt(levels.signal))
+    log, levels = maximise(levels_at, ladder(high, low))
+    return float(np.exp(log)), float(np.sqrt(levels.signal))

@@ -1,9 +1,29 @@
 """What every kernel offers."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+import numpy as np
 
 from gpssm_core.arrays import Array
+
+# (tail, n, rng) -> angular frequencies, (len(tail), n). For uniform `tail` they follow the
+# kernel's spectrum, and a small `tail` gives a high frequency.
+Frequencies = Callable[[Array, int, np.random.Generator], Array]
+
+
+class Term(NamedTuple):
+    """Σ polynomial[d] (a·b)^d, times stationary correlations that are given by their spectra."""
+
+    polynomial: Array
+    factors: tuple[Frequencies, ...] = ()
+
+
+def isotropic(radii: Array, n: int, rng: np.random.Generator) -> Array:
+    """Vectors of these lengths in random directions."""
+    directions = rng.standard_normal((len(radii), n))
+    return directions * (radii / np.linalg.norm(directions, axis=1))[:, None]
 
 
 class Kernel(ABC):
@@ -14,6 +34,8 @@ class Kernel(ABC):
     meaning: ClassVar[str]
     # The arguments of `GPSSM.fit` that this kernel takes, beside `noise_sd`.
     parameters: ClassVar[tuple[str, ...]] = ()
+    # Whether Gram matrices tend to have a low numerical rank, as those of smooth kernels do.
+    compressible: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -36,3 +58,7 @@ class Kernel(ABC):
     @abstractmethod
     def gradient(self, x: Array, basis: Array, weights: Array) -> Array:
         """The gradient of k(x, basis) @ weights at each row of x, (k, n)."""
+
+    @abstractmethod
+    def terms(self) -> list[Term]:
+        """The kernel as a sum of terms, from which functions are drawn."""

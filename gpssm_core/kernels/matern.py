@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.polynomial.polynomial import polyval
+from scipy.special import betaincinv
 
 from gpssm_core.arrays import Array
 from gpssm_core.kernels.stationary import Stationary
@@ -16,11 +17,17 @@ def _differentiate(coefficients: list[float], rate: float, t: Array, order: int)
     return rate**order * np.sign(t) ** (order % 2) * polyval(r, p) * np.exp(-r)
 
 
+def matern_radii(nu: float, tail: Array, n: int) -> Array:
+    """The spectrum is a Student t law with 2ν degrees of freedom."""
+    return np.sqrt(2 * nu * (1 / betaincinv(nu, n / 2, tail) - 1))
+
+
 class Matern32(Stationary):
     label = "Matérn 3/2"
     formula = r"\sigma_f^2 (1 + r) e^{-r}, \quad r = \sqrt{3}\, \|x - x'\| / \ell"
     meaning = "Rough maps, with a slope everywhere but sudden bends."
     smoothness = 1
+    compressible = False
 
     @staticmethod
     def profile(s: Array) -> Array:
@@ -38,12 +45,17 @@ class Matern32(Stationary):
     def profile_derivative(t: Array, order: int) -> Array:
         return _differentiate([1, 1], 3**0.5, t, order)
 
+    @staticmethod
+    def radii(tail: Array, n: int) -> Array:
+        return matern_radii(1.5, tail, n)
+
 
 class Matern52(Stationary):
     label = "Matérn 5/2"
     formula = r"\sigma_f^2 (1 + r + r^2 / 3) e^{-r}, \quad r = \sqrt{5}\, \|x - x'\| / \ell"
     meaning = "Fairly smooth maps. A safe choice for measured data."
     smoothness = 2
+    compressible = False
 
     @staticmethod
     def profile(s: Array) -> Array:
@@ -63,3 +75,7 @@ class Matern52(Stationary):
     @staticmethod
     def profile_derivative(t: Array, order: int) -> Array:
         return _differentiate([1, 1, 1 / 3], 5**0.5, t, order)
+
+    @staticmethod
+    def radii(tail: Array, n: int) -> Array:
+        return matern_radii(2.5, tail, n)

@@ -1,11 +1,14 @@
 """The polynomial kernel of the paper's Table I."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.kernels.base import Kernel
+from gpssm_core.kernels.base import Kernel, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Polynomial(Kernel):
     label = "Polynomial"
     formula = r"(x^\top x' + \sigma_0^2)^p"
     meaning = "Polynomial maps. They grow without bound, so the state escapes in the end."
-    parameters = ("sigma_0", "degree")
+    parameters: ClassVar[tuple[str, ...]] = ("sigma_0", "degree")
 
     @property
     def stationary(self) -> bool:
@@ -40,6 +43,15 @@ class Polynomial(Kernel):
 
     def gradient(self, x: Array, basis: Array, weights: Array) -> Array:
         return self.degree * (self._raised(x @ basis.T, self.degree - 1) * weights) @ basis
+
+    def terms(self) -> list[Term]:
+        p = self.degree
+        binomial = [math.comb(p, d) * self.sigma_0 ** (2 * (p - d)) for d in range(p + 1)]
+        return [Term(self.signal_sd**2 * np.array(binomial))]
+
+    def shape_derivatives(self, x: Array, count: int) -> Iterator[Array]:
+        """d k(x, x) / d log sigma_0."""
+        yield 2 * self.degree * self.sigma_0**2 * self._raised(x @ x.T, self.degree - 1)
 
     def _raised(self, products: Array, power: int) -> Array:
         products += self.sigma_0**2

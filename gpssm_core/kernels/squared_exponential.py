@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
+from scipy.special import gammainccinv
 
 from gpssm_core.arrays import Array
 from gpssm_core.kernels.stationary import Stationary
@@ -27,6 +28,10 @@ class SquaredExponential(Stationary):
     @staticmethod
     def profile_derivative(t: Array, order: int) -> Array:
         return hermeval(t, [0] * order + [(-1) ** order]) * np.exp(-0.5 * t * t)
+
+    @staticmethod
+    def radii(tail: Array, n: int) -> Array:
+        return np.sqrt(2 * gammainccinv(n / 2, tail))
 
 
 class SquaredExponentialARD(SquaredExponential):

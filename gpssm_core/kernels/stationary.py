@@ -1,6 +1,7 @@
 """Kernels that depend on the scaled distance between two points."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.kernels.base import Kernel
+from gpssm_core.kernels.base import Kernel, Term, isotropic
 
 # Squared lengthscales. Every profile is below 1e-100 here, and no intermediate overflows.
 FAR = 2e4
@@ -51,6 +52,11 @@ class Stationary(Kernel):
     def profile_derivative(t: Array, order: int) -> Array:
         """The derivative of profile(t²) of that order in the signed scaled distance `t`."""
 
+    @staticmethod
+    @abstractmethod
+    def radii(tail: Array, n: int) -> Array:
+        """The frequency beyond which a share `tail` of the power lies, at lengthscale 1 in n-D."""
+
     @property
     def stationary(self) -> bool:
         return True
@@ -78,6 +84,24 @@ class Stationary(Kernel):
         centre = basis[0]
         moment = pull.sum(axis=1)[:, None] * (x - centre) - pull @ (basis - centre)
         return 2 * self.signal_sd**2 * moment / self.lengthscale**2
+
+    def terms(self) -> list[Term]:
+        return [Term(np.array([self.signal_sd**2]), (self._frequencies,))]
+
+    def _frequencies(self, tail: Array, n: int, rng: np.random.Generator) -> Array:
+        return isotropic(self.radii(tail, n), n, rng) / self.lengthscale
+
+    def shape_derivatives(self, x: Array, count: int) -> Iterator[Array]:
+        """d k(x, x) / d log lengthscale: for all axes at once if `count` is 1, else for each."""
+        squares = self.distances(x, x)
+        slope = self.slope(squares)
+        slope *= -2 * self.signal_sd**2
+        if count == 1:
+            yield np.multiply(slope, squares, out=squares)
+            return
+        for column in (x / self.lengthscale).T:
+            cdist(column[:, None], column[:, None], "sqeuclidean", out=squares)
+            yield np.multiply(slope, squares, out=squares)
 
     def derivative(self, a: ArrayLike, b: ArrayLike, order_a: int, order_b: int) -> Array:
         """cov(f^(order_a)(a), f^(order_b)(b)) on a line. `a` and `b` broadcast, entry by entry.

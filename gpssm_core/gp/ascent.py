@@ -1,0 +1,102 @@
+"""Climbing the exact likelihood from a good start, with as few dense factorisations as can be."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+from scipy.optimize import minimize
+
+from gpssm_core.arrays import Array
+from gpssm_core.gp.conditioning import cholesky
+from gpssm_core.gp.landscape import Candidate, Family, height
+from gpssm_core.gp.spectrum import Fixed, Levels
+from gpssm_core.progress import checkpoint
+
+TOLERANCE = 1e-3  # nats
+
+
+class _Point:
+    """The likelihood at (shape, log ratio), with C = K + ratio I."""
+
+    def __init__(self, family: Family, X: Array, y: Array, fixed: Fixed, position: Array) -> None:
+        checkpoint("Fitting the model")
+        self.kernel, self.X, self.y, self.fixed = family(position[:-1]), X, y, fixed
+        covariance = self.kernel(X, X)
+        ratio = np.clip(np.exp(position[-1]), *fixed.ratios(covariance.diagonal().max()))
+        covariance.flat[:: len(y) + 1] += ratio
+        self.factor = cholesky(covariance)
+        self.solved = lapack.dpotrs(self.factor, y, lower=True)[0]
+        log_determinant = 2 * np.log(self.factor.diagonal()).sum()
+        value, signal = fixed.likelihood(ratio, y @ self.solved, log_determinant, len(y))
+        self.candidate = Candidate(position[:-1], Levels(float(value), float(signal), float(ratio)))
+
+    @cached_property
+    def slopes(self) -> tuple[Array, Array]:
+        """The gradient, and the average information matrix, which stands in for the Hessian."""
+        checkpoint("Fitting the model")
+        _, signal, ratio = self.candidate.levels
+        lower_inverse = lapack.dpotri(self.factor, lower=True)[0].T
+        pushes, traces = [], []
+        for change in self.kernel.shape_derivatives(self.X, len(self.candidate.shape)):
+            checkpoint("Fitting the model")
+            pushes.append(change @ self.solved)
+            on_diagonal = lower_inverse.diagonal() @ change.diagonal()
+            traces.append(2 * np.vdot(lower_inverse, change) - on_diagonal)
+        pushes.append(ratio * self.solved)
+        traces.append(ratio * lower_inverse.trace())
+        held = self.fixed.noise is not None or signal * ratio <= 1.000001 * self.fixed.least_noise
+        if self.fixed.signal is None and held:
+            # With the noise held, the signal falls as the ratio rises.
+            pushes[-1], traces[-1] = pushes[-1] - self.y, traces[-1] - len(self.y)
+        gradient = (np.array(pushes) @ self.solved / signal - traces) / 2
+        stacked = np.column_stack([*pushes, self.y])
+        white = solve_triangular(self.factor, stacked, lower=True, check_finite=False)
+        white, along_signal = white[:, :-1], white[:, -1]
+        if self.fixed.signal is None and not held:
+            white -= np.outer(along_signal, along_signal @ white) / (along_signal @ along_signal)
+        return gradient, white.T @ white / (2 * signal)
+
+
+def climb(
+    family: Family, X: Array, y: Array, fixed: Fixed, start: Candidate, limits: Array
+) -> Candidate:
+    """The local maximum near `start`. `limits` is (2, len(shape)): the least and greatest shape.
+
+    The optimiser works in coordinates where the information matrix at the start is the identity,
+    so its first step is a Newton step, and ridges do not slow it.
+    """
+    ratios = np.log(fixed.ratios(family(limits[0]).diagonal(X).max()))
+    low, high = np.column_stack([limits, ratios])
+    origin = np.clip(np.append(start.shape, np.log(start.levels.ratio)), low, high)
+    free = low < high
+    seen: list[Candidate] = []
+
+    @lru_cache(maxsize=1)
+    def visit(*position: float) -> _Point:
+        point = _Point(family, X, y, fixed, np.array(position))
+        seen.append(point.candidate)
+        return point
+
+    first = visit(*origin)
+    if not free.any():
+        return first.candidate
+    information = first.slopes[1][np.ix_(free, free)]
+    del first
+    values, vectors = np.linalg.eigh(information)
+    directions = np.zeros((len(origin), free.sum()))
+    directions[free] = vectors / np.sqrt(np.maximum(values, 0) + 0.1)
+
+    def at(z: Array) -> _Point:
+        return visit(*np.clip(origin + directions @ z, low, high))
+
+    walls = np.vstack([directions[free], -directions[free]])
+    room = np.concatenate([(origin - low)[free], (high - origin)[free]])
+    minimize(
+        lambda z: -height(at(z).candidate),
+        np.zeros(free.sum()),
+        jac=lambda z: -at(z).slopes[0] @ directions,
+        method="SLSQP",
+        constraints={"type": "ineq", "fun": lambda z: room + walls @ z, "jac": lambda z: walls},
+        options={"ftol": TOLERANCE, "maxiter": 60},
+    )
+    return max(seen, key=height)

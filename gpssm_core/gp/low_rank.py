@@ -1,0 +1,82 @@
+"""Pivoted Cholesky: a few of the points that stand in for all of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas, lapack
+
+from gpssm_core.arrays import Array
+from gpssm_core.gp.conditioning import squared_norms
+from gpssm_core.kernels import Kernel
+from gpssm_core.progress import checkpoint
+
+Indices = NDArray[np.intp]
+
+# Rounding error, as a share of the prior variance: no pivot below it carries information.
+ROUNDING = 1e-15
+ROUNDS = 8
+FIRST_POOL = 64
+
+
+@dataclass(frozen=True, eq=False)
+class LowRank:
+    """K ≈ features @ features.T, exactly so in the rows and columns of the pivots."""
+
+    pivots: Indices  # (r,)
+    factor: Array  # (r, r): the lower Cholesky factor of K among the pivots
+    features: Array  # (m, r)
+    complete: bool  # False if the tolerance was not met
+
+
+def features_at(kernel: Kernel, basis: Array, factor: Array, x: Array) -> Array:
+    """k(x, basis) factor⁻ᵀ, (k, r)."""
+    cross = kernel(basis, x).T
+    return blas.dtrsm(1.0, factor, cross, side=1, lower=True, trans_a=True, overwrite_b=True)
+
+
+def spread(count: int, size: int) -> Indices:
+    """`size` of `count` rows, scattered so that no period or order in the rows biases them."""
+    if size >= count:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, size, replace=False))
+
+
+def extremes(X: Array) -> Indices:
+    return np.concatenate([X.argmin(axis=0), X.argmax(axis=0)])
+
+
+def factorise(
+    kernel: Kernel, X: Array, max_rank: int, tolerance: float = 0.0, start: Indices | None = None
+) -> LowRank:
+    """Pivot until the variance left per point, as a share of the prior's, is within `tolerance`.
+
+    LAPACK pivots within a small pool, which `start` seeds. The points that the result explains
+    worst join the pool for the next round. So K is never formed, and all the work is blocked.
+    """
+    prior = kernel.diagonal(X)
+    limit = max(tolerance, ROUNDING) * prior.max()
+    pool = np.union1d(extremes(X), spread(len(X), FIRST_POOL)) if start is None else start
+    for _ in range(ROUNDS):
+        checkpoint("Fitting the model")
+        gram = kernel(X[pool], X[pool])
+        full, order, rank, _ = lapack.dpstrf(gram.T, tol=limit, lower=True, overwrite_a=True)
+        kept = min(rank, max_rank)
+        pivots, factor = pool[order[:kept] - 1], np.asfortranarray(np.tril(full[:kept, :kept]))
+        features = features_at(kernel, X[pivots], factor, X)
+        left = np.abs(prior - squared_norms(features))
+        complete = left.mean() <= limit + ROUNDING * prior.max()
+        if complete or rank > max_rank:
+            break
+        pool = np.union1d(pivots, _recruits(left, max(kept, FIRST_POOL // 2), limit))
+    return LowRank(pivots, factor, features, complete)
+
+
+def _recruits(left: Array, count: int, limit: float) -> Indices:
+    """Points to add. The very worst crowd together, so the ranks taken thin out geometrically."""
+    unexplained = np.flatnonzero(left > limit)
+    worst_first = unexplained[np.argsort(-left[unexplained])]
+    if len(worst_first) <= count:
+        return worst_first
+    thinning = (len(worst_first) - count + 1) ** np.linspace(0, 1, count) - 1
+    return worst_first[np.arange(count) + thinning.astype(int)]

@@ -1,0 +1,69 @@
+"""Functions drawn from a GP's posterior, by pathwise conditioning (Wilson et al., 2020)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.gp.posterior import GP, blocks
+from gpssm_core.gp.prior import WAVES, PriorDraws, draw_prior, size_of
+from gpssm_core.kernels import Kernel
+from gpssm_core.progress import checkpoint
+
+# Draws come in at least this many groups, each on its own frequencies, so their errors average out.
+GROUPS = 16
+LARGEST_GROUP = 256
+# Single-precision cosines are nine times faster, and err by 1e-7 of the prior sd. They serve
+# where the posterior variance is always above this share of the prior's.
+SINGLE_PRECISION = 2e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Draw j is a draw from the prior, plus kernel(x, basis) @ weights[j] to meet the data."""
+
+    kernel: Kernel
+    basis: Array
+    priors: tuple[PriorDraws, ...]
+    weights: Array  # (draws, r)
+
+    def __call__(self, x: Array, draws: slice = slice(None)) -> Array:
+        """At each row of x: one draw per row, or a single draw for all."""
+        values = np.vecdot(self.kernel(x, self.basis), self.weights[draws])
+        for prior in self.priors:
+            values += prior(x, draws)
+        return values
+
+    def single(self, draw: int, x: Array) -> Array:
+        values = np.empty(len(x))
+        for rows in blocks(len(x), WAVES):
+            values[rows] = self(x[rows], slice(draw, draw + 1))
+        return values
+
+
+def numbers_per_draw(gp: GP) -> int:
+    n = gp.basis.shape[1]
+    return len(gp.basis) + 2 * sum(size_of(term, n) for term in gp.kernel.terms())
+
+
+def group_size(count: int) -> int:
+    return min(-(-count // GROUPS), LARGEST_GROUP)
+
+
+def draw_paths(gp: GP, count: int, rng: np.random.Generator) -> tuple[Paths, ...]:
+    """`count` draws, in groups of `group_size(count)`."""
+    size, n, terms = group_size(count), gp.basis.shape[1], gp.kernel.terms()
+    largest = max(gp.kernel.diagonal(gp.basis).max(), gp.noise_variance)
+    least_share = gp.noise_variance / len(gp.h) / largest
+    precision = np.float32 if least_share > SINGLE_PRECISION else np.float64
+    groups = []
+    for start in range(0, count, size):
+        checkpoint("Drawing functions", start / count)
+        here = min(size, count - start)
+        priors = tuple(draw_prior(t, n, here, least_share / 100, precision, rng) for t in terms)
+        shocks = rng.standard_normal((here, len(gp.basis)))
+        noise = shocks * gp.basis_noise if gp.basis_noise.ndim == 1 else shocks @ gp.basis_noise.T
+        readings = noise + sum(prior.everywhere(gp.basis) for prior in priors)
+        weights = gp.weights - (readings @ gp.whitening.T) @ gp.whitening
+        groups.append(Paths(gp.kernel, gp.basis, priors, weights))
+    return tuple(groups)

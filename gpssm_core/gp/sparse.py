@@ -1,0 +1,110 @@
+"""The posterior on a small basis: the exact GP where K has low rank, and inducing points beyond."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from gpssm_core.arrays import Array
+from gpssm_core.gp.conditioning import cholesky, invert_lower, log_density, squared_norms
+from gpssm_core.gp.low_rank import FIRST_POOL, Indices, extremes, factorise, features_at, spread
+from gpssm_core.gp.posterior import GP, blocks
+from gpssm_core.gp.spectrum import Reduced, Spectrum
+from gpssm_core.kernels import Kernel
+from gpssm_core.progress import checkpoint
+
+# The most points for which the Gram matrix is ever formed.
+DENSE_LIMIT = 2000
+# The most points from which a basis is chosen, and on which a lengthscale is searched.
+SAMPLE_LIMIT = 20_000
+MAX_BASIS = 800
+# The variance that a basis leaves out, summed over the points, as a share of the noise variance.
+# Its square root bounds the error of the mean, in posterior sds, for residuals like the noise.
+AIM, EXACT = 1e-7, 5e-5
+
+
+class Projection:
+    """One pass over the data, in bounded memory, for their moments in the basis's features.
+
+    The prior variance that the basis misses at a point counts as more noise on that point (FITC).
+    """
+
+    def __init__(
+        self, kernel: Kernel, basis: Array, factor: Array, X: Array, y: Array, noise: Array
+    ) -> None:
+        self.kernel, self.basis, self.factor, self.X, self.y = kernel, basis, factor, X, y
+        self.noise = float(noise.mean())
+        self.missed, self.trust = np.empty(len(y)), np.empty(len(y))
+        self.products, self.projections = np.zeros(factor.shape), np.zeros(len(basis))
+        for rows in blocks(len(y), len(basis), least=1024):
+            checkpoint("Fitting the model", rows.start / len(y))
+            features = features_at(kernel, basis, factor, X[rows])
+            self.missed[rows] = kernel.diagonal(X[rows]) - squared_norms(features)
+            self.trust[rows] = self.noise / (noise[rows] + self.missed[rows].clip(0))
+            root = np.sqrt(self.trust[rows])
+            features *= root[:, None]
+            self.products += features.T @ features
+            self.projections += (root * y[rows]) @ features
+
+    def spectrum(self) -> Spectrum:
+        energy = np.array([self.trust @ self.y**2])
+        reduced = Reduced.of_moments(self.products, self.projections[:, None], energy)
+        return Spectrum.of(reduced, 0, len(self.y), self.kernel.diagonal(self.X).max())
+
+    def posterior(self, noise: float | None = None) -> GP:
+        """The data act as noisy readings of f at the basis, so no step subtracts."""
+        rank, count, noise = len(self.basis), len(self.y), noise or self.noise
+        root = cholesky(self.products / noise + np.eye(rank))
+        coefficients = lapack.dpotrs(root, self.projections / noise, lower=True)[0]
+        weights = blas.dtrsv(self.factor, coefficients, lower=True, trans=True)
+        scatter = np.sqrt(noise) * invert_lower(cholesky(self.products.copy())).T
+        whitening = invert_lower(self.factor @ cholesky(np.eye(rank) + scatter @ scatter.T))
+        gp = GP(
+            kernel=self.kernel,
+            noise_variance=noise,
+            basis=self.basis,
+            weights=weights,
+            whitening=whitening,
+            basis_noise=self.factor @ scatter,
+            missed_variance=float(np.abs(self.missed).mean()),
+            h=self.y,
+            y_dot_h=0.0,
+            log_marginal_likelihood=0.0,
+        )
+        residuals = self.y - gp.mean(self.X)
+        h = self.trust * residuals / noise
+        misfit = float(residuals @ h + coefficients @ coefficients)
+        log_determinant = 2 * np.log(root.diagonal()).sum() + np.log(noise / self.trust).sum()
+        likelihood = log_density(misfit, log_determinant, count)
+        return replace(gp, h=h, y_dot_h=misfit, log_marginal_likelihood=likelihood)
+
+
+def project(
+    kernel: Kernel,
+    X: Array,
+    y: Array,
+    noise: Array,
+    *,
+    exact: bool = False,
+    start: Indices | None = None,
+) -> Projection | None:
+    """The data on a small basis. None where only the dense GP is exact, and it is within reach.
+
+    `exact` puts it within reach at any size.
+    """
+    count = len(y)
+    within_reach = exact or count <= DENSE_LIMIT
+    if within_reach and (count <= FIRST_POOL or not kernel.compressible):
+        return None
+    sample = X
+    if count > SAMPLE_LIMIT:
+        sample, start = X[np.union1d(spread(count, SAMPLE_LIMIT), extremes(X))], None
+    # The pass over the data costs count × rank² operations.
+    max_rank = count // 2 if within_reach else min(MAX_BASIS, int(np.sqrt(1.2e11 / count)))
+    tolerance = AIM * noise.min() / count / kernel.diagonal(sample).max()
+    low = factorise(kernel, sample, max_rank, tolerance, start)
+    if within_reach and not low.complete:
+        return None
+    projection = Projection(kernel, sample[low.pivots], low.factor, X, y, noise)
+    close = np.abs(projection.missed).sum() <= EXACT * noise.min()
+    return None if within_reach and not close else projection

@@ -1,0 +1,65 @@
+"""Plain sentences on anything about a fit that its user should know."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpssm_core.gp.fitting import Fit
+from gpssm_core.gp.posterior import GP
+from gpssm_core.gp.sparse import DENSE_LIMIT
+from gpssm_core.training import TrainingSet
+
+# A map that explains less than this share of the next state's variance predicts little.
+LITTLE = 0.1
+
+
+def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
+    notes = [note for i, fit in fits.items() for note in _state_notes(data, i, fit)]
+    notes += [
+        f"The next {data.names[i]} always equals the current {data.names[j]}, "
+        "so it is copied exactly, with no GP and no noise."
+        for i, j in data.shifts.items()
+    ]
+    if len(data.X) > DENSE_LIMIT and any(len(f.gp.basis) < len(data.X) for f in fits.values()):
+        notes.append(_inducing_note(len(data.X), [fit.gp for fit in fits.values()]))
+    return tuple(notes)
+
+
+def _state_notes(data: TrainingSet, state: int, fit: Fit) -> Iterator[str]:
+    gp, name = fit.gp, data.names[state]
+    noise_sd = np.sqrt(gp.noise_variance) * data.y_scale[state]
+    spread = data.Y[:, state].std()
+    residuals = gp.noise_variance * gp.h * data.y_scale[state]
+    if fit.floored:
+        remedy = " That is large here: standardise the data, or change the kernel."
+        yield (
+            f"The noise sd of {name} is held at a noise floor of {noise_sd:.2g}, "
+            "because with less the variances would be lost in rounding."
+            + (remedy if noise_sd > 0.01 * spread else "")
+        )
+    if fit.uneven_noise:
+        yield (
+            f"The training points of {name} differ in their noise. Each counts by its own, "
+            f"and a step adds their average: sd {noise_sd:.2g}."
+        )
+    explained = 1 - (residuals.std() / spread) ** 2
+    if fit.flattened or explained < LITTLE:
+        yield (
+            f"Little is predictable about the next {name}: the model explains "
+            f"{max(explained, 0):.0%} of its variance."
+            + (" No bend in the map beats chance, so it is kept near flat." * fit.flattened)
+        )
+
+
+def _inducing_note(count: int, gps: list[GP]) -> str:
+    missed = max(gp.missed_variance / gp.noise_variance for gp in gps)
+    quality = (
+        "They leave out less than 0.1% of the noise variance."
+        if missed < 1e-3
+        else f"They leave out detail of {missed:.2g} times the noise variance, "
+        "which is counted as model uncertainty."
+    )
+    return (
+        f"With {count:,} pairs, the model uses an inducing-point approximation: every pair counts, "
+        f"through at most {max(len(gp.basis) for gp in gps):,} points per state. {quality}"
+    )
