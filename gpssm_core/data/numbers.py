@@ -19,7 +19,8 @@ _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _UNIT = re.compile(r"(?<=\d) ?(%|°[CF]?)$")
 _FORMS = {
     mark: re.compile(
-        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{mark}]\d+|\.(?!\d))?|[{mark}]\d+)"
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)"
+        rf"(?:[{mark}]\d+|\.(?!\d))?|[{mark}]\d+)"
         r"(?:[eEdD][-+]?\d+)?",
         re.ASCII,
     )

@@ -190,7 +190,7 @@ def test_time_steps(times, step):
 
 
 def test_grouped_thousands_are_doubted_between_tabs_too():
-    with pytest.raises(InputError, match="Line 3: '1.002'"):
+    with pytest.raises(InputError, match=r"Line 3: '1\.002'"):
         load_transitions(b"t\tp\n1\t998\n2\t1.002\n3\t1.010\n4\t990\n")
     assert load_transitions(b"t\tp\n1\t2\n2\t1.002\n3\t1.010\n4\t3\n").X[1, 0] == 1.002
 

@@ -85,7 +85,7 @@ def test_interleaved_runs():
     columns = {"time": T // 2, "probe": ["A", "b", "a ", "B"] * 5, "x": X}
     assert pairs_of(load_transitions(csv(columns), run="probe")) == pairs_within(X[::2], X[1::2])
     assert pairs_of(load_transitions(csv(columns), run="probe", only="B")) == pairs_within(X[1::2])
-    with pytest.raises(InputError, match="repeats.*line 3.*run column"):
+    with pytest.raises(InputError, match=r"repeats.*line 3.*run column"):
         load_transitions(csv(columns))
 
 

@@ -1,0 +1,188 @@
+"""Forecasts of a final stretch that the model never saw, beside two simple rivals."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, random_generator, whole_number
+from gpssm_core.data.result import Index, Transitions
+from gpssm_core.dynamics import Dynamics, transition
+from gpssm_core.model import GPSSM
+from gpssm_core.simulation import run_chain
+
+MIN_PAIRS = 15
+MAX_HORIZON = 100
+HELD_SHARE = 0.2
+
+_STARTS = 200
+_PATHS = 100
+_OVERCONFIDENT = 0.85
+_SAME_ERROR = 0.05
+
+# For each step ahead, the means and standard deviations from every start, (starts, n) each.
+Forecast = Iterator[tuple[Array, Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """By steps ahead and measured state, (horizon, states) each."""
+
+    error: Array  # Root mean square, in the data's units. Infinite if the forecast blew up.
+    coverage: Array  # The share of true values within 2σ, which should be near 0.95.
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    states: tuple[str, ...]
+    trained: int
+    held: int
+    model: Score
+    linear: Score
+    no_change: Score
+    trusted: bool  # No rival is clearly better, and the band is not clearly too narrow.
+    verdict: str
+
+    @property
+    def steps(self) -> Index:
+        return np.arange(1, len(self.model.error) + 1)
+
+
+def check_holdout(
+    data: Transitions,
+    fit: Callable[[Array, Array], Dynamics] = GPSSM.fit,
+    horizon: int = 10,
+    seed: int = 0,
+) -> Holdout:
+    """Fit on all but the last fifth of the pairs, and forecast that fifth up to `horizon` steps.
+
+    The horizon is cut to a third of the longest unbroken held-out stretch.
+    """
+    horizon = whole_number("horizon", horizon, 1, MAX_HORIZON)
+    rng = random_generator(seed)
+    train, held = _split(data, rng)
+    stretch = data.stretch[held]
+    ahead = np.searchsorted(stretch, stretch, side="right") - np.arange(len(held))
+    horizon = int(np.clip(ahead.max() // 3, 1, horizon))
+    usable = np.flatnonzero(ahead >= horizon)
+    starts = usable[np.unique(np.linspace(0, len(usable) - 1, _STARTS).round().astype(int))]
+    truth = np.stack([data.Y[held[starts + step]] for step in range(horizon)])
+    X, Y, x0 = data.X[train], data.Y[train], data.X[held[starts]]
+    forecasts = (
+        _simulated(fit(X, Y), x0, horizon, rng),
+        _autoregression(X, Y, x0, horizon),
+        _random_walk(X, Y, x0, horizon),
+    )
+    scores, losses = zip(*(_score(data, forecast, truth) for forecast in forecasts), strict=True)
+    # Forecasts that overlap in time share their luck, so they are judged in blocks.
+    blocks = np.unique(starts // horizon, return_inverse=True)[1]
+    trusted, verdict = _judge(scores[0], losses, blocks, len(held))
+    model, linear, no_change = scores
+    return Holdout(data.states, len(train), len(held), model, linear, no_change, trusted, verdict)
+
+
+def _split(data: Transitions, rng: np.random.Generator) -> tuple[Index, Index]:
+    count = len(data.X)
+    if count < MIN_PAIRS:
+        raise InputError(
+            f"There are {count} pairs, and holding some out takes at least {MIN_PAIRS}. "
+            "Give a longer series."
+        )
+    # Separate pairs may be sorted by x, and then the last ones would be no fair test.
+    separate = 2 * len(np.unique(data.stretch)) > count
+    order = rng.permutation(count) if separate else np.arange(count)
+    cut = count - max(5, round(HELD_SHARE * count))
+    return np.sort(order[:cut]), np.sort(order[cut:])
+
+
+def _simulated(model: Dynamics, x0: Array, horizon: int, rng: np.random.Generator) -> Forecast:
+    """The first step is exact, and later ones are the moments of sampled paths."""
+    mean, variance = transition(model, x0, noise=True)
+    yield mean, np.sqrt(variance)
+    shocks = rng.standard_normal((_PATHS // 2, *x0.shape))
+    first = mean + np.sqrt(variance) * np.concatenate([shocks, -shocks])
+    for states in run_chain(model, first.reshape(-1, x0.shape[1]), horizon - 1, True, rng):
+        paths = states.reshape(first.shape)
+        yield paths.mean(axis=0), paths.std(axis=0, ddof=1)
+
+
+def _autoregression(X: Array, Y: Array, x0: Array, horizon: int) -> Forecast:
+    """Least squares on the same coordinates, with its exact forecast variance."""
+    centre, level = X.mean(axis=0), Y.mean(axis=0)
+    size = np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1.0)
+    slope = np.linalg.lstsq((X - centre) / size, Y - level, rcond=None)[0] / size[:, None]
+    residuals = Y - level - (X - centre) @ slope
+    noise = residuals.T @ residuals / max(1, len(X) - X.shape[1] - 1)
+    mean, covariance = x0, np.zeros_like(noise)
+    for _ in range(horizon):
+        mean = level + (mean - centre) @ slope
+        covariance = slope.T @ covariance @ slope + noise
+        yield mean, np.broadcast_to(np.sqrt(np.abs(np.diag(covariance))), mean.shape)
+
+
+def _random_walk(X: Array, Y: Array, x0: Array, horizon: int) -> Forecast:
+    variance = np.mean((Y - X) ** 2, axis=0)
+    spreads = (np.broadcast_to(np.sqrt(variance * (k + 1)), x0.shape) for k in range(horizon))
+    return zip(repeat(x0), spreads)
+
+
+def _score(data: Transitions, forecast: Forecast, truth: Array) -> tuple[Score, Array]:
+    """The score, and one loss per start in which every state and step counts equally."""
+    measured = np.s_[..., : len(data.states)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean, sd = map(np.stack, zip(*forecast, strict=True))
+        inside = (np.abs(truth - mean) <= 2 * sd)[measured]
+        spread = data.series.values.std(axis=0)
+        misses = (data.to_data(mean) - data.to_data(truth))[measured] / spread
+        squares = np.where(np.isfinite(misses), misses**2, np.inf)
+        score = Score(np.sqrt(squares.mean(axis=1)) * spread, inside.mean(axis=1))
+        return score, squares.mean(axis=(0, 2))
+
+
+def _clear_gap(ours: Array, theirs: Array, blocks: Index) -> float:
+    """Our error over theirs, or 1 if the two differ by little or by no more than chance would."""
+    tiny = 1e-12  # Misses under a millionth of the data's spread are all equally good.
+    if not np.isfinite([ours, theirs]).all():
+        return 0.0 if np.isfinite(ours).all() else np.inf
+    ratio = float(np.sqrt((ours.mean() + tiny) / (theirs.mean() + tiny)))
+    # In logarithms, so that a few large misses do not hide a steady lead.
+    gains = np.log(np.bincount(blocks, ours + tiny) / np.bincount(blocks, theirs + tiny))
+    if len(gains) < 2 or abs(ratio - 1) < _SAME_ERROR:
+        return 1.0
+    margin = stdtrit(len(gains) - 1, 0.95) * gains.std(ddof=1) / np.sqrt(len(gains))
+    return ratio if np.sign(ratio - 1) * gains.mean() > margin else 1.0
+
+
+def _comparison(ratio: float, rival: str) -> str:
+    if ratio == 1:
+        return f"about as well as {rival}"
+    if ratio < 1:
+        return f"better than {rival} ({min(1 - ratio, 0.99):.0%} less error)"
+    return (
+        f"worse than {rival} ({f'{ratio - 1:.0%} more' if ratio < 10 else 'many times the'} error)"
+    )
+
+
+def _judge(score: Score, losses: tuple[Array, ...], blocks: Index, held: int) -> tuple[bool, str]:
+    ours, linear, no_change = losses
+    if not np.isfinite(ours).all():
+        return False, f"Do not trust it: its forecasts of the {held:,} held-out pairs blow up."
+    ratios = [_clear_gap(ours, theirs, blocks) for theirs in (linear, no_change)]
+    coverage = score.coverage.mean(axis=0).min()
+    trusted = bool(max(ratios) <= 1 and coverage >= _OVERCONFIDENT)
+    if not trusted:
+        opening = "Take care"
+    elif len(np.unique(blocks)) < 5 or held < 10:
+        opening = "Too little to be sure"
+    else:
+        opening = "It holds up"
+    band = "only " if coverage < _OVERCONFIDENT else "at least " if score.error.shape[1] > 1 else ""
+    return trusted, (
+        f"{opening}: on {held:,} held-out pairs the model forecasts "
+        f"{_comparison(ratios[0], 'a linear autoregression')} and "
+        f"{_comparison(ratios[1], '“no change”')}, and its 2σ band holds {band}{coverage:.0%} "
+        "of the true values."
+    )
