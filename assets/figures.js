@@ -1,13 +1,19 @@
 // Draws figures with Plotly, in the colours of the current theme.
 (() => {
   const gpssm = (window.gpssm ??= {});
-  const CONFIG = {
+  const saveButton = (format, icon) => ({
+    name: `Save as ${format.toUpperCase()}`,
+    icon,
+    click: (plot) => gpssm.saveFigure(plot, format),
+  });
+  const SAVE_BUTTONS = [saveButton("svg", "disk"), saveButton("png", "camera")];
+  const config = () => ({
     displaylogo: false,
     showSendToCloud: false,
-    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d"]],
+    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", ...(gpssm.saveFigure ? SAVE_BUTTONS : [])]],
     doubleClick: "reset",
     showTips: false,
-  };
+  });
   const COLOUR = /"var\((--[a-z]+)(?:\/([\d.]+))?\)"/g;
   const plotlyLoaded = new Promise((resolve) => {
     if (window.Plotly) resolve();
@@ -66,7 +72,7 @@
     await Promise.all(
       figures.map(({ data, layout, frames }, index) => {
         if (touch) layout.dragmode = false;
-        return Plotly.react(plots[index], { data, layout, frames, config: CONFIG });
+        return Plotly.react(plots[index], { data, layout, frames, config: config() });
       }),
     );
   };

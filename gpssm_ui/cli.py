@@ -7,6 +7,8 @@ import webbrowser
 
 import waitress
 
+from gpssm_ui.network import network_addresses
+
 # Browsers hold six connections each, and a class is a hundred browsers.
 CONNECTION_LIMIT = 1000
 THREADS = 16
@@ -24,9 +26,15 @@ def main() -> None:
     from gpssm_ui.factory import create_app
 
     app = create_app()
-    host = "127.0.0.1" if options.host == "0.0.0.0" else options.host
-    address = f"http://{host}:{listener.getsockname()[1]}{app.config.routes_pathname_prefix}"
+    port, root = listener.getsockname()[1], app.config.routes_pathname_prefix
+    everywhere = options.host == "0.0.0.0"
+    address = f"http://{'127.0.0.1' if everywhere else options.host}:{port}{root}"
     print(f"GP-SSM Explorer is at {address} (Ctrl-C stops it)", flush=True)
+    if everywhere:
+        hosts = [f"{host}:{port}" for host in network_addresses()]
+        app.server.config["SHARED_HOST"] = hosts[0] if hosts else None
+        links = " or ".join(f"http://{host}{root}" for host in hosts)
+        print(f"Students can use {links}" if hosts else "This machine is on no network.", flush=True)
     if not options.no_browser:
         webbrowser.open(address)
     waitress.serve(

@@ -19,6 +19,7 @@ class Panel:
     compute: Callable[[View], Content | None]
     wide: bool = False
     when: Callable[[View], bool] = lambda view: True
+    exported: bool = True
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def lines(x: ArrayLike, rows: ArrayLike, colour: str, name: str = "", **more: An
         np.pad(np.asarray(values, float), ((0, 0), (0, 1)), constant_values=np.nan).ravel()
         for values in np.broadcast_arrays(x, rows)
     )
-    return line(across, up, colour, name, **{"width": 1, "hoverinfo": "skip"} | more)
+    style: Trace = {"width": 1, "hoverinfo": "skip"}
+    return line(across, up, colour, name, **style | more)
 
 
 def area(x: ArrayLike, y: ArrayLike, fill: str, name: str = "", **more: Any) -> Trace:

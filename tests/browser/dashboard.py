@@ -69,7 +69,8 @@ class Dashboard:
         return self.plot(panel, index).evaluate(
             """(plot, [x, y]) => {
                 const {xaxis, yaxis} = plot._fullLayout, box = plot.getBoundingClientRect();
-                return [box.left + xaxis._offset + xaxis.d2p(x), box.top + yaxis._offset + yaxis.d2p(y)];
+                const pixel = (axis, value) => axis._offset + axis.d2p(value);
+                return [box.left + pixel(xaxis, x), box.top + pixel(yaxis, y)];
             }""",
             [x, y],
         )

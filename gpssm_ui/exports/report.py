@@ -1,0 +1,23 @@
+"""A view as one HTML file that needs no server and no network."""
+
+from gpssm_ui.exports.snapshot import Snapshot
+from gpssm_ui.folders import ASSETS_FOLDER
+from gpssm_ui.rendering import render, templates
+from gpssm_ui.serving import plotly_source
+
+
+def report(snapshot: Snapshot) -> bytes:
+    view = snapshot.view
+    settings = [
+        (param.label, key, "an uploaded file" if text == snapshot.upload else text or "automatic")
+        for key, param in view.params.items()
+        if (text := param.write(view[key])) or not param.hidden
+    ]
+    html = templates.get_template("report.html").render(
+        snapshot=snapshot,
+        panels=[(panel, render(content)) for panel, content in snapshot.contents()],
+        settings=settings,
+        asset=lambda name: (ASSETS_FOLDER / name).read_text(encoding="utf-8"),
+        plotly=plotly_source().decode(),
+    )
+    return html.encode()

@@ -1,0 +1,47 @@
+"""What an export is made from: a page, its view, and the panels' content."""
+
+from dataclasses import dataclass
+
+from gpssm_core.checks import InputError
+from gpssm_core.data.examples import EXAMPLES
+from gpssm_ui.content import Content
+from gpssm_ui.page import Page, Panel
+from gpssm_ui.panels import panel_content
+from gpssm_ui.view import View, encode_query
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    page: Page
+    view: View
+
+    @property
+    def upload(self) -> str | None:
+        """The id of the view's upload. It opens the whole file, so exports leave it out."""
+        dataset = self.view.get("data")
+        return None if dataset in EXAMPLES else dataset
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The link's keys, without an upload's id."""
+        return {k: text for k, text in self.view.texts().items() if text != self.upload}
+
+    @property
+    def link(self) -> str:
+        return f"{self.page.path}?{encode_query(self.settings)}".removesuffix("?")
+
+    def contents(self) -> list[tuple[Panel, Content]]:
+        """A later panel that refuses the view says why; a refusal by the main one is raised."""
+        found = []
+        for panel in self.page.panels:
+            if not panel.exported or not panel.when(self.view):
+                continue
+            try:
+                content = panel_content(self.page.path, panel.key, self.view)
+            except InputError as error:
+                if not found:
+                    raise
+                content = Content(str(error))
+            if content is not None:
+                found.append((panel, content))
+        return found
