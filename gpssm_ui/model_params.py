@@ -6,7 +6,7 @@ from typing import Any
 
 from gpssm_core.hyperparameters import MAX_DEGREE
 from gpssm_core.kernels import KERNELS
-from gpssm_ui.data_params import DATA_PARAMS, data_state_count
+from gpssm_ui.data_params import DATA_KEYS, DATA_PARAMS, data_state_count
 from gpssm_ui.params import Choice, Number, Numbers, Param, Settings, Toggle
 from gpssm_ui.point_edits import Edits
 from gpssm_ui.system_params import SEED, SIMULATION_PARAMS, SYSTEM, base_system, is_simulated
@@ -15,7 +15,7 @@ MODEL = "Model"
 # URL key -> argument of GPSSM.fit.
 HYPERPARAMETERS = {"ell": "lengthscale", "sf": "signal_sd", "s0": "sigma_0", "sn": "noise_sd"}
 # A change of any of these makes a start, an interval or a box meaningless.
-STATE_KEYS = ("system", "data", "states", "lags", "scale")
+STATE_KEYS = ("system", "data", "states", "lags", "scale", "scaled")
 
 
 def state_count(settings: Settings) -> int:
@@ -61,7 +61,7 @@ _TRAINING_PARAMS = (
         help="Training points added, moved or deleted by hand.",
         default=(),
         hidden=True,
-        follows=(*STATE_KEYS, "m", "design", "time", "run", "thin"),
+        follows=(*STATE_KEYS, "m", "design", *DATA_KEYS),
         when=lambda settings: state_count(settings) == 1,
     ),
 )

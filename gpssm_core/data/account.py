@@ -13,7 +13,7 @@ _BREAKS = {
     Link.RESTART: ("restart of time", "restarts of time"),
     Link.REPEAT: ("repeated time", "repeated times"),
     Link.GAP: ("gap in time", "gaps in time"),
-    Link.EARLY: ("step of half the usual or less", "steps of half the usual or less"),
+    Link.EARLY: ("unusually short interval", "unusually short intervals"),
 }
 
 
@@ -36,7 +36,7 @@ def breaks(table: Table, line: Timeline, time: Column | None, run: Column | None
     for link, (one, many) in _BREAKS.items():
         lines = table.lines[line.order[1:][line.links == link]]
         if lines.size:
-            yield f"No pair across {counted(lines.size, one, many)} {_where(lines)}."
+            yield f"The step{'s' * (lines.size > 1)} across {counted(lines.size, one, many)} {_where(lines)}."
     other = line.links == Link.OTHER_RATE
     if other.any() and time is not None and line.step and line.spacing is not None:
         rows = line.order[1:][other]

@@ -20,7 +20,6 @@ HELD_SHARE = 0.2
 
 _STARTS = 200
 _PATHS = 100
-_OVERCONFIDENT = 0.85
 _SAME_ERROR = 0.05
 
 # For each step ahead, the means and standard deviations from every start, (starts, n) each.
@@ -172,14 +171,17 @@ def _judge(score: Score, losses: tuple[Array, ...], blocks: Index, held: int) ->
         return False, f"Do not trust it: its forecasts of the {held:,} held-out pairs blow up."
     ratios = [_clear_gap(ours, theirs, blocks) for theirs in (linear, no_change)]
     coverage = score.coverage.mean(axis=0).min()
-    trusted = bool(max(ratios) <= 1 and coverage >= _OVERCONFIDENT)
+    # Two standard errors under 95%, for a count that allows for the forecasts' overlap.
+    independent = len(ours) / np.sqrt(len(score.coverage))
+    narrow = coverage < min(0.9, 0.954 - 2 * np.sqrt(0.954 * 0.046 / independent))
+    trusted = bool(max(ratios) <= 1 and not narrow)
     if not trusted:
         opening = "Take care"
-    elif len(np.unique(blocks)) < 5 or held < 10:
+    elif held < 30:
         opening = "Too little to be sure"
     else:
         opening = "It holds up"
-    band = "only " if coverage < _OVERCONFIDENT else "at least " if score.error.shape[1] > 1 else ""
+    band = "only " if narrow else "at least " if score.error.shape[1] > 1 > coverage else ""
     return trusted, (
         f"{opening}: on {held:,} held-out pairs the model forecasts "
         f"{_comparison(ratios[0], 'a linear autoregression')} and "

@@ -48,7 +48,7 @@ def test_thinning_multiplies_the_step():
         ({"t": T + (T >= 8)}, "1 gap in time (line 10)"),
         ({"t": np.where(T < 8, T, T - 8)}, "1 restart of time (line 10)"),
         ({"t": T - (T >= 8)}, "1 repeated time (line 10)"),
-        ({"t": T - 0.7 * (T >= 8)}, "1 step of half the usual or less"),
+        ({"t": T - 0.7 * (T >= 8)}, "1 unusually short interval"),
         ({"t": T, "run": np.where(T < 8, "a", "b")}, "1 join between runs (line 10)"),
         ({"Trial": np.where(T < 8, 1, 2)}, "1 join between runs"),
         ({"run": [{0: "a", 8: "b"}.get(k) for k in T]}, "1 join between runs"),
