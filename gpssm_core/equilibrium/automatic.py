@@ -1,0 +1,37 @@
+"""The equilibrium on the whole space, by the most exact method that the model allows."""
+
+from dataclasses import replace
+
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.far_field import FarField
+from gpssm_core.equilibrium.lattice import solve_lattice
+from gpssm_core.equilibrium.line import solve_line
+from gpssm_core.equilibrium.report import report, without_density
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import padded
+from gpssm_core.equilibrium.simulated import simulate_equilibrium
+
+MOST_GRID_STATES = 3
+_UNSTABLE = "The dynamics are unstable: every run drifts away, and no density lasts."
+
+
+def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: int) -> Equilibrium:
+    if far.linear and far.returns is False:
+        return without_density(dynamics, noise, _UNSTABLE)
+    if dynamics.n_states > MOST_GRID_STATES:
+        reason = f"Grids stop at {MOST_GRID_STATES} states"
+        return simulate_equilibrium(dynamics, noise, far, reason, seed)
+    solution = (solve_line if dynamics.n_states == 1 else solve_lattice)(dynamics, noise, far)
+    if solution is None:
+        reason = "No grid within the limits resolves this model"
+        return simulate_equilibrium(dynamics, noise, far, reason, seed)
+    result = report(dynamics, noise, far, solution)
+    if not result.exists and result.probability(*padded(result.interval, -0.1).T) < 0.85:
+        return without_density(dynamics, noise, _UNSTABLE)
+    if not result.converged:
+        note = (
+            "The largest grid within the limits did not confirm this answer. "
+            f"It loses {result.lost_mass:.1g} of the mass at each step."
+        )
+        return replace(result, notes=(*result.notes, note))
+    return result

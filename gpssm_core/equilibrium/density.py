@@ -1,0 +1,203 @@
+"""A density as a mixture of axis-aligned bumps, cut off at a box.
+
+Nyström's interpolant is such a mixture: the step from each node, weighted by the node's mass.
+So are the next steps of simulated states, and the straight lines between Algorithm 1's values.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, sici
+
+from gpssm_core.arrays import Array
+from gpssm_core.progress import checkpoint
+
+_CHUNK = 512
+_DRAWN_TAIL = 1e-4
+_MOST_DRAWN_POINTS = 1500
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """A symmetric bump of unit scale, negligible beyond `reach`."""
+
+    pdf: Callable[[Array], Array]
+    cdf: Callable[[Array], Array]
+    quantile: Callable[[Array], Array]
+    reach: float
+
+
+def _hat_cdf(z: Array) -> Array:
+    tail = np.maximum(1 - np.abs(z), 0) ** 2 / 2
+    return np.where(z < 0, tail, 1 - tail)
+
+
+_SHAPES = {
+    "normal": _Shape(
+        lambda z: np.exp(-0.5 * np.minimum(z * z, 1300)) / np.sqrt(2 * np.pi), ndtr, ndtri, 12.0
+    ),
+    "hat": _Shape(
+        lambda z: np.maximum(1 - np.abs(z), 0),
+        _hat_cdf,
+        lambda p: np.sign(p - 0.5) * (1 - np.sqrt(1 - np.abs(2 * p - 1))),
+        1.0,
+    ),
+    # A lagged state sits exactly on even nodes. Band-limited interpolation adds no spread to it.
+    "sinc": _Shape(np.sinc, lambda z: 0.5 + sici(np.pi * z)[0] / np.pi, np.zeros_like, np.inf),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """Bump j has `weights[j]`, and along axis i `centres[j, i]`, `scales[j, i]` and `shapes[i]`.
+
+    `blur` (n,) is the least scale at which the pdf shows a bump, to smooth a simulated density.
+    """
+
+    weights: Array
+    centres: Array
+    scales: Array
+    shapes: tuple[str, ...]
+    box: Array
+    blur: Array
+
+    def _standard(self, i: int, x: Array | float) -> Array:
+        return (x - self.centres[:, i]) / self.scales[:, i]
+
+    def _between(self, i: int, lower: float, upper: float) -> Array:
+        lower = max(lower, self.box[i, 0])
+        upper = max(lower, min(upper, self.box[i, 1]))
+        if lower == -np.inf and upper == np.inf:
+            return np.ones(len(self.weights))
+        low, high = self._standard(i, lower), self._standard(i, upper)
+        flip, cdf = low > 0, _SHAPES[self.shapes[i]].cdf
+        return cdf(np.where(flip, -low, high)) - cdf(np.where(flip, -high, low))
+
+    @cached_property
+    def _inside(self) -> Array:
+        return np.array([self._between(i, *ends) for i, ends in enumerate(self.box)])
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self.weights @ self._inside.prod(axis=0)) or 1.0
+
+    def _weights_over(self, axes: list[int]) -> Array:
+        """The bumps' weights, with every other axis integrated out."""
+        return self.weights * np.delete(self._inside, axes, axis=0).prod(axis=0) / self._total
+
+    def shares(self, lower: Array, upper: Array) -> Array:
+        """What each bump adds to the probability of a box."""
+        parts = [self._between(i, lower[i], upper[i]) for i in range(len(self.box))]
+        return self.weights * np.prod(parts, axis=0) / self._total
+
+    def cdf(self, i: int, x: Array) -> Array:
+        """The distribution function of state i."""
+        weights, shape = self._weights_over([i]), _SHAPES[self.shapes[i]]
+        points = np.clip(np.append(x, -np.inf), *self.box[i])
+        below = np.zeros(len(points))
+        for rows in self._chunks():
+            z = (points[:, None] - self.centres[rows, i]) / self.scales[rows, i]
+            below += shape.cdf(z) @ weights[rows]
+        return below[:-1] - below[-1]
+
+    def quantile(self, i: int, level: float) -> float:
+        weights = self._weights_over([i])
+        reach = min(_SHAPES[self.shapes[i]].reach, 12.0) * self.scales[:, i]
+        matters = weights > 1e-3 * min(level, 1 - level) / len(weights)
+        low = max((self.centres[:, i] - reach)[matters].min(), self.box[i, 0])
+        high = min((self.centres[:, i] + reach)[matters].max(), self.box[i, 1])
+        cdf = _SHAPES[self.shapes[i]].cdf
+        target = level + weights @ cdf(self._standard(i, self.box[i, 0]))
+
+        def excess(x: float) -> float:
+            return float(weights @ cdf(self._standard(i, x)) - target)
+
+        if excess(low) >= 0 or excess(high) <= 0:
+            return float(low if excess(low) >= 0 else high)
+        precision = max(1e-7 * self.scales[matters, i].min(), 1e-15 * max(abs(low), abs(high)))
+        return float(brentq(excess, low, high, xtol=precision, maxiter=500))
+
+    def _chunks(self) -> Iterator[slice]:
+        for start in range(0, len(self.weights), _CHUNK):
+            checkpoint("Evaluating the density", start / len(self.weights))
+            yield slice(start, start + _CHUNK)
+
+    def _near(self, i: int, rows: slice, x: Array) -> Array:
+        """Which points lie within the box and within reach of these bumps."""
+        reach = _SHAPES[self.shapes[i]].reach * np.maximum(self.scales[rows, i], self.blur[i])
+        low = max((self.centres[rows, i] - reach).min(), self.box[i, 0])
+        high = min((self.centres[rows, i] + reach).max(), self.box[i, 1])
+        return np.logical_and(low <= x, x <= high)
+
+    def _bumps(self, i: int, rows: slice, x: Array) -> Array:
+        scales = np.maximum(self.scales[rows, i], self.blur[i])
+        z = np.clip((x[:, None] - self.centres[rows, i]) / scales, -1e100, 1e100)
+        return _SHAPES[self.shapes[i]].pdf(z) / scales
+
+    def pdf(self, axes: list[int], x: Array) -> Array:
+        """The density of the states `axes` at the rows of x."""
+        weights, density = self._weights_over(axes), np.zeros(len(x))
+        for rows in self._chunks():
+            near = np.flatnonzero(
+                np.all([self._near(i, rows, x[:, c]) for c, i in enumerate(axes)], axis=0)
+            )
+            for start in range(0, len(near), _CHUNK):
+                points = near[start : start + _CHUNK]
+                bumps = [self._bumps(i, rows, x[points, c]) for c, i in enumerate(axes)]
+                density[points] += np.prod(bumps, axis=0) @ weights[rows]
+        return np.maximum(density, 0)
+
+    def table(self, i: int, j: int, x: Array, y: Array) -> Array:
+        """The density of states i and j at every (x, y), shape (len(y), len(x))."""
+        weights, density = self._weights_over([i, j]), np.zeros((len(y), len(x)))
+        for rows in self._chunks():
+            near_x, near_y = self._near(i, rows, x), self._near(j, rows, y)
+            across = self._bumps(i, rows, x[near_x]) * weights[rows]
+            density[np.ix_(near_y, near_x)] += self._bumps(j, rows, y[near_y]) @ across.T
+        return np.maximum(density, 0)
+
+    def span(self, i: int) -> tuple[float, float]:
+        """A range of state i that holds all the mass that a figure could show."""
+        return self.quantile(i, _DRAWN_TAIL), self.quantile(i, 1 - _DRAWN_TAIL)
+
+    def drawing_points(self, i: int, count: int) -> Array:
+        """`count` even points over the span, and more around any peak that they would miss."""
+        low, high = self.span(i)
+        even = np.linspace(low, high, count)
+        scales = np.maximum(self.scales[:, i], self.blur[i])
+        narrow = (scales < 1.5 * (even[1] - even[0])) & (self.weights > 1e-3 * self.weights.max())
+        if not narrow.any():
+            return even
+        around = self.centres[narrow, i, None] + scales[narrow, None] * np.arange(-5, 5.1, 0.5)
+        step = max(scales[narrow].min() / 3, 1e-14 * (high - low), 1e-300)
+        while len(extra := np.unique(np.round((around - low) / step))) > _MOST_DRAWN_POINTS:
+            step *= len(extra) / _MOST_DRAWN_POINTS * 1.5
+        return np.union1d(even, np.clip(low + step * extra, *self.box[i]))
+
+    def sample(self, size: int, rng: np.random.Generator) -> Array:
+        """Inverse-transform samples: first of a bump, then within it."""
+        running = np.cumsum(self._weights_over([]))
+        chosen = np.searchsorted(running, running[-1] * rng.random(size), side="right")
+        samples = np.empty((size, len(self.box)))
+        for i, name in enumerate(self.shapes):
+            shape = _SHAPES[name]
+            levels = shape.cdf(self._standard(i, self.box[i, 0]))[chosen]
+            levels += rng.random(size) * self._inside[i, chosen]
+            z = shape.quantile(np.clip(levels, 1e-300, 1 - 1e-16))
+            samples[:, i] = self.centres[chosen, i] + self.scales[chosen, i] * z
+        return np.clip(samples, *self.box.T)
+
+
+def everywhere(n_states: int) -> Array:
+    return np.tile([-np.inf, np.inf], (n_states, 1))
+
+
+def weighted_moments(weights: Array, points: Array) -> tuple[Array, Array]:
+    """Mean and covariance, summed about the heaviest point so that an offset costs no digits."""
+    origin = points[weights.argmax()]
+    shift = weights @ (points - origin)
+    centred = points - origin - shift
+    return origin + shift, (centred.T * weights) @ centred

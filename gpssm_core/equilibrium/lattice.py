@@ -1,0 +1,207 @@
+"""Two and three states: an even lattice that resolves one step, with nodes only near the mass."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import maximum_filter
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.far_field import FarField
+from gpssm_core.equilibrium.iteration import (
+    Colouring,
+    advance,
+    colour_wells,
+    leading_vector,
+    normalised,
+)
+from gpssm_core.equilibrium.scouts import original, padded, scout, within
+from gpssm_core.equilibrium.solution import Solution
+from gpssm_core.transfer import Axis, Chain, FactoredOperator, Grid, discretise
+from gpssm_core.transfer.chain import step_moments
+
+# The trapezoid rule's error on a Gaussian is 2 exp(-2π² sd² / spacing²): 2e-6 at this spacing.
+_SDS_PER_NODE = 1.2
+MOST_NODES = 250_000
+_MOST_CELLS = 8e6
+_MOST_ENTRIES = 4e7
+_MOST_WORK = 6e8
+_NEGLIGIBLE_LEAK = {1: 1e-10, 2: 1e-10, 3: 1e-7}
+_ROUNDS = 12
+_REACH = 6.5
+
+
+def affordable(operator: FactoredOperator) -> bool:
+    return operator.entries < _MOST_ENTRIES and operator.work < _MOST_WORK
+
+
+def resolving_spacing(dynamics: Dynamics, noise: bool, x: Array) -> Array:
+    """(n,): node spacings that resolve the steps from states like x, and their change with x."""
+    n = dynamics.n_states
+    random = [i for i in range(n) if i not in dynamics.shifts]
+    families = np.array([original(dynamics.shifts, i) for i in range(n)])
+    mean, sd = step_moments(dynamics, x, noise)
+    width = sd[:, families]
+    for j in range(n):
+        moved = step_moments(dynamics, x + np.eye(n)[j] * width[:, [j]], noise)[0]
+        change = np.minimum(np.abs(moved - mean) / sd, 1e100)[:, random]
+        width[:, j] /= np.maximum(np.linalg.norm(change, axis=1), 1)
+    narrow = np.quantile(width, 0.1, axis=0)
+    return _SDS_PER_NODE * np.array([narrow[families == family].min() for family in families])
+
+
+def aliasing(solution: Solution) -> float:
+    """About how much of a step's mass an even grid misplaces, by being too coarse for it."""
+    chain = solution.chain
+    random = [i for i in range(len(chain.grid.axes)) if i not in chain.shifts]
+    spacing = np.array([chain.grid.axes[i].weights.max() for i in random])
+    ratio = np.minimum(chain.sd[:, random] / spacing, 5)
+    return float(solution.mass @ (2 * np.exp(-2 * np.pi**2 * ratio**2)).sum(axis=1))
+
+
+@dataclass(frozen=True)
+class _Lattice:
+    """Nodes at `origin + spacing * whole numbers`. A lagged state shares its original's nodes."""
+
+    dynamics: Dynamics
+    noise: bool
+    origin: Array
+    spacing: Array
+    escapes: bool
+
+    def cover(self, points: Array, radius: int, old: Grid | None = None) -> FactoredOperator | None:
+        """The operator on the old nodes and all within `radius` nodes of `points`, if it fits."""
+        new = np.round((points - self.origin) / self.spacing)
+        kept = new[:0] if old is None else np.round((old.nodes - self.origin) / self.spacing)
+        low = np.vstack([new - radius, kept]).min(axis=0)
+        shape = np.vstack([new + radius, kept]).max(axis=0) - low + 1
+        if np.log(shape).sum() > np.log(_MOST_CELLS):
+            return None
+        mask = np.zeros(shape.astype(int), dtype=bool)
+        mask[tuple((new - low).astype(int).T)] = True
+        mask = maximum_filter(mask, 2 * radius + 1)
+        mask[tuple((kept - low).astype(int).T)] = True
+        if np.count_nonzero(mask) > MOST_NODES:
+            return None
+        axes = [self._axis(i, low[i], size) for i, size in enumerate(mask.shape)]
+        chain = discretise(self.dynamics, Grid.of(axes, mask), self.noise)
+        operator = FactoredOperator(chain, _REACH)
+        return operator if affordable(operator) else None
+
+    def _axis(self, i: int, first: float, size: int) -> Axis:
+        step = self.spacing[i]
+        nodes = self.origin[i] + step * (first + np.arange(size))
+        ends = [[nodes[0] - step / 2, nodes[-1] + step / 2]]
+        return Axis(nodes, np.full(size, step), np.array(ends))
+
+    def widen(
+        self, operator: FactoredOperator, mass: Array, target: float, attempt: int
+    ) -> FactoredOperator | None:
+        """More nodes, where the steps land that lose more than their share of `target`."""
+        chain, leaks = operator.chain, mass * operator.lost
+        order = np.argsort(leaks)
+        sources = order[np.cumsum(leaks[order]) > target / 10]
+        mean, sd, n = chain.mean[sources], chain.sd[sources], len(self.spacing)
+        offsets = np.vstack([np.zeros(n), 2.5 * np.eye(n), -2.5 * np.eye(n)])
+        points = (mean + offsets[:, None] * sd).reshape(-1, n)
+        if self.escapes:
+            points = points[within(padded(self.dynamics.region, 0.5), points)]
+        if not len(points):
+            return None
+        return self.cover(points, int((5 if n < 3 else 2) * 1.4**attempt), chain.grid)
+
+    def settle(self, operator: FactoredOperator, mass: Array) -> tuple[FactoredOperator, Solution]:
+        """Widen until the leak is negligible, or until it is the chain's own rate of escape."""
+        target, previous = _NEGLIGIBLE_LEAK[len(self.spacing)], np.inf
+        solved = converged = contained = False
+        for attempt in range(_ROUNDS):
+            mass = advance(operator, mass, 16)
+            lost = float(mass @ operator.lost)
+            if lost < target or (self.escapes and lost > 0.8 * previous):
+                (mass, converged), solved = leading_vector(operator, mass), True
+                lost = float(mass @ operator.lost)
+                if contained := lost < 30 * target or (self.escapes and lost > 0.98 * previous):
+                    break
+            wider = self.widen(operator, mass, max(target, 0.01 * lost * self.escapes), attempt)
+            if wider is None:
+                contained = self.escapes
+                break
+            mass, operator = _moved(mass, operator.chain, wider.chain), wider
+            previous, solved = lost, False
+        if not solved and (contained or lost < 1e-6):
+            mass, converged = leading_vector(operator, mass)
+        lost = float(mass @ operator.lost)
+        return operator, Solution(operator.chain, mass, lost, converged and contained, stopped_short=lost < 30 * target)
+
+    def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
+        """Widen until the leak is negligible beside the crossings between the wells."""
+        shapes, core_points = wells_and_cores(rough)
+        reach, last_gap = _REACH, np.inf
+        for attempt in range(_ROUNDS):
+            chain = operator.chain
+            state = colour_wells(operator, shapes, [chain.grid.locate(c) for c in core_points])
+            mass, gap = state.weights @ state.shapes, state.gap
+            lost = float(mass @ operator.lost)
+            contained = lost < 1e-3 * gap or (self.escapes and abs(gap - last_gap) < 1e-3 * gap)
+            # Steps beyond the reach are dropped: they must be too rare to matter, or not matter.
+            far_enough = np.exp(-(reach**2) / 2) < 1e-3 * gap or abs(gap - last_gap) < 1e-3 * gap
+            if contained and far_enough:
+                return replace(rough, chain=chain, mass=mass, lost=lost, converged=state.converged, crossing_gap=gap)
+            wider = operator if contained else self.widen(operator, mass, 1e-4 * gap, attempt + 1)
+            if wider is None or not state.converged:
+                break
+            reach = min(37.0, reach * (1.5 if gap > 0 or attempt > 1 else 1))
+            operator = FactoredOperator(wider.chain, reach)
+            if not affordable(operator) or operator.work * len(shapes) > _MOST_WORK / 2:
+                break
+            shapes, last_gap = _moved(state.shapes, chain, operator.chain), gap
+        return _equal_shares(chain, state, rough)
+
+
+def _equal_shares(chain: Chain, state: Colouring, rough: Solution) -> Solution:
+    return replace(rough, chain=chain, mass=state.shapes.mean(axis=0), determined=False)
+
+
+def wells_and_cores(solution: Solution) -> tuple[Array, list[Array]]:
+    """Each well's own masses (K, N), and the nodes around its top."""
+    labels = np.arange(solution.wells.max() + 1)[:, None]
+    shapes = normalised(solution.mass * (solution.wells == labels))
+    return shapes, [solution.chain.grid.nodes[shape > 0.5 * shape.max()] for shape in shapes]
+
+
+def _moved(mass: Array, old: Chain, new: Chain) -> Array:
+    result = np.zeros((*mass.shape[:-1], len(new.mean)))
+    result[..., new.grid.locate(old.grid.nodes)] = mass
+    return result
+
+
+def histogram_on(grid: Grid, points: Array) -> Array:
+    found = grid.locate(points)
+    return normalised(np.bincount(found[found >= 0], minlength=len(grid.active)).astype(float))
+
+
+def solve_lattice(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | None:
+    """None if no lattice within the limits resolves the model and holds its mass."""
+    n, paths = dynamics.n_states, scout(dynamics, noise)
+    if not paths.size:
+        return None
+    visited = paths.reshape(-1, n)
+    spacing = resolving_spacing(dynamics, noise, visited[:: len(visited) // 256 | 1])
+    if (spacing < 1e3 * np.spacing(np.abs(visited).max(axis=0))).any():
+        return None
+    # Where nodes are cheap, spend some on the accuracy of the density between them.
+    if np.prod(np.ptp(visited, axis=0) / spacing) < 150:
+        spacing = spacing * 0.7
+    origin = visited[0, [original(dynamics.shifts, i) for i in range(n)]]
+    for _ in range(3):
+        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False)
+        operator = lattice.cover(visited, 9 if n < 3 else 3)
+        if operator is None:
+            return None
+        operator, solution = lattice.settle(operator, histogram_on(operator.chain.grid, visited))
+        if not solution.converged and solution.lost > 1e-6:
+            return None
+        if aliasing(solution) < 1e-4:
+            return lattice.weigh(operator, solution) if solution.wells.max() else solution
+        spacing = spacing * 0.7
+    return None

@@ -1,0 +1,174 @@
+"""One state: choose the interval and the nodes, so that the answer holds on the whole line."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.far_field import FarField
+from gpssm_core.equilibrium.scouts import padded, scout
+from gpssm_core.equilibrium.solution import Solution, solve_quasi_stationary, solve_stationary
+from gpssm_core.transfer import Axis, Chain, Grid, Survey, discretise, gauss_panels, survey
+from gpssm_core.transfer.chain import step_moments
+from gpssm_core.transfer.resolution import scan_points
+
+# The same panels are solved with two orders. If they agree, the finer is far more accurate still.
+_ROUGH_ORDER, _FINE_ORDER = 10, 14
+_AGREEMENT = 2e-5
+_FEW_PANELS, _MOST_PANELS = 50, 200
+_NEGLIGIBLE_LEAK = 1e-11
+_ROUNDS = 14
+# In sds: beyond the first, a step is rarer than 1e-13; beyond the second, it underflows.
+_REACH, _FULL_REACH = 7.5, 37.0
+
+Solver = Callable[[Chain], Solution]
+
+
+@dataclass(frozen=True)
+class _Line:
+    dynamics: Dynamics
+    noise: bool
+    far: FarField
+
+    def survey(self, segments: Array) -> Survey:
+        return survey(self.dynamics, segments, self.noise)
+
+    def solve(self, solver: Solver, edges: list[Array], order: int) -> Solution:
+        grid = Grid.of([gauss_panels(edges, order)])
+        return solver(discretise(self.dynamics, grid, self.noise))
+
+    def refine(self, solver: Solver, plan: Survey, rough: Solution | None = None) -> Solution:
+        """Halve the panels until the two orders agree."""
+        fineness = 1.0
+        while True:
+            edges = plan.edges(fineness)
+            rough = rough or self.solve(solver, edges, _ROUGH_ORDER)
+            fine = self.solve(solver, edges, _FINE_ORDER)
+            if self._agree(rough, fine):
+                return fine
+            fineness, rough = 2 * fineness, None
+            if plan.panels * fineness > _MOST_PANELS:
+                return replace(fine, converged=False)
+
+    def _agree(self, rough: Solution, fine: Solution) -> bool:
+        panels = rough.mass.reshape(-1, _ROUGH_ORDER).sum(axis=1)
+        panels -= fine.mass.reshape(-1, _FINE_ORDER).sum(axis=1)
+        (mean, variance), (other_mean, other_variance) = fine.moments, rough.moments
+        sd = np.sqrt(variance.item()) or np.inf
+        gaps = [np.abs(panels.cumsum()).max()]
+        if self.far.finite_variance:
+            gaps += [abs(mean - other_mean).item() / sd, abs(variance - other_variance).item() / sd**2]
+        round_off = 4 * np.spacing(abs(mean.item())) / fine.chain.sd.min()
+        return bool(max(gaps) < _AGREEMENT + min(round_off, 1e-2))
+
+    def grow(self, solver: Solver, plan: Survey) -> Solution | None:
+        """Widen the segments until what leaves them could not matter, wherever it went."""
+        for attempt in range(_ROUNDS):
+            rough = self.solve(solver, plan.edges(), _ROUGH_ORDER)
+            (mean, variance), chain = rough.moments, rough.chain
+            leaks = rough.mass * chain.lost
+            if self.far.finite_variance and variance.item() > 0:
+                leaks *= 1 + np.minimum((chain.grid.nodes[:, 0] - mean) ** 2 / variance[0], 1e100)
+            if leaks.sum() < _NEGLIGIBLE_LEAK:
+                return self.refine(solver, plan, rough)
+            sources = leaks > _NEGLIGIBLE_LEAK / len(leaks)
+            wider = self.survey(_widened(chain, sources, 0.5 * 2.0**attempt))
+            if wider.panels > _MOST_PANELS:
+                break
+            plan = wider
+        return self.refine(solver, plan) if leaks.sum() < 1e-6 else None
+
+    def hull(self, reach: float) -> Array:
+        """An interval that holds the known region, other attractors, and the steps from them."""
+        region = self.dynamics.region
+        x = scan_points(region, *padded(region, 50.0)[0], count=200)
+        mean, sd = (m[:, 0] for m in step_moments(self.dynamics, x[:, None], self.noise))
+        turns = np.flatnonzero((mean[:-1] > x[:-1]) & (mean[1:] <= x[1:]))
+        marks = np.concatenate([region[0], x[turns], x[turns + 1]])
+        low, high = marks.min(), marks.max()
+        # Twice, because the first steps may end where the model is far less certain.
+        for _ in range(2):
+            inside = (low <= x) & (x <= high) | (self.dynamics.growth == 0)
+            low = min(low, (mean - reach * sd)[inside].min())
+            high = max(high, (mean + reach * sd)[inside].max())
+        return np.array([[low, high]])
+
+    def whole_line(self, plan: Survey) -> Solution | None:
+        solution = self.grow(solve_stationary, plan)
+        if solution is None or solution.wells.max() == 0:
+            return solution
+        # Between rare wells, one huge jump outward can be the likeliest crossing.
+        wider = self.survey(merged(np.vstack([self.hull(_FULL_REACH), solution.chain.grid.box])))
+        return self.grow(solve_stationary, wider) if wider.panels <= _MOST_PANELS else solution
+
+    def until_escape(self, plan: Survey) -> Solution | None:
+        """With no equilibrium: widen the interval until the lifetime no longer depends on it."""
+        rough = self.solve(solve_quasi_stationary, plan.edges(), _ROUGH_ORDER)
+        for _ in range(_ROUNDS):
+            wider = self.survey(padded(rough.chain.grid.box, 0.2))
+            if wider.panels > _MOST_PANELS:
+                break
+            following = self.solve(solve_quasi_stationary, wider.edges(), _ROUGH_ORDER)
+            if abs(following.lost - rough.lost) <= 1e-3 * following.lost:
+                return self.refine(solve_quasi_stationary, plan, rough)
+            plan, rough = wider, following
+        return None
+
+    def around(self, visited: Array) -> Solution | None:
+        """Nodes only near the `visited` states (k, 1), for steps far narrower than the range."""
+        mean, sd = step_moments(self.dynamics, visited, self.noise)
+        if (sd < 1e3 * np.spacing(np.abs(mean))).any():
+            return None
+        segments = merged(np.hstack([mean - 12 * sd, mean + 12 * sd]))
+        if len(segments) > _MOST_PANELS / 4 or (plan := self.survey(segments)).panels > _MOST_PANELS:
+            return None
+        homes = np.unique(mean)
+
+        def solver(chain: Chain) -> Solution:
+            nearest = Axis(homes, homes, segments).nearest(chain.grid.nodes[:, 0])
+            return solve_stationary(chain, chain.grid.axes[0].nearest(homes[nearest]))
+
+        solution = self.grow(solver, plan)
+        return solution and replace(solution, stopped_short=True)
+
+
+def merged(intervals: Array) -> Array:
+    """The union of intervals (k, 2), as disjoint, rising segments."""
+    low, high = intervals[np.argsort(intervals[:, 0])].T
+    high = np.maximum.accumulate(high)
+    starts = np.flatnonzero(np.append(True, low[1:] > high[:-1]))
+    return np.column_stack([low[starts], high[np.append(starts[1:], len(low)) - 1]])
+
+
+def _widened(chain: Chain, sources: Array, share: float) -> Array:
+    """The segments, stretched by `share` at each end that the steps from `sources` cross."""
+    segments, mean, sd = chain.grid.axes[0].segments, chain.mean[sources], chain.sd[sources]
+    landings = merged(np.hstack([mean - _REACH * sd, mean + _REACH * sd]))
+    ends = segments[:, :, None]
+    crossed = ((landings[:, 0] < ends) & (ends < landings[:, 1])).any(axis=2)
+    return merged(np.vstack([np.where(crossed, padded(segments, share), segments), landings]))
+
+
+def solve_line(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | None:
+    """None if no grid within the limits resolves the model."""
+    line = _Line(dynamics, noise, far)
+    escapes = far.returns is False
+    plan = line.survey(padded(dynamics.region, 0.1) if escapes else line.hull(_REACH))
+    everywhere = line.until_escape if escapes else line.whole_line
+    if plan.panels <= _FEW_PANELS:
+        return everywhere(plan)
+    paths = scout(dynamics, noise)
+    local = line.around(paths[:: max(1, len(paths) // 23) | 1].reshape(-1, 1)) if paths.size else None
+    sufficient = local is not None and local.converged and local.wells.max() == 0
+    if sufficient or plan.panels > _MOST_PANELS:
+        return local
+    return everywhere(plan) or local
+
+
+def solve_on_interval(dynamics: Dynamics, noise: bool, box: Array, solver: Solver) -> Solution | None:
+    """Converged in the number of nodes, on a given interval. None if that takes too many."""
+    line = _Line(dynamics, noise, FarField(returns=True))
+    plan = line.survey(box)
+    return line.refine(solver, plan) if plan.panels <= _MOST_PANELS else None

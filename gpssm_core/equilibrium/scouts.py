@@ -1,0 +1,62 @@
+"""Short runs from scattered starts, which show the solvers where the attractors are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.simulation import run_chain
+
+_SCOUTS = 96
+_FIRST_STRETCH = 24
+_LONGEST_STRETCH = 1600
+
+
+def scattered_starts(region: Array, count: int) -> Array:
+    """An even scatter over a box (n, 2): an additive low-discrepancy sequence."""
+    steps = np.sqrt([2, 3, 5, 7, 11, 13, 17, 19][: len(region)])
+    return region[:, 0] + np.diff(region)[:, 0] * (np.arange(1, count + 1)[:, None] * steps % 1)
+
+
+def padded(region: Array, share: float) -> Array:
+    return region + share * np.diff(region) * [-1, 1]
+
+
+def within(box: Array, x: Array) -> Array:
+    return np.all((box[:, 0] <= x) & (x <= box[:, 1]), axis=-1)
+
+
+def original(shifts: Mapping[int, int], state: int) -> int:
+    """The state that `state` is a lagged copy of; itself if it is none."""
+    for _ in shifts:
+        state = shifts.get(state, state)
+    return state
+
+
+def scout(dynamics: Dynamics, noise: bool) -> Array:
+    """(steps, paths, n): the last stretch of runs that have stopped drifting and shrinking.
+
+    Runs that left the known region are dropped if others stayed: they may be passing through,
+    and if the mass out there matters, the leak from the others shows it.
+    """
+    rng, nearby = np.random.default_rng(0), padded(dynamics.region, 0.5)
+    paths = scattered_starts(dynamics.region, _SCOUTS)[None]
+    length = _FIRST_STRETCH
+    while True:
+        paths = np.array(list(run_chain(dynamics, paths[-1], 2 * length, noise, rng)))
+        paths = paths[:, np.isfinite(paths[-1]).all(axis=1)]
+        stayed = paths[:, within(nearby, paths[length:]).all(axis=0)]
+        kept = stayed if stayed.size else paths
+        if not kept.size or length >= _LONGEST_STRETCH or _settled(kept[:length], kept[length:]):
+            return kept[length:]
+        paths, length = kept, 2 * length
+
+
+def _settled(earlier: Array, later: Array) -> bool:
+    before, after = earlier.std(axis=0), later.std(axis=0)
+    drift = np.abs(later.mean(axis=0) - earlier.mean(axis=0))
+    round_off = 1e-13 * np.abs(later[-1])
+    drifting = (drift > 2.5 * np.maximum(before, after) + round_off).any(axis=1)
+    shrinking = (after + round_off < 0.75 * before).any(axis=1)
+    return bool(drifting.mean() < 0.2 and shrinking.mean() < 0.25 + 0.1 * earlier.shape[2])

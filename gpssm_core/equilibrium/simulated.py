@@ -1,0 +1,140 @@
+"""The equilibrium by simulation, with error bars from independent runs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.density import Mixture, everywhere, weighted_moments
+from gpssm_core.equilibrium.far_field import FarField
+from gpssm_core.equilibrium.report import with_far_field, without_density
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import original, padded, scattered_starts, within
+from gpssm_core.equilibrium.wells import Well, linked_groups
+from gpssm_core.progress import checkpoint
+from gpssm_core.simulation import sample_step
+from gpssm_core.transfer.chain import step_moments
+
+_SNAPSHOTS = 125
+_STRETCHES = (250, 500, 1000, 2000)
+# Runs have mixed if their own means explain less than this share of the variance.
+_MIXED = 0.1
+
+
+def run_stretch(
+    dynamics: Dynamics, noise: bool, x: Array, steps: int, limits: Array, rng: np.random.Generator
+) -> tuple[Array, int]:
+    """Snapshots (s, runs, n), and how many runs left `limits`. Each restarts as a copy of another.
+
+    That is the Fleming-Viot process, which settles to the quasi-stationary density.
+    """
+    # Uneven gaps, so that the snapshots cannot lock on to a period.
+    moments = set(rng.choice(steps - 1, min(steps, _SNAPSHOTS) - 1, replace=False)) | {steps - 1}
+    snapshots, escapes = [], 0
+    for step in range(steps):
+        checkpoint("Simulating", step / steps)
+        x = sample_step(dynamics, x, noise, rng)
+        alive = within(limits, x)
+        if not alive.any():
+            return np.empty((0, *x.shape)), escapes + len(x)
+        if gone := len(x) - int(np.count_nonzero(alive)):
+            x[~alive] = x[rng.choice(np.flatnonzero(alive), gone)]
+            escapes += gone
+        if step in moments:
+            snapshots.append(x)
+    return np.array(snapshots), escapes
+
+
+def escape_limits(dynamics: Dynamics, exists: bool) -> Array:
+    return everywhere(dynamics.n_states) if exists else padded(dynamics.region, 1.0)
+
+
+def unmixed_share(states: Array) -> float:
+    """The largest share of a state's variance that lies between the runs' own means."""
+    centred = states - states[0, 0]
+    total = centred.var(axis=(0, 1)) + (1e-12 * np.abs(states).max(axis=(0, 1))) ** 2 + 1e-300
+    return float((centred.mean(axis=0).var(axis=0) / total).max())
+
+
+def _has_settled(states: Array) -> bool:
+    """The runs agree with each other, and their spread is the same in both halves."""
+    first, second = (np.abs(half - states.mean(axis=(0, 1))).mean(axis=0) for half in np.array_split(states, 2))
+    change = second - first
+    allowed = 4 * change.std(axis=0) / np.sqrt(len(change)) + 1e-12 * np.abs(states).max(axis=(0, 1))
+    return unmixed_share(states) < _MIXED and bool((np.abs(change.mean(axis=0)) <= allowed).all())
+
+
+def _separate_wells(states: Array) -> tuple[Well, ...]:
+    """Groups of runs that never met."""
+    means = states.mean(axis=0)
+    spread = np.median(states.std(axis=0), axis=0) + 1e-9 * np.ptp(means, axis=0) + 1e-300
+    close = (np.abs(means[:, None] - means) < 2 * spread).all(axis=2)
+    groups = linked_groups(len(means), *np.nonzero(close))
+    large = np.flatnonzero(np.bincount(groups) >= 0.02 * len(means))
+    centres = sorted(means[groups == group].mean(axis=0).tolist() for group in large)
+    return tuple(Well(np.array(centre), np.array(centre), None) for centre in centres)
+
+
+def simulate_equilibrium(
+    dynamics: Dynamics, noise: bool, far: FarField, reason: str, seed: int = 0, runs: int = 256
+) -> Equilibrium:
+    """Each stretch is the burn-in of a next one twice as long, until the runs have settled."""
+    rng, exists = np.random.default_rng(seed), far.returns is not False
+    limits = escape_limits(dynamics, exists)
+    states = scattered_starts(dynamics.region, runs)[None]
+    for steps in _STRETCHES:
+        states, escapes = run_stretch(dynamics, noise, states[-1], steps, limits, rng)
+        if not len(states):
+            return without_density(dynamics, noise, "Every simulated run escaped.")
+        if settled := steps > _STRETCHES[0] and _has_settled(states):
+            break
+    if far.returns is None and not settled:
+        return without_density(dynamics, noise, "Nothing pulls the state back from far away.")
+    notes = [f"{reason}, so this is a simulation: {runs} runs of {steps:,} steps, with error bars."]
+    result = _summarise(dynamics, noise, states, exists)
+    if not settled and len(wells := _separate_wells(states)) > 1:
+        result = replace(result, wells=wells)
+        notes.append(
+            "The runs never crossed between the wells, so the wells' weights are undetermined: "
+            "their shares here only reflect where the runs started."
+        )
+    elif not settled:
+        notes.append("The runs had not forgotten their starts, so the error bars are too small.")
+    # With no escape seen, one more step could have been the first.
+    lost = (escapes if exists else max(escapes, 1)) / (runs * steps)
+    result = replace(result, converged=settled, lost_mass=lost, notes=tuple(notes))
+    return with_far_field(result, far, lifetime_is_bound=escapes == 0)
+
+
+def _summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> Equilibrium:
+    """The density is the mixture of the steps from the states, which is smoother than they are."""
+    count, runs, n = states.shape
+    points, weights = states.reshape(-1, n), np.full(count * runs, 1 / (count * runs))
+    mean, cov = weighted_moments(weights, points)
+    by_run = np.einsum("sri,srj->rij", states - mean, states - mean) / count
+    centres, scales = step_moments(dynamics, points, noise)
+    low, quartile, upper_quartile, high = np.quantile(points, [0, 0.25, 0.75, 1], axis=0)
+    # Half of Silverman's rule, since these densities are often far from one smooth hill.
+    blur = 0.45 * np.minimum(np.sqrt(np.diag(cov)), (upper_quartile - quartile) / 1.34)
+    blur = np.maximum(blur * len(points) ** -0.2, 1e-9 * np.abs(mean))
+    blur = blur[[original(dynamics.shifts, i) for i in range(n)]]
+    box = escape_limits(dynamics, exists)
+    density = Mixture(weights, centres, scales, ("normal",) * n, box, blur)
+    peak = points[:runs][density.pdf(list(range(n)), points[:runs]).argmax()] if n < 4 else mean
+    return Equilibrium(
+        exists=exists,
+        converged=True,
+        method="simulation",
+        mean=mean,
+        cov=cov,
+        interval=np.column_stack([low, high]),
+        density=density,
+        noise=noise,
+        region=dynamics.region,
+        shifts=dict(dynamics.shifts),
+        wells=(Well(peak, mean, 1.0),),
+        runs=runs,
+        mean_error=(states - mean).mean(axis=0).std(axis=0, ddof=1) / np.sqrt(runs),
+        cov_error=by_run.std(axis=0, ddof=1) / np.sqrt(runs),
+    )

@@ -1,0 +1,96 @@
+"""`solve_equilibrium`: check the request, solve, and judge the grid."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, finite_array, one_of, whole_number
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.automatic import MOST_GRID_STATES, solve_automatically
+from gpssm_core.equilibrium.far_field import far_field
+from gpssm_core.equilibrium.given_grid import MOST_Q, Problem
+from gpssm_core.equilibrium.lattice import MOST_NODES
+from gpssm_core.equilibrium.paper import MOST_PAPER_NODES
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import original
+from gpssm_core.equilibrium.verdict import judge, natural_interval, resolving_q
+
+METHODS = ("auto", "paper")
+
+
+def solve_equilibrium(
+    model: Dynamics,
+    interval: ArrayLike | None = None,
+    q: int | None = None,
+    noise: bool = True,
+    method: str = "auto",
+    seed: int = 0,
+) -> Equilibrium:
+    """The distribution that eq. 17 maps to itself.
+
+    `interval` is one (a, b) per state, and `q` the number of equal parts per axis. Whichever is
+    None is chosen to convergence. If either is given, the answer is that grid's, and says whether
+    it is right. `noise=False` leaves the noise variance out of a step, as eq. 11 does.
+    `method="paper"` is Algorithm 1. `seed` matters only if the answer has to be simulated.
+    """
+    one_of("method", method, METHODS)
+    seed = whole_number("seed", seed, 0, 2**63)
+    if interval is None and q is None and method == "auto":
+        return solve_automatically(model, noise, far_field(model, noise), seed)
+    require_grid(model)
+    box = None if interval is None else checked_interval(model, interval)
+    q = None if q is None else _checked_q(q, model.n_states, method)
+    problem = pose(model, noise, seed)
+    box = natural_interval(problem.reference) if box is None else box
+    if q is None and method == "auto" and model.n_states == 1 and (result := problem.resolve(box)):
+        return judge(problem, result)
+    q = q or min(resolving_q(problem, box), _largest_q(model.n_states, method))
+    return judge(problem, problem.solve(box, q, method))
+
+
+def pose(model: Dynamics, noise: bool, seed: int = 0) -> Problem:
+    far = far_field(model, noise)
+    return Problem(model, noise, far, solve_automatically(model, noise, far, seed))
+
+
+def require_grid(model: Dynamics) -> None:
+    if model.n_states > MOST_GRID_STATES:
+        raise InputError(
+            f"The model has {model.n_states} states, and grids stop at {MOST_GRID_STATES}. "
+            "Leave interval, q and method automatic, and it is simulated."
+        )
+
+
+def checked_interval(model: Dynamics, interval: ArrayLike) -> Array:
+    """(n, 2). One pair serves every state."""
+    n, box = model.n_states, finite_array("interval", interval)
+    if box.shape not in {(2,), (1, 2), (n, 2)}:
+        raise InputError(f"interval is {box.tolist()}. Give one (a, b) for each of {n} state(s).")
+    box = np.broadcast_to(box, (n, 2)).copy()
+    if np.abs(box).max() > 1e100:
+        raise InputError(f"interval is {box.tolist()}. Keep its ends within ±1e100.")
+    if (np.diff(box)[:, 0] <= 1e4 * np.spacing(np.abs(box).max(axis=1)) + 1e-100).any():
+        raise InputError(f"interval is {box.tolist()}. Give each state an a clearly below its b.")
+    for i in model.shifts:
+        if (box[i] != box[source := original(model.shifts, i)]).any():
+            raise InputError(
+                f"interval is {box.tolist()}, but state {i} is a lagged copy of state {source}. "
+                "Give both the same (a, b)."
+            )
+    return box
+
+
+def _largest_q(n_states: int, method: str) -> int:
+    nodes = MOST_PAPER_NODES if method == "paper" else MOST_NODES
+    return min(MOST_Q[n_states], int(nodes ** (1 / n_states) + 1e-9) - 1)
+
+
+def _checked_q(q: object, n_states: int, method: str) -> int:
+    parts = whole_number("q", q, 2, MOST_Q[n_states])
+    if parts > (largest := _largest_q(n_states, method)):
+        solver = "Algorithm 1" if method == "paper" else "an even grid"
+        raise InputError(
+            f"q is {parts}, which makes {(parts + 1) ** n_states:,} nodes: too many for {solver}. "
+            f"Give at most {largest}, or use the automatic solver."
+        )
+    return parts

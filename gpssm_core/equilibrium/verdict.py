@@ -1,0 +1,157 @@
+"""Whether a chosen grid gave the right answer; if not, what is at fault and what would work."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.equilibrium.given_grid import MOST_Q, Problem
+from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
+from gpssm_core.equilibrium.result import Equilibrium, Fault
+from gpssm_core.equilibrium.scouts import original, padded
+
+_EXPLANATIONS = {
+    "interval": "The interval is too narrow: mass that leaves it would have come back.",
+    "q": "q is too small: the nodes are too far apart to resolve one step.",
+    "both": "The interval is too narrow, and q is too small to resolve one step on it.",
+    "none": "The grid is fine, but the solver is not: it cannot weigh events this rare.",
+}
+
+
+def tolerance(n_states: int) -> float:
+    return 1e-3 if n_states == 1 else 5e-3
+
+
+def distance(result: Equilibrium, truth: Equilibrium) -> float:
+    """The largest gap in a state's distribution function, or in its mean or sd (in sds).
+
+    Gaps within four standard errors of a simulated truth do not count.
+    """
+    gaps, n = [], truth.n_states
+    for i in {original(truth.shifts, i) for i in range(n)}:
+        order = np.argsort(truth.density.centres[:, i])
+        running = np.cumsum(truth.density.weights[order])
+        levels = np.linspace(0.02, 0.98, 25 if n == 1 else 9) * running[-1]
+        x = truth.density.centres[order[np.searchsorted(running, levels)], i]
+        slack = 2 / np.sqrt(10 * truth.runs) if truth.runs else 0.0
+        gaps.append(np.abs(result.cdf(x, i) - truth.cdf(x, i)).max() - slack)
+    # Without an equilibrium, the moments depend on where a fleeing run counts as gone.
+    if truth.exists and np.isfinite(truth.cov).all() and truth.sd.all():
+        slack = 0.0 if truth.mean_error is None else 4 * truth.mean_error
+        for ours, theirs in ((result.mean, truth.mean), (result.sd, truth.sd)):
+            gaps.append(((np.abs(ours - theirs) - slack) / truth.sd).max())
+    return float(max(0.0, *gaps))
+
+
+def _rounded_outward(box: Array) -> Array:
+    unit = 10.0 ** np.floor(np.log10(np.diff(box) / 5))
+    ends = np.hstack([np.floor(box[:, :1] / unit), np.ceil(box[:, 1:] / unit)]) * unit
+    return np.array([[float(f"{end:.15g}") for end in row] for row in ends])
+
+
+def natural_interval(reference: Equilibrium) -> Array:
+    """Round limits that hold the mass, and the tails as far as they add to the variance."""
+    if not reference.has_density:
+        return _rounded_outward(reference.region)
+    solution, box = reference.solution, reference.interval.copy()
+    if solution is None:
+        box = padded(box, 0.1) if np.diff(box).all() else reference.region
+    elif reference.exists:
+        mean, cov = solution.moments
+        for i, x in enumerate(solution.chain.grid.nodes.T):
+            order = np.argsort(x)
+            weight = solution.mass * (1 + (x - mean[i]) ** 2 / cov[i, i] * np.isfinite(reference.sd[i]))
+            running = np.cumsum(weight[order])
+            ends = np.searchsorted(running, [1e-7, running[-1] - 1e-7])
+            marks = [*x[order[ends]], *(well.peak[i] for well in reference.wells if not well.weight)]
+            box[i] = min(marks), max(marks)
+        box = padded(box, 0.05 if len(reference.wells) == 1 else 0.2)
+    return _rounded_outward(box[[original(reference.shifts, i) for i in range(len(box))]])
+
+
+def resolving_q(problem: Problem, box: Array) -> int:
+    """A round q that resolves a step on `box`, or else the largest allowed."""
+    needed = np.clip(problem.needed_q(box) * (1.4 if len(box) == 1 else 1.05), 20, 1e9)
+    unit = 10 ** int(np.log10(needed) - 0.7)
+    return min(int(np.ceil(needed / unit)) * unit, MOST_Q[len(box)])
+
+
+def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Array, int] | None:
+    """A grid within the limits that converges. In 1-D it is tried; above, it copies the lattice."""
+    reference, n = problem.reference, len(box)
+    if reference.solution is None or not reference.converged:
+        return None
+    natural = natural_interval(reference)
+    boxes = [box, natural] if fault == "q" else [natural]
+    if n > 1:
+        fitting = [(b, resolving_q(problem, b)) for b in boxes]
+        return next(
+            (
+                (b, parts)
+                for b, parts in fitting
+                if parts >= problem.needed_q(b) and (parts + 1) ** n <= MOST_NODES / n**2 * 4
+                and (b is natural or (parts + 1) ** n < 2e4)
+            ),
+            None,
+        )
+    for candidate in [*boxes, _rounded_outward(reference.interval)]:
+        if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):
+            continue
+        least = resolving_q(problem, candidate)
+        for parts in (max(least, min(q, 4 * least)), min(3 * least, MOST_Q[1])):
+            if distance(problem.solve(candidate, parts), reference) < tolerance(1):
+                return candidate, parts
+    return None
+
+
+def _find_fault(problem: Problem, result: Equilibrium, q: int) -> Fault:
+    reference, box, limit = problem.reference, result.interval, tolerance(result.n_states)
+    assert result.solution is not None
+    coarse = aliasing(result.solution) > limit or q < problem.needed_q(box) / 1.5
+    resolved = problem.resolve(box) if result.n_states == 1 else None
+    if resolved is None:
+        narrow = reference.probability(*box.T) < 1 - limit / 50 or not coarse
+    else:
+        # With enough nodes, only the interval can be wrong.
+        narrow = distance(resolved, reference) > limit
+        if not narrow or coarse:
+            coarse = distance(problem.solve(box, q), resolved) > limit / 2 or (coarse and not narrow)
+    if resolved is not None and not narrow and not coarse:
+        return "none" if result.method == "paper" else "interval"
+    return "both" if narrow and coarse else "interval" if narrow else "q"
+
+
+def judge(problem: Problem, result: Equilibrium) -> Equilibrium:
+    reference = problem.reference
+    if not reference.has_density:
+        note = "This density is an artefact of the interval: it changes whenever the interval does."
+        notes = (*reference.notes, note)
+        return replace(
+            result, exists=False, converged=False, fault="interval", lifetime=None, notes=notes,
+            reference=reference,
+        )
+    assert result.q is not None and result.solution is not None
+    error = distance(result, reference)
+    resolves = not reference.runs or aliasing(result.solution) < 1e-3
+    if error < tolerance(result.n_states) and resolves:
+        notes = () if reference.converged else ("No finer answer could confirm this one.",)
+        return replace(
+            result, converged=reference.converged, error=error, notes=(*result.notes, *notes)
+        )
+    q = max(result.q)
+    fault = _find_fault(problem, result, q)
+    note = f"Not converged: this answer is off by {min(error, 1):.1%} or more. {_EXPLANATIONS[fault]}"
+    suggestion = None if fault == "none" else _suggestion(problem, result.interval, q, fault)
+    interval, parts = suggestion or (None, None)
+    remedy = () if suggestion or fault == "none" else ("No even grid within the limits will do.",)
+    return replace(
+        result,
+        converged=False,
+        fault=fault,
+        error=error,
+        reference=reference,
+        suggested_interval=interval,
+        suggested_q=parts,
+        # What a wrong grid says about wells and lifetimes is not worth repeating.
+        notes=(note, *remedy, *reference.notes),
+    )
