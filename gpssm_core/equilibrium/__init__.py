@@ -1,7 +1,27 @@
 """Where a model settles: its equilibrium distribution, checks of it, and credible bands."""
 
+from gpssm_core.equilibrium.convergence import Convergence, study_convergence
+from gpssm_core.equilibrium.evolution import Evolution, evolve
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.solve import solve_equilibrium
+from gpssm_core.equilibrium.validation import (
+    LongRuns,
+    OneStepCheck,
+    check_long_runs,
+    check_one_step,
+)
 from gpssm_core.equilibrium.wells import Well
 
-__all__ = ["Equilibrium", "Well", "solve_equilibrium"]
+__all__ = [
+    "Convergence",
+    "Equilibrium",
+    "Evolution",
+    "LongRuns",
+    "OneStepCheck",
+    "Well",
+    "check_long_runs",
+    "check_one_step",
+    "evolve",
+    "solve_equilibrium",
+    "study_convergence",
+]

@@ -14,6 +14,7 @@ from scipy.special import ndtr, ndtri, sici
 
 from gpssm_core.arrays import Array
 from gpssm_core.progress import checkpoint
+from gpssm_core.transfer.grid import Mask
 
 _CHUNK = 512
 _DRAWN_TAIL = 1e-4
@@ -125,7 +126,7 @@ class Mixture:
             checkpoint("Evaluating the density", start / len(self.weights))
             yield slice(start, start + _CHUNK)
 
-    def _near(self, i: int, rows: slice, x: Array) -> Array:
+    def _near(self, i: int, rows: slice, x: Array) -> Mask:
         """Which points lie within the box and within reach of these bumps."""
         reach = _SHAPES[self.shapes[i]].reach * np.maximum(self.scales[rows, i], self.blur[i])
         low = max((self.centres[rows, i] - reach).min(), self.box[i, 0])

@@ -65,7 +65,9 @@ def _contracts(dynamics: Dynamics, noise: bool) -> bool | None:
     growth = np.zeros((steps, count))
     for step in range(steps):
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        directions = (sample_step(dynamics, centre + scale * directions, noise, rng) - centre) / scale
+        directions = (
+            sample_step(dynamics, centre + scale * directions, noise, rng) - centre
+        ) / scale
         if not (np.abs(directions) < 1e100).all():
             return False
         directions[~directions.any(axis=1)] = 1e-20

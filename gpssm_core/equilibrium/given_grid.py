@@ -10,6 +10,7 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.iteration import advance, colour_wells, leading_vector, normalised
 from gpssm_core.equilibrium.lattice import (
+    MOST_NODES,
     affordable,
     aliasing,
     histogram_on,
@@ -17,7 +18,7 @@ from gpssm_core.equilibrium.lattice import (
     wells_and_cores,
 )
 from gpssm_core.equilibrium.line import Solver, solve_on_interval
-from gpssm_core.equilibrium.paper import solve_paper
+from gpssm_core.equilibrium.paper import MOST_PAPER_NODES, solve_paper
 from gpssm_core.equilibrium.report import report
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import scattered_starts
@@ -26,6 +27,11 @@ from gpssm_core.transfer import Chain, FactoredOperator, Grid, discretise, trape
 
 MOST_Q = {1: 4000, 2: 1000, 3: 80}
 _MOST_DENSE_NODES = 700
+
+
+def largest_q(n_states: int, method: str) -> int:
+    nodes = MOST_PAPER_NODES if method == "paper" else MOST_NODES
+    return min(MOST_Q[n_states], int(nodes ** (1 / n_states) + 1e-9) - 1)
 
 
 @dataclass(frozen=True)

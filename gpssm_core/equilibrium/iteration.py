@@ -61,7 +61,12 @@ def leading_vector(operator: FactoredOperator, mass: Array) -> tuple[Array, bool
         # While mass leaks, each round only refines the shape in which it is put back.
         relative = min(0.03, float(mass @ operator.lost))
         change = gmres(
-            system, stride(mass) - mass, rtol=relative, atol=tolerance / 2, restart=length, maxiter=1
+            system,
+            stride(mass) - mass,
+            rtol=relative,
+            atol=tolerance / 2,
+            restart=length,
+            maxiter=1,
         )[0]
         # Averaging over one stride removes any period that divides it.
         terms = [np.maximum(mass + change, 0)]

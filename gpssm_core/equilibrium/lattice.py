@@ -131,7 +131,9 @@ class _Lattice:
         if not solved and (contained or lost < 1e-6):
             mass, converged = leading_vector(operator, mass)
         lost = float(mass @ operator.lost)
-        return operator, Solution(operator.chain, mass, lost, converged and contained, stopped_short=lost < 30 * target)
+        return operator, Solution(
+            operator.chain, mass, lost, converged and contained, stopped_short=lost < 30 * target
+        )
 
     def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
         """Widen until the leak is negligible beside the crossings between the wells."""
@@ -146,7 +148,14 @@ class _Lattice:
             # Steps beyond the reach are dropped: they must be too rare to matter, or not matter.
             far_enough = np.exp(-(reach**2) / 2) < 1e-3 * gap or abs(gap - last_gap) < 1e-3 * gap
             if contained and far_enough:
-                return replace(rough, chain=chain, mass=mass, lost=lost, converged=state.converged, crossing_gap=gap)
+                return replace(
+                    rough,
+                    chain=chain,
+                    mass=mass,
+                    lost=lost,
+                    converged=state.converged,
+                    crossing_gap=gap,
+                )
             wider = operator if contained else self.widen(operator, mass, 1e-4 * gap, attempt + 1)
             if wider is None or not state.converged:
                 break

@@ -12,11 +12,12 @@ from gpssm_core.equilibrium.scouts import padded, scout
 from gpssm_core.equilibrium.solution import Solution, solve_quasi_stationary, solve_stationary
 from gpssm_core.transfer import Axis, Chain, Grid, Survey, discretise, gauss_panels, survey
 from gpssm_core.transfer.chain import step_moments
+from gpssm_core.transfer.grid import Mask
 from gpssm_core.transfer.resolution import scan_points
 
 # The same panels are solved with two orders. If they agree, the finer is far more accurate still.
 _ROUGH_ORDER, _FINE_ORDER = 10, 14
-_AGREEMENT = 2e-5
+_AGREEMENT = 1e-4
 _FEW_PANELS, _MOST_PANELS = 50, 200
 _NEGLIGIBLE_LEAK = 1e-11
 _ROUNDS = 14
@@ -59,7 +60,10 @@ class _Line:
         sd = np.sqrt(variance.item()) or np.inf
         gaps = [np.abs(panels.cumsum()).max()]
         if self.far.finite_variance:
-            gaps += [abs(mean - other_mean).item() / sd, abs(variance - other_variance).item() / sd**2]
+            gaps += [
+                abs(mean - other_mean).item() / sd,
+                abs(variance - other_variance).item() / sd**2,
+            ]
         round_off = 4 * np.spacing(abs(mean.item())) / fine.chain.sd.min()
         return bool(max(gaps) < _AGREEMENT + min(round_off, 1e-2))
 
@@ -83,7 +87,8 @@ class _Line:
     def hull(self, reach: float) -> Array:
         """An interval that holds the known region, other attractors, and the steps from them."""
         region = self.dynamics.region
-        x = scan_points(region, *padded(region, 50.0)[0], count=200)
+        a, b = padded(region, 50.0)[0]
+        x = scan_points(region, a, b, 200)
         mean, sd = (m[:, 0] for m in step_moments(self.dynamics, x[:, None], self.noise))
         turns = np.flatnonzero((mean[:-1] > x[:-1]) & (mean[1:] <= x[1:]))
         marks = np.concatenate([region[0], x[turns], x[turns + 1]])
@@ -97,7 +102,10 @@ class _Line:
 
     def whole_line(self, plan: Survey) -> Solution | None:
         solution = self.grow(solve_stationary, plan)
-        if solution is None or solution.wells.max() == 0:
+        if solution is None:
+            return None
+        barriers = solution.mass[1:][np.diff(solution.wells) != 0]
+        if solution.determined and (solution.lost < 1e-8 * barriers).all():
             return solution
         # Between rare wells, one huge jump outward can be the likeliest crossing.
         wider = self.survey(merged(np.vstack([self.hull(_FULL_REACH), solution.chain.grid.box])))
@@ -122,7 +130,10 @@ class _Line:
         if (sd < 1e3 * np.spacing(np.abs(mean))).any():
             return None
         segments = merged(np.hstack([mean - 12 * sd, mean + 12 * sd]))
-        if len(segments) > _MOST_PANELS / 4 or (plan := self.survey(segments)).panels > _MOST_PANELS:
+        if (
+            len(segments) > _MOST_PANELS / 4
+            or (plan := self.survey(segments)).panels > _MOST_PANELS
+        ):
             return None
         homes = np.unique(mean)
 
@@ -142,7 +153,7 @@ def merged(intervals: Array) -> Array:
     return np.column_stack([low[starts], high[np.append(starts[1:], len(low)) - 1]])
 
 
-def _widened(chain: Chain, sources: Array, share: float) -> Array:
+def _widened(chain: Chain, sources: Mask, share: float) -> Array:
     """The segments, stretched by `share` at each end that the steps from `sources` cross."""
     segments, mean, sd = chain.grid.axes[0].segments, chain.mean[sources], chain.sd[sources]
     landings = merged(np.hstack([mean - _REACH * sd, mean + _REACH * sd]))
@@ -160,14 +171,18 @@ def solve_line(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | Non
     if plan.panels <= _FEW_PANELS:
         return everywhere(plan)
     paths = scout(dynamics, noise)
-    local = line.around(paths[:: max(1, len(paths) // 23) | 1].reshape(-1, 1)) if paths.size else None
+    local = (
+        line.around(paths[:: max(1, len(paths) // 23) | 1].reshape(-1, 1)) if paths.size else None
+    )
     sufficient = local is not None and local.converged and local.wells.max() == 0
     if sufficient or plan.panels > _MOST_PANELS:
         return local
     return everywhere(plan) or local
 
 
-def solve_on_interval(dynamics: Dynamics, noise: bool, box: Array, solver: Solver) -> Solution | None:
+def solve_on_interval(
+    dynamics: Dynamics, noise: bool, box: Array, solver: Solver
+) -> Solution | None:
     """Converged in the number of nodes, on a given interval. None if that takes too many."""
     line = _Line(dynamics, noise, FarField(returns=True))
     plan = line.survey(box)

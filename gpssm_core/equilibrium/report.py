@@ -15,6 +15,11 @@ from gpssm_core.equilibrium.wells import describe_wells, groups_seen_apart
 UNDETERMINED = "so the wells' weights are undetermined. They are shown with equal shares."
 
 
+def count_text(count: float) -> str:
+    """Three significant digits, with a power of ten only for a huge count."""
+    return f"{float(f'{count:.3g}'):,.0f}" if count < 1e9 else f"{count:.1e}".replace("+", "")
+
+
 def without_density(dynamics: Dynamics, noise: bool, note: str) -> Equilibrium:
     n = dynamics.n_states
     nothing = np.empty((0, n))
@@ -105,10 +110,12 @@ def with_far_field(result: Equilibrium, far: FarField, lifetime_is_bound: bool) 
         lost = result.lost_mass
         duration = "longer than can be computed"
         if lost > 1e-300:
-            duration = f"{'at least' if lifetime_is_bound else 'about'} {1 / lost:.3g} steps"
+            duration = (
+                f"{'at least' if lifetime_is_bound else 'about'} {count_text(1 / lost)} steps"
+            )
         note = (
             "Far from the data the state runs away, so no equilibrium exists. This is the "
-            f"quasi-stationary density, of the runs that have not yet escaped: they last {duration}."
+            f"quasi-stationary density, of the runs not yet escaped: they last {duration}."
         )
         lifetime = 1 / lost if lost > 1e-300 else np.inf
         return replace(result, lifetime=lifetime, notes=(note, *result.notes))

@@ -104,10 +104,14 @@ class Equilibrium:
 
     def _place(self, x: Array) -> str:
         spread = np.where(np.isfinite(self.sd) & (self.sd > 0), self.sd, np.abs(self.mean) + 1e-300)
-        digits = np.log10(np.abs(np.nan_to_num(x, posinf=1.0)) + 1e-300) // 1 - np.log10(spread) // 1
+        digits = (
+            np.log10(np.abs(np.nan_to_num(x, posinf=1.0)) + 1e-300) // 1 - np.log10(spread) // 1
+        )
         texts = [
             f"{float(f'{value:.{int(count)}g}'):.15g}" if count > 0 else "0"
-            for value, count in zip(x, np.where(np.isinf(x), 1, np.minimum(digits + 3, 15)), strict=True)
+            for value, count in zip(
+                x, np.where(np.isinf(x), 1, np.minimum(digits + 3, 15)), strict=True
+            )
         ]
         text = ", ".join(texts).replace("-", "−").replace("inf", "∞")
         return text if len(x) == 1 else f"({text})"
@@ -192,7 +196,7 @@ class Equilibrium:
         height = np.pad(density, 1)
         tops = (density > height[:-2]) & (density >= height[2:]) & (density > 1e-3 * density.max())
         modes = []
-        for top in np.flatnonzero(tops):
+        for top in np.flatnonzero(tops).tolist():
             closer = np.linspace(x[max(top - 1, 0)], x[min(top + 1, len(x) - 1)], 101)
             modes.append(closer[self.pdf(closer).argmax()])
         return np.array(modes)[:, None]

@@ -7,6 +7,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.simulation import run_chain
+from gpssm_core.transfer.grid import Mask
 
 _SCOUTS = 96
 _FIRST_STRETCH = 24
@@ -23,7 +24,7 @@ def padded(region: Array, share: float) -> Array:
     return region + share * np.diff(region) * [-1, 1]
 
 
-def within(box: Array, x: Array) -> Array:
+def within(box: Array, x: Array) -> Mask:
     return np.all((box[:, 0] <= x) & (x <= box[:, 1]), axis=-1)
 
 
@@ -57,6 +58,8 @@ def _settled(earlier: Array, later: Array) -> bool:
     before, after = earlier.std(axis=0), later.std(axis=0)
     drift = np.abs(later.mean(axis=0) - earlier.mean(axis=0))
     round_off = 1e-13 * np.abs(later[-1])
-    drifting = (drift > 2.5 * np.maximum(before, after) + round_off).any(axis=1)
-    shrinking = (after + round_off < 0.75 * before).any(axis=1)
-    return bool(drifting.mean() < 0.2 and shrinking.mean() < 0.25 + 0.1 * earlier.shape[2])
+    drifting = drift > 2.5 * np.maximum(before, after) + round_off
+    narrow, wide = np.minimum(before, after) + round_off, np.maximum(before, after)
+    in_transit = (drifting | (wide > 4 * narrow)).any(axis=1)
+    shrinking = np.median((after + round_off) / (before + round_off + 1e-300), axis=0) < 0.8
+    return bool(in_transit.mean() < 0.03 and not shrinking.any())

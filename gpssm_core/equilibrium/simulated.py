@@ -19,7 +19,7 @@ from gpssm_core.transfer.chain import step_moments
 _SNAPSHOTS = 125
 _STRETCHES = (250, 500, 1000, 2000)
 # Runs have mixed if their own means explain less than this share of the variance.
-_MIXED = 0.1
+MIXED = 0.1
 
 
 def run_stretch(
@@ -29,10 +29,11 @@ def run_stretch(
 
     That is the Fleming-Viot process, which settles to the quasi-stationary density.
     """
-    # Uneven gaps, so that the snapshots cannot lock on to a period.
-    moments = set(rng.choice(steps - 1, min(steps, _SNAPSHOTS) - 1, replace=False)) | {steps - 1}
-    snapshots, escapes = [], 0
-    for step in range(steps):
+    # Each run is seen at its own random moment of each interval, so as not to lock on to a period.
+    gap = max(1, steps // _SNAPSHOTS)
+    moments = rng.integers(gap, size=(steps // gap, len(x)))
+    snapshots, escapes = np.empty((*moments.shape, x.shape[1])), 0
+    for step in range(len(moments) * gap):
         checkpoint("Simulating", step / steps)
         x = sample_step(dynamics, x, noise, rng)
         alive = within(limits, x)
@@ -41,9 +42,9 @@ def run_stretch(
         if gone := len(x) - int(np.count_nonzero(alive)):
             x[~alive] = x[rng.choice(np.flatnonzero(alive), gone)]
             escapes += gone
-        if step in moments:
-            snapshots.append(x)
-    return np.array(snapshots), escapes
+        seen = moments[step // gap] == step % gap
+        snapshots[step // gap, seen] = x[seen]
+    return snapshots, escapes
 
 
 def escape_limits(dynamics: Dynamics, exists: bool) -> Array:
@@ -59,10 +60,14 @@ def unmixed_share(states: Array) -> float:
 
 def _has_settled(states: Array) -> bool:
     """The runs agree with each other, and their spread is the same in both halves."""
-    first, second = (np.abs(half - states.mean(axis=(0, 1))).mean(axis=0) for half in np.array_split(states, 2))
+    first, second = (
+        np.abs(half - states.mean(axis=(0, 1))).mean(axis=0) for half in np.array_split(states, 2)
+    )
     change = second - first
-    allowed = 4 * change.std(axis=0) / np.sqrt(len(change)) + 1e-12 * np.abs(states).max(axis=(0, 1))
-    return unmixed_share(states) < _MIXED and bool((np.abs(change.mean(axis=0)) <= allowed).all())
+    allowed = 4 * change.std(axis=0) / np.sqrt(len(change)) + 1e-12 * np.abs(states).max(
+        axis=(0, 1)
+    )
+    return unmixed_share(states) < MIXED and bool((np.abs(change.mean(axis=0)) <= allowed).all())
 
 
 def _separate_wells(states: Array) -> tuple[Well, ...]:

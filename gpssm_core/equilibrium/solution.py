@@ -12,7 +12,6 @@ from gpssm_core.transfer import AbsorbingChain, Chain, stationary_classes
 from gpssm_core.transfer.grid import Indices
 
 
-
 @dataclass(frozen=True, eq=False)
 class Solution:
     """The `mass` at each node of `chain`, and the share of it that is `lost` at each step.

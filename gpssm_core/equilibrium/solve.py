@@ -8,9 +8,7 @@ from gpssm_core.checks import InputError, finite_array, one_of, whole_number
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.automatic import MOST_GRID_STATES, solve_automatically
 from gpssm_core.equilibrium.far_field import far_field
-from gpssm_core.equilibrium.given_grid import MOST_Q, Problem
-from gpssm_core.equilibrium.lattice import MOST_NODES
-from gpssm_core.equilibrium.paper import MOST_PAPER_NODES
+from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original
 from gpssm_core.equilibrium.verdict import judge, natural_interval, resolving_q
@@ -44,7 +42,7 @@ def solve_equilibrium(
     box = natural_interval(problem.reference) if box is None else box
     if q is None and method == "auto" and model.n_states == 1 and (result := problem.resolve(box)):
         return judge(problem, result)
-    q = q or min(resolving_q(problem, box), _largest_q(model.n_states, method))
+    q = q or resolving_q(problem, box, method)
     return judge(problem, problem.solve(box, q, method))
 
 
@@ -80,14 +78,9 @@ def checked_interval(model: Dynamics, interval: ArrayLike) -> Array:
     return box
 
 
-def _largest_q(n_states: int, method: str) -> int:
-    nodes = MOST_PAPER_NODES if method == "paper" else MOST_NODES
-    return min(MOST_Q[n_states], int(nodes ** (1 / n_states) + 1e-9) - 1)
-
-
 def _checked_q(q: object, n_states: int, method: str) -> int:
     parts = whole_number("q", q, 2, MOST_Q[n_states])
-    if parts > (largest := _largest_q(n_states, method)):
+    if parts > (largest := largest_q(n_states, method)):
         solver = "Algorithm 1" if method == "paper" else "an even grid"
         raise InputError(
             f"q is {parts}, which makes {(parts + 1) ** n_states:,} nodes: too many for {solver}. "

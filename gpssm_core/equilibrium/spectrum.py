@@ -27,7 +27,10 @@ def crossing_gap(matrix: Array, mass: Array) -> float:
         return 0.0
     disturbance, time = np.full(len(rest), 1 / len(rest)), np.inf
     for _ in range(200):
-        visits = absorbing.occupation(disturbance)
+        with np.errstate(over="ignore", invalid="ignore"):
+            visits = absorbing.occupation(disturbance)
+        if not np.abs(visits).max() < 1e300:
+            return 0.0
         disturbance = visits - visits.sum() * mass[rest]
         previous, time = time, np.abs(disturbance).sum()
         disturbance /= time

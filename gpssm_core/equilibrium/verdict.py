@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.equilibrium.given_grid import MOST_Q, Problem
+from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
 from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
 from gpssm_core.equilibrium.result import Equilibrium, Fault
 from gpssm_core.equilibrium.scouts import original, padded
@@ -60,20 +60,27 @@ def natural_interval(reference: Equilibrium) -> Array:
         mean, cov = solution.moments
         for i, x in enumerate(solution.chain.grid.nodes.T):
             order = np.argsort(x)
-            weight = solution.mass * (1 + (x - mean[i]) ** 2 / cov[i, i] * np.isfinite(reference.sd[i]))
+            weight = solution.mass * (
+                1 + (x - mean[i]) ** 2 / cov[i, i] * np.isfinite(reference.sd[i])
+            )
             running = np.cumsum(weight[order])
             ends = np.searchsorted(running, [1e-7, running[-1] - 1e-7])
-            marks = [*x[order[ends]], *(well.peak[i] for well in reference.wells if not well.weight)]
+            marks = [
+                *x[order[ends]],
+                *(well.peak[i] for well in reference.wells if not well.weight),
+            ]
             box[i] = min(marks), max(marks)
         box = padded(box, 0.05 if len(reference.wells) == 1 else 0.2)
     return _rounded_outward(box[[original(reference.shifts, i) for i in range(len(box))]])
 
 
-def resolving_q(problem: Problem, box: Array) -> int:
+def resolving_q(problem: Problem, box: Array, method: str = "auto") -> int:
     """A round q that resolves a step on `box`, or else the largest allowed."""
-    needed = np.clip(problem.needed_q(box) * (1.4 if len(box) == 1 else 1.05), 20, 1e9)
+    # Algorithm 1 joins its nodes by straight lines, which takes more of them.
+    margin = 1.05 if len(box) > 1 else 6.0 if method == "paper" else 1.4
+    needed = np.clip(problem.needed_q(box) * margin, 20, 1e9)
     unit = 10 ** int(np.log10(needed) - 0.7)
-    return min(int(np.ceil(needed / unit)) * unit, MOST_Q[len(box)])
+    return min(int(np.ceil(needed / unit)) * unit, largest_q(len(box), method))
 
 
 def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Array, int] | None:
@@ -89,7 +96,8 @@ def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Arr
             (
                 (b, parts)
                 for b, parts in fitting
-                if parts >= problem.needed_q(b) and (parts + 1) ** n <= MOST_NODES / n**2 * 4
+                if parts >= problem.needed_q(b)
+                and (parts + 1) ** n <= MOST_NODES / n**2 * 4
                 and (b is natural or (parts + 1) ** n < 2e4)
             ),
             None,
@@ -98,26 +106,30 @@ def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Arr
         if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):
             continue
         least = resolving_q(problem, candidate)
-        for parts in (max(least, min(q, 4 * least)), min(3 * least, MOST_Q[1])):
-            if distance(problem.solve(candidate, parts), reference) < tolerance(1):
-                return candidate, parts
+        for parts in (min(least * times, MOST_Q[1]) for times in (1, 3)):
+            if distance(problem.solve(candidate, parts), reference) < tolerance(1) / 2:
+                return candidate, max(parts, q)
     return None
 
 
 def _find_fault(problem: Problem, result: Equilibrium, q: int) -> Fault:
     reference, box, limit = problem.reference, result.interval, tolerance(result.n_states)
     assert result.solution is not None
-    coarse = aliasing(result.solution) > limit or q < problem.needed_q(box) / 1.5
+    coarse = aliasing(result.solution) > limit or q < problem.needed_q(box)
+    narrow = reference.probability(*box.T) < 1 - limit / 50
+    if narrow and not coarse and result.method != "paper":
+        return "interval"
     resolved = problem.resolve(box) if result.n_states == 1 else None
     if resolved is None:
-        narrow = reference.probability(*box.T) < 1 - limit / 50 or not coarse
-    else:
+        narrow, coarse = narrow or not coarse, coarse
+    elif distance(resolved, reference) > limit:
         # With enough nodes, only the interval can be wrong.
-        narrow = distance(resolved, reference) > limit
-        if not narrow or coarse:
-            coarse = distance(problem.solve(box, q), resolved) > limit / 2 or (coarse and not narrow)
-    if resolved is not None and not narrow and not coarse:
-        return "none" if result.method == "paper" else "interval"
+        narrow, coarse = True, coarse and distance(result, resolved) > limit
+    elif result.method == "paper" and len(reference.wells) > 1 and not coarse:
+        wrong_weights = abs(result.mean - reference.mean) > limit * reference.sd
+        return "none" if wrong_weights.any() else "q"
+    else:
+        return "q"
     return "both" if narrow and coarse else "interval" if narrow else "q"
 
 
@@ -127,7 +139,12 @@ def judge(problem: Problem, result: Equilibrium) -> Equilibrium:
         note = "This density is an artefact of the interval: it changes whenever the interval does."
         notes = (*reference.notes, note)
         return replace(
-            result, exists=False, converged=False, fault="interval", lifetime=None, notes=notes,
+            result,
+            exists=False,
+            converged=False,
+            fault="interval",
+            lifetime=None,
+            notes=notes,
             reference=reference,
         )
     assert result.q is not None and result.solution is not None
@@ -140,9 +157,13 @@ def judge(problem: Problem, result: Equilibrium) -> Equilibrium:
         )
     q = max(result.q)
     fault = _find_fault(problem, result, q)
-    note = f"Not converged: this answer is off by {min(error, 1):.1%} or more. {_EXPLANATIONS[fault]}"
+    note = (
+        f"Not converged: this answer is off by {min(error, 1):.1%} or more. {_EXPLANATIONS[fault]}"
+    )
     suggestion = None if fault == "none" else _suggestion(problem, result.interval, q, fault)
     interval, parts = suggestion or (None, None)
+    if parts and result.method == "paper" and result.n_states == 1:
+        parts = max(parts, resolving_q(problem, np.asarray(interval), "paper"))
     remedy = () if suggestion or fault == "none" else ("No even grid within the limits will do.",)
     return replace(
         result,

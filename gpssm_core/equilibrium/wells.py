@@ -110,7 +110,9 @@ def groups_seen_apart(dynamics: Dynamics, wells: tuple[Well, ...]) -> Indices:
     links = set(zip(start.tolist(), nearest(after, centres).tolist(), strict=True))
     held = np.unique(start)
     links |= set(enumerate(held[nearest(centres, centres[held])].tolist()))
-    links |= {(a, b) for a, b in product(held, held) if a < b and _bridged(before, *centres[[a, b]])}
+    links |= {
+        (a, b) for a, b in product(held, held) if a < b and _bridged(before, *centres[[a, b]])
+    }
     first, second = np.array(list(links)).T
     return linked_groups(len(wells), first, second)
 

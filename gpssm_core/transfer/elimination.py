@@ -18,7 +18,10 @@ from gpssm_core.transfer.grid import Indices
 _BLOCK = 96
 _MOST_JUMPS = 1e3
 # Rarer exits have lost digits to underflow, and count as impossible.
-RAREST = 1e-280
+_RAREST = 1e-280
+# Nodes this hard to leave are removed last. Each well then keeps a node to the end, and no well's
+# mass has to be recovered from that of a barrier, which may have underflowed.
+_STICKY = 1e-12
 # Makes the diagonal strictly dominant, so that LAPACK never swaps rows.
 _DOMINANCE = 1 + 4e-15
 
@@ -34,13 +37,13 @@ class _Removal:
     exits: Array  # visits @ P[block, rest]
 
 
-def _block_visits(rates: Array, lost: Array, size: int) -> Array | None:
+def _block_visits(rates: Array, lost: Array, size: int, least: float) -> Array | None:
     """(I - P)⁻¹ on the first `size` nodes, or None if they trap the chain."""
     block = -rates[:size, :size]
     diagonal = block.ravel()[:: size + 1]
     diagonal[:] = 0.0
     leaving = rates[:size, size:].sum(axis=1) + lost[:size] - block.sum(axis=1)
-    if leaving.min() < RAREST:
+    if leaving.min() < least:
         return None
     diagonal[:] = leaving * _DOMINANCE
     factors, swaps, singular = dgetrf(block.T, overwrite_a=True)
@@ -57,11 +60,15 @@ def _eliminate(matrix: Array, lost: Array) -> tuple[list[_Removal], Indices]:
     nodes = np.argsort(np.arange(len(matrix)) * 0.6180339887498949 % 1.0)
     rates, lost = matrix.take(nodes, axis=0).take(nodes, axis=1), lost[nodes]
     removals: list[_Removal] = []
-    closed, size = 0, _BLOCK
-    while (remaining := len(nodes) - closed) > 0:
+    closed, size, least = 0, _BLOCK, _STICKY
+    while len(nodes) > closed or least > _RAREST:
+        if len(nodes) == closed:
+            closed, least = 0, _RAREST
+            continue
+        remaining = len(nodes) - closed
         checkpoint("Solving the chain", 1 - (remaining / len(matrix)) ** 3)
         size = min(size, max(1, remaining - 1))
-        visits = _block_visits(rates, lost, size)
+        visits = _block_visits(rates, lost, size, least)
         if visits is None and size > 1:
             size //= 2
         elif visits is None:

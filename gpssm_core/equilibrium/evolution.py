@@ -1,0 +1,151 @@
+"""Eq. 17, iterated from one start: the frames of an animation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import state_vector, whole_number
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.density import Mixture, everywhere
+from gpssm_core.equilibrium.report import count_text
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import original
+from gpssm_core.equilibrium.validation import histogram
+from gpssm_core.progress import checkpoint
+from gpssm_core.simulation import run_chain
+from gpssm_core.transfer import Grid, discretise, gauss_panels, survey
+from gpssm_core.transfer.chain import step_moments
+
+_SINGLE_STEPS = 16
+_MOST_PANELS = 70
+_PARTICLES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Evolution:
+    """`densities[f]` is one state's density at the points `x`, after `steps[f]` steps.
+
+    `distance[f]` is the share of the mass that is not yet where the equilibrium has it.
+    """
+
+    x: Array
+    steps: Array
+    densities: Array
+    distance: Array
+    simulated: bool
+    verdict: str
+
+
+def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int = 0) -> Evolution:
+    """The first steps one by one, then ever longer strides until the density has settled."""
+    start = state_vector("x0", x0, model.n_states)
+    state = whole_number("state", state, 0, model.n_states - 1)
+    x = _points(model, equilibrium, start, state)
+    grid = _resolving_grid(model, equilibrium, start) if model.n_states == 1 else None
+    if grid is None:
+        x = np.linspace(x[0], x[-1], 81)
+        frames = _simulated_frames(model, equilibrium, start, state, x)
+    else:
+        frames = _exact_frames(model, equilibrium, start, grid, x)
+    target = equilibrium.marginal(state, x)[1]
+    if grid is None:
+        target = np.diff(equilibrium.cdf(_edges(x), state)) / (x[1] - x[0])
+    close = 0.005 if grid else 0.06
+    steps, densities, distances = [], [], []
+    for step, density in frames:
+        steps.append(step)
+        densities.append(density)
+        distances.append(min(1.0, float(np.trapezoid(np.abs(density - target), x)) / 2))
+        if step >= 8 and distances[-1] < close and equilibrium.has_density:
+            break
+    verdict = _verdict(equilibrium, steps, np.array(distances), 2 * close)
+    return Evolution(
+        x, np.array(steps), np.array(densities), np.array(distances), not grid, verdict
+    )
+
+
+def _verdict(equilibrium: Equilibrium, steps: list[float], distance: Array, close: float) -> str:
+    if not equilibrium.has_density:
+        return "The density spreads or drifts away for ever."
+    if distance[-1] < close:
+        first = steps[np.argmax(distance < close)]
+        return f"From this start, the density settles in about {count_text(first)} step{'s' * (first > 1)}."
+    return (
+        f"After {count_text(steps[-1])} steps, {distance[-1]:.0%} of the mass is still elsewhere."
+    )
+
+
+def _first_step(model: Dynamics, noise: bool, start: Array, state: int, reach: float) -> Array:
+    mean, sd = step_moments(model, start[None], noise)
+    ends = mean[0, state] + sd[0, state] * np.array([-reach, reach])
+    return ends if np.abs(ends).max() < 1e100 else model.region[state]
+
+
+def _points(model: Dynamics, equilibrium: Equilibrium, start: Array, state: int) -> Array:
+    settled = equilibrium.marginal(state)[0]
+    source = original(model.shifts, state)
+    marks = [*settled, start[state], *_first_step(model, equilibrium.noise, start, source, 3.5)]
+    if not equilibrium.has_density or min(marks) == max(marks):
+        marks += model.region[state].tolist()
+    even = np.linspace(min(marks), max(marks), 241)
+    covered = np.ptp(settled) > 0.6 * np.ptp(even) and len(settled) == 241 if len(settled) else True
+    return even if covered else np.union1d(even, settled)
+
+
+def _resolving_grid(model: Dynamics, equilibrium: Equilibrium, start: Array) -> Grid | None:
+    marks = [*equilibrium.interval[0], *model.region[0]]
+    if equilibrium.exists and equilibrium.fault == "none":
+        marks += _first_step(model, equilibrium.noise, start, 0, 7.0).tolist()
+    else:
+        marks = equilibrium.interval[0].tolist()
+    plan = survey(model, np.array([[min(marks), max(marks)]]), equilibrium.noise)
+    return Grid.of([gauss_panels(plan.edges(), 11)]) if plan.panels <= _MOST_PANELS else None
+
+
+def _exact_frames(
+    model: Dynamics, equilibrium: Equilibrium, start: Array, grid: Grid, x: Array
+) -> Iterator[tuple[float, Array]]:
+    first = discretise(model, grid, equilibrium.noise, start[None])
+    chain = discretise(model, grid, equilibrium.noise)
+    box = everywhere(1) if equilibrium.exists or not equilibrium.has_density else grid.box
+
+    def density(weights: Array, mean: Array, sd: Array) -> Array:
+        mixture = Mixture(weights, mean, sd, ("normal",), box, np.zeros(1))
+        return mixture.pdf([0], x[:, None]) * (1 if equilibrium.has_density else weights.sum())
+
+    yield 1.0, density(np.ones(1), first.mean, first.sd)
+    mass, power = first.matrix()[0], chain.matrix()
+    step, stride = 2.0, 1.0
+    last = min(4 * (equilibrium.mixing_time or 0) if len(equilibrium.wells) > 1 else 0, 1e40)
+    while step <= max(last, 2000) and mass.sum() > 1e-6:
+        checkpoint("Iterating the density")
+        yield step, density(mass, chain.mean, chain.sd)
+        if step >= _SINGLE_STEPS * stride or (stride > 64 and step >= 2 * stride):
+            # Squaring subtracts nothing, so rare crossings survive it.
+            power, stride = power @ power, 2 * stride
+            power[power < 1e-140] = 0.0
+            if equilibrium.has_density:
+                totals = power.sum(axis=1, keepdims=True)
+                power /= np.maximum(totals if equilibrium.exists else totals.max(), 1e-300)
+        mass, step = mass @ power, step + stride
+        if equilibrium.has_density and mass.any():
+            mass /= mass.sum()
+
+
+def _edges(x: Array) -> Array:
+    return np.append(x, 2 * x[-1] - x[-2]) - (x[1] - x[0]) / 2
+
+
+def _simulated_frames(
+    model: Dynamics, equilibrium: Equilibrium, start: Array, state: int, x: Array
+) -> Iterator[tuple[float, Array]]:
+    starts, rng = np.tile(start, (_PARTICLES, 1)), np.random.default_rng(0)
+    for step, states in enumerate(run_chain(model, starts, 200, equilibrium.noise, rng), 1):
+        if step <= _SINGLE_STEPS or step % 3 == 2:
+            values = states[:, state]
+            if equilibrium.has_density:
+                values = values[np.isfinite(values)]
+            yield float(step), histogram(values, _edges(x))
