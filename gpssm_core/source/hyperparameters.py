@@ -10,9 +10,9 @@ from scipy.optimize import minimize
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.gp.conditioning import condition, noise_floor
-from gpssm_core.gp.search import fit_scales, maximise
-from gpssm_core.gp.spectrum import Levels, Spectrum
+from gpssm_core.gp.conditioning import condition
+from gpssm_core.gp.search import fit_scales, ladder, maximise
+from gpssm_core.gp.spectrum import Levels, Spectrum, fixed_levels
 from gpssm_core.kernels import Stationary
 from gpssm_core.source.inputs import Conditions
 from gpssm_core.source.posterior import gram_matrix
@@ -52,12 +52,13 @@ def fit(kind: type[Stationary], seen: Conditions, y: Array, given: Scales) -> Sc
 
     bounds = lengthscale_range(seen) if free[0] else (given.lengthscale, given.lengthscale)
     signal_sd = None if free[1] else given.signal_sd
-    if not free[2]:
-        return Scales(*fit_scales(gram_at, y, seen.noise_sd**2, bounds, signal_sd), given.noise_sd)
-    start = _fit_one_noise(gram_at, seen, y, bounds, signal_sd)
-    if np.isnan(seen.noise_sd).all():
-        return start
-    return _polish(gram_at, seen, y, start, np.flatnonzero(free).tolist(), bounds)
+    if free[2]:
+        found = _fit_one_noise(gram_at, seen, y, bounds, signal_sd)
+        if not np.isnan(seen.noise_sd).all():
+            found = _polish(gram_at, seen, y, found, np.flatnonzero(free).tolist(), bounds)
+    else:
+        found = Scales(*fit_scales(gram_at, y, seen.noise_sd**2, bounds, signal_sd), np.nan)
+    return Scales(*np.where(free, found, given).tolist())
 
 
 def _check_enough(names: list[str], y: Array) -> None:
@@ -78,21 +79,19 @@ def _fit_one_noise(
     bounds: tuple[float, float],
     signal_sd: float | None,
 ) -> Scales:
-    """As if all conditions shared the unknown noise, which one eigendecomposition then finds."""
-    shared = np.isnan(seen.noise_sd)
+    """As if all conditions shared the unknown noise, which is then cheap to search over."""
+    shared = int(np.isnan(seen.noise_sd).argmax())
 
-    def levels_at(lengthscale: float) -> Levels:
-        gram = gram_at(lengthscale)
-        lowest = noise_floor(len(y)) * gram.diagonal().max()
-        highest = 1e4 * gram.diagonal()[shared].max()
-        signal = None if signal_sd is None else signal_sd**2
-        if signal is not None:
-            highest = max(highest, float(y @ y) / signal)
-        return Spectrum.of_gram(gram, y).best_levels(signal, None, lowest, highest)
+    def levels_at(log: float) -> Levels:
+        # In units of a noisy condition's prior variance, which for a derivative is not 1.
+        gram = gram_at(float(np.exp(log)))
+        unit = gram[shared, shared]
+        fixed = fixed_levels(y, None if signal_sd is None else signal_sd**2 * unit, None)
+        levels = Spectrum.of_gram(gram / unit, y).best_levels(fixed)
+        return Levels(levels.likelihood, levels.signal / unit, levels.ratio * unit)
 
-    low, high = bounds
-    lengthscale, levels = (low, levels_at(low)) if low == high else maximise(levels_at, low, high)
-    return Scales(lengthscale, float(levels.signal**0.5), float(levels.noise**0.5))
+    log, (_, signal, ratio) = maximise(levels_at, ladder(bounds[1], bounds[0]))
+    return Scales(float(np.exp(log)), float(signal**0.5), float((signal * ratio) ** 0.5))
 
 
 def _polish(
