@@ -43,12 +43,13 @@ def _state_notes(data: TrainingSet, state: int, fit: Fit) -> Iterator[str]:
             f"and a step adds their average: sd {noise_sd:.2g}."
         )
     explained = 1 - (residuals.std() / spread) ** 2
-    if fit.flattened or explained < LITTLE:
+    if explained < (2 * LITTLE if fit.flattened else LITTLE):
         yield (
             f"Little is predictable about the next {name}: the model explains "
             f"{max(explained, 0):.0%} of its variance."
-            + (" No bend in the map beats chance, so it is kept near flat." * fit.flattened)
         )
+    if fit.flattened:
+        yield f"No bend in the map of {name} fits better than chance would, so it is kept smooth."
 
 
 def _inducing_note(count: int, gps: list[GP]) -> str:

@@ -20,8 +20,6 @@ from gpssm_core.kernels import Polynomial, Stationary
 
 # The first scan ends this many nats below its best. The residuals then tell if it missed a peak.
 GIVE_UP = 12.0
-# Pure noise gains less than this many nats over a constant map, in all but a few cases in 1,000.
-CHANCE = 4.0
 LONGEST = 1000  # lengthscale, in spans of the data
 
 
@@ -82,7 +80,8 @@ class Fitter:
             if finer.log_marginal_likelihood > gp.log_marginal_likelihood:
                 best, gp = rival, finer
         gain = gp.log_marginal_likelihood - _constant_likelihood(self.Y[:, column], fixed)
-        if gain > CHANCE + len(best.shape) - 1 or best.shape.min() >= np.log(self.span):
+        bends = self.span / np.exp(best.shape.min())
+        if bends <= 1 or gain > _chance_gain(bends, len(best.shape)):
             return gp, False
         long = ladder(LONGEST * self.span, self.span, self.span)
         return self._posterior(self._search(long, column, fixed, np.inf), column, fixed), True
@@ -208,3 +207,8 @@ def _constant_likelihood(y: Array, fixed: Fixed) -> float:
         np.array([[count]]), np.array([[y.sum() / count**0.5]]), np.array([count * y.var()])
     )
     return Spectrum.of(reduced, 0, count, 1.0).best_levels(fixed).likelihood
+
+
+def _chance_gain(bends: float, lengthscales: int) -> float:
+    """Nats that a fit to pure noise seldom gains. Spikes have the most coincidences to draw on."""
+    return float(np.clip(4 + 2.2 * np.log(bends / 4), 4, 10)) + lengthscales - 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.gp.low_rank import FIRST_POOL, Indices, factorise
+from gpssm_core.gp.low_rank import FIRST_POOL, Indices, factorise, first_pool
 from gpssm_core.gp.search import TooCostly, maximise
 from gpssm_core.gp.spectrum import Fixed, Levels, Reduced, Spectrum
 from gpssm_core.kernels import Polynomial, Stationary
@@ -34,7 +34,8 @@ class Landscape:
     def __init__(self, family: Family, X: Array, Y: Array) -> None:
         self.family, self.X, self.Y = family, X, Y
         self._reduced: dict[bytes, tuple[Reduced, float] | None] = {}
-        self._pivots: dict[float, Indices] = {}
+        self._pivots: dict[float, list[int]] = {-np.inf: first_pool(X).tolist()}
+        self._energy = (Y * Y).sum(axis=0)
 
     def levels(self, shape: Array, column: int, fixed: Fixed) -> Levels:
         key = shape.tobytes()
@@ -49,13 +50,12 @@ class Landscape:
         log, levels = maximise(lambda t: self.levels(np.array([t]), column, fixed), logs, give_up)
         return Candidate(np.array([log]), levels)
 
-    def pivots_near(self, shape: Array) -> Indices | None:
+    def pivots_near(self, shape: Array) -> Indices:
         """Those of the nearest known shape on each side: between them they nearly always do."""
-        log = shape.mean()
-        below = max((known for known in self._pivots if known <= log), default=None)
-        above = min((known for known in self._pivots if known >= log), default=None)
-        found = [self._pivots[known] for known in (below, above) if known is not None]
-        return np.unique(np.concatenate(found)) if found else None
+        log = float(shape[0])
+        below = max(known for known in self._pivots if known <= log)
+        above = min((known for known in self._pivots if known >= log), default=below)
+        return np.array(list({*self._pivots[below], *self._pivots[above]}))
 
     def _reduce(self, shape: Array) -> tuple[Reduced, float] | None:
         kernel, X, Y = self.family(shape), self.X, self.Y
@@ -64,7 +64,7 @@ class Landscape:
             max_rank = len(X) // 2 if small else SCAN_RANK
             low = factorise(kernel, X, max_rank, start=self.pivots_near(shape))
             if low.complete:
-                self._pivots[shape.mean()] = low.pivots
+                self._pivots[float(shape[0])] = low.pivots.tolist()
                 F = low.features
-                return Reduced.of_moments(F.T @ F, F.T @ Y, (Y * Y).sum(axis=0)), largest
+                return Reduced.of_moments(F.T @ F, F.T @ Y, self._energy), largest
         return (Reduced(kernel(X, X), Y, np.zeros(Y.shape[1])), largest) if small else None

@@ -24,7 +24,7 @@ class LowRank:
     """K ≈ features @ features.T, exactly so in the rows and columns of the pivots."""
 
     pivots: Indices  # (r,)
-    factor: Array  # (r, r): the lower Cholesky factor of K among the pivots
+    factor: Array  # (r, r): its lower triangle is the Cholesky factor of K among the pivots
     features: Array  # (m, r)
     complete: bool  # False if the tolerance was not met
 
@@ -46,6 +46,10 @@ def extremes(X: Array) -> Indices:
     return np.concatenate([X.argmin(axis=0), X.argmax(axis=0)])
 
 
+def first_pool(X: Array) -> Indices:
+    return np.union1d(extremes(X), spread(len(X), FIRST_POOL // 2))
+
+
 def factorise(
     kernel: Kernel, X: Array, max_rank: int, tolerance: float = 0.0, start: Indices | None = None
 ) -> LowRank:
@@ -55,17 +59,19 @@ def factorise(
     worst join the pool for the next round. So K is never formed, and all the work is blocked.
     """
     prior = kernel.diagonal(X)
-    limit = max(tolerance, ROUNDING) * prior.max()
-    pool = np.union1d(extremes(X), spread(len(X), FIRST_POOL)) if start is None else start
+    largest = prior.max()
+    limit = max(tolerance, ROUNDING) * largest
+    pool = first_pool(X) if start is None else start
     for _ in range(ROUNDS):
         checkpoint("Fitting the model")
-        gram = kernel(X[pool], X[pool])
+        points = X[pool]
+        gram = kernel(points, points)
         full, order, rank, _ = lapack.dpstrf(gram.T, tol=limit, lower=True, overwrite_a=True)
         kept = min(rank, max_rank)
-        pivots, factor = pool[order[:kept] - 1], np.asfortranarray(np.tril(full[:kept, :kept]))
+        pivots, factor = pool[order[:kept] - 1], np.asfortranarray(full[:kept, :kept])
         features = features_at(kernel, X[pivots], factor, X)
         left = np.abs(prior - squared_norms(features))
-        complete = left.mean() <= limit + ROUNDING * prior.max()
+        complete = left.sum() <= len(X) * (limit + ROUNDING * largest)
         if complete or rank > max_rank:
             break
         pool = np.union1d(pivots, _recruits(left, max(kept, FIRST_POOL // 2), limit))

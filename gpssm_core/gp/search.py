@@ -1,10 +1,9 @@
 """A global search over one hyperparameter on a log scale, with signal and noise profiled out."""
 
 from collections.abc import Callable
-from functools import cache
+from itertools import pairwise
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from gpssm_core.arrays import Array
 from gpssm_core.gp.conditioning import noise_floor
@@ -12,9 +11,12 @@ from gpssm_core.gp.spectrum import Fixed, Levels, Spectrum
 from gpssm_core.progress import checkpoint
 
 STEP = 0.6
-# A local maximum of the scan that is this far below the best, in nats, may still hide the peak.
-CONTENDER = 6.0
-PRECISION = 4e-3
+# In nats. Peaks can be narrower than a step, so intervals this close to the best are halved.
+MARGINS = (6.0, 1.0)
+PRECISION = 1e-4
+# A parabola locates a peak only if its outer points are at most this far below it.
+TRUSTED_DROP = 0.5
+MAX_REFINEMENTS = 10
 
 
 class TooCostly(Exception):
@@ -31,41 +33,73 @@ def ladder(high: float, low: float, coarse_above: float = np.inf) -> Array:
 def maximise(
     levels_at: Callable[[float], Levels], logs: Array, give_up: float = np.inf
 ) -> tuple[float, Levels]:
-    """Scan `logs` in order, then refine every contending peak, and return the highest.
+    """Scan `logs` in order, look closer wherever the peak could hide, and return the highest.
 
     The scan ends once the likelihood is `give_up` nats below its best.
     """
-    at = cache(levels_at)
-    heights = _scan(at, logs, give_up)
-    padded = [-np.inf, *heights, -np.inf]
-    peaks = [
-        i
-        for i, height in enumerate(heights)
-        if padded[i] < height >= padded[i + 2] and height > max(heights) - CONTENDER
-    ]
-    tried = [logs[int(np.argmax(heights))]]
-    for i in sorted(peaks, key=lambda i: -heights[i])[:3]:
-        bounds = logs[min(i + 1, len(heights) - 1)], logs[max(i - 1, 0)]
-        if bounds[0] < bounds[1]:
-            options = {"xatol": PRECISION}
-            tried.append(minimize_scalar(lambda t: -at(t)[0], bounds=bounds, options=options).x)
-    best = max(tried, key=lambda log: at(log).likelihood)
-    return float(best), at(best)
+    found = _scan(levels_at, logs, give_up)
+
+    def visit(more: list[float]) -> tuple[list[float], list[float]]:
+        for log in more:
+            checkpoint("Fitting the model")
+            found[log] = levels_at(log)
+        known = sorted(found)
+        return known, [found[log].likelihood for log in known]
+
+    known, heights = visit([])
+    for margin in MARGINS:
+        known, heights = visit(_midpoints(known, heights, margin))
+    for _ in range(MAX_REFINEMENTS):
+        if not (guesses := _vertices(known, heights)):
+            break
+        known, heights = visit(guesses)
+    best = known[heights.index(max(heights))]
+    return best, found[best]
 
 
-def _scan(at: Callable[[float], Levels], logs: Array, give_up: float) -> list[float]:
-    heights: list[float] = []
-    for log in logs:
+def _scan(at: Callable[[float], Levels], logs: Array, give_up: float) -> dict[float, Levels]:
+    found: dict[float, Levels] = {}
+    best = last = -np.inf
+    for log in logs.tolist():
         checkpoint("Fitting the model")
         try:
-            heights.append(at(log).likelihood)
+            found[log] = at(log)
         except TooCostly:
-            if not heights or heights[-1] > max(heights) - 1:
+            if last >= best - 1:
                 raise
             break
-        if heights[-1] < max(heights) - give_up:
+        last = found[log].likelihood
+        best = max(best, last)
+        if last < best - give_up:
             break
-    return heights
+    return found
+
+
+def _midpoints(logs: list[float], heights: list[float], margin: float) -> list[float]:
+    """Of the intervals that have an end within `margin` of the best, and are not level."""
+    least = max(heights) - margin
+    return [
+        (a + b) / 2
+        for (a, b), ends in zip(pairwise(logs), pairwise(heights), strict=True)
+        if max(ends) > least and abs(ends[0] - ends[1]) > PRECISION
+    ]
+
+
+def _vertices(logs: list[float], heights: list[float]) -> list[float]:
+    """For each local maximum that could still beat the best: where to look next."""
+    guesses, best = [], max(heights)
+    for i in range(1, len(logs) - 1):
+        rise, fall = heights[i] - heights[i - 1], heights[i] - heights[i + 1]
+        if min(rise, fall) < 0 or heights[i] + max(rise, fall) < best + PRECISION:
+            continue
+        left, right = logs[i] - logs[i - 1], logs[i + 1] - logs[i]
+        bend = (rise / left + fall / right) / (left + right)
+        shift = (rise / left / bend - left) / 2
+        if heights[i] + bend * shift**2 > best + PRECISION:
+            guesses.append(logs[i] + shift)
+        elif max(rise, fall) > TRUSTED_DROP:
+            guesses.append(logs[i] + (right if fall > rise else -left) / 4)
+    return guesses
 
 
 def fit_scales(

@@ -105,6 +105,6 @@ def project(
     low = factorise(kernel, sample, max_rank, tolerance, start)
     if within_reach and not low.complete:
         return None
-    projection = Projection(kernel, sample[low.pivots], low.factor, X, y, noise)
+    projection = Projection(kernel, sample[low.pivots], np.tril(low.factor), X, y, noise)
     close = np.abs(projection.missed).sum() <= EXACT * noise.min()
     return None if within_reach and not close else projection
