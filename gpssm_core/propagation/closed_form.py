@@ -1,7 +1,9 @@
 """One moment-matched step in closed form, for squared exponential kernels.
 
 With x = mean + S ξ and ξ standard normal, each kernel value is
-k_i = σf² exp(-|d_i|²/2 + u_iᵀξ - ξᵀGξ/2), where d_i = (z_i - mean)/ℓ, B = S/ℓ, u_i = Bᵀd_i, G = BᵀB.
+
+    k_i = σf² exp(-|d_i|²/2 + u_iᵀξ - ξᵀGξ/2),  d_i = (z_i - mean)/ℓ, B = S/ℓ, u_i = Bᵀd_i, G = BᵀB.
+
 The textbook forms E[k kᵀ] and subtracts E[k] E[k]ᵀ, which loses every digit when the noise is
 small. Here cov(k_i, k_j) = E[k_i] E[k_j] expm1(log ratio), and no large terms are subtracted.
 """

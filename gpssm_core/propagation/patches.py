@@ -18,7 +18,7 @@ from gpssm_core.gp.posterior import blocks
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation.scales import shortest_lengthscale
 
-# The last two degrees' terms together, as a share of the one-step sd or variance.
+# The terms of the highest third of the degrees together, as a share of the one-step sd or variance.
 TOLERANCE = 2e-4
 _SIZES = (6, 8, 11, 16, 24, 36)
 # The box is this much wider than the cloud, so that it lasts a few steps.
@@ -120,4 +120,5 @@ class _Patched:
 def _chebyshev(size: int, n: int) -> tuple[Array, Array, Array]:
     """The grid of nodes, one axis's map from values to coefficients, and the highest terms."""
     line, index = chebpts1(size), np.indices([size] * n).reshape(n, -1).T
-    return line[index], np.linalg.inv(chebvander(line, size - 1)), index.max(axis=1) >= size - 2.0
+    transform = np.linalg.inv(chebvander(line, size - 1)).astype(float)
+    return line[index], transform, index.max(axis=1) >= size - size // 3

@@ -1,7 +1,7 @@
 """What the sampled methods share: paths are summarised step by step, and not kept."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from gpssm_core.propagation.request import Request
 from gpssm_core.propagation.tube import LEVELS, Tube, interpolate_sorted
 
 KEPT_PATHS = 50
+# Numbers summarised at once: few enough to stay in the processor's cache.
+_BATCH = 2**15
 
 
 def draw_starts(request: Request, rng: np.random.Generator) -> Array:
@@ -26,20 +28,28 @@ def sampled_tube(request: Request, starts: Array, later: Iterable[Array]) -> Tub
     paths = np.full((min(count, KEPT_PATHS), rows, n), np.nan)
     outside, escaped = np.ones(rows), 0.0
     lower, upper = request.model.region.T[:, :, None]
-    for step, states in enumerate(chain([starts], later)):
-        paths[:, step] = states[:KEPT_PATHS]
-        x = states.T.copy()
-        lost = np.isnan(x[0])
+    for steps, x in _batches(chain([starts], later), max(_BATCH // starts.size, 1)):
+        paths[:, steps] = x[..., :KEPT_PATHS].transpose(2, 0, 1)
+        outside[steps] = 1 - ((lower <= x) & (x <= upper)).all(axis=1).sum(axis=1) / count
+        lost = np.isnan(x[0, 0])
         if lost.any():
-            x, escaped = x[:, ~lost], float(lost.mean())
-        if x.shape[1] < 2:
+            x, escaped = x[..., ~lost], float(lost.mean())
+        if x.shape[2] < 2:
             break
-        outside[step] = 1 - np.count_nonzero(((lower <= x) & (x <= upper)).all(axis=0)) / count
         # About the first path, so that equal paths have no variance at all.
-        offsets = x - x[:, :1]
-        shift = offsets.mean(axis=1)
-        offsets -= shift[:, None]
-        mean[step], cov[step] = x[:, 0] + shift, offsets @ offsets.T / (x.shape[1] - 1)
+        offsets = x - x[..., :1]
+        shift = offsets.mean(axis=2)
+        offsets -= shift[..., None]
+        mean[steps], cov[steps] = x[..., 0] + shift, offsets @ offsets.mT / (x.shape[2] - 1)
         x.sort()
-        quantiles[step] = interpolate_sorted(x, LEVELS)
+        quantiles[steps] = interpolate_sorted(x, LEVELS)
     return Tube(request.method, mean, cov, outside, count, quantiles, paths, escaped)
+
+
+def _batches(clouds: Iterable[Array], size: int) -> Iterator[tuple[slice, Array]]:
+    """Up to `size` steps at a time, (steps, n, samples), in which the same paths have escaped."""
+    first = 0
+    for _, run in groupby(clouds, lambda cloud: np.count_nonzero(np.isnan(cloud[:, 0]))):
+        while batch := [cloud.T for cloud in islice(run, size)]:
+            yield slice(first, first + len(batch)), np.array(batch)
+            first += len(batch)

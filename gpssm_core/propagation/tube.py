@@ -71,6 +71,13 @@ class Tube:
             return self.mean + ndtri(level) * self.sd
         return interpolate_sorted(self.quantiles, np.array([level]))[..., 0]
 
+    def cdf(self, step: int, state: int, x: ArrayLike) -> Array:
+        """The probability that one state is at most `x` at one step."""
+        if self.quantiles is not None:
+            return np.interp(np.asarray(x, dtype=float), self.quantiles[step, state], LEVELS)
+        offset, sd = np.subtract(x, self.mean[step, state]), self.sd[step, state]
+        return ndtr(offset / sd) if sd > 0 else np.heaviside(offset, 1.0)
+
     def band(self, probability: float = TWO_SIGMA) -> tuple[Array, Array]:
         """The lower and upper edges of the central band. For a Gaussian, the default is ±2σ."""
         return self.quantile((1 - probability) / 2), self.quantile((1 + probability) / 2)
@@ -105,10 +112,7 @@ class Coverage:
     def verdict(self) -> str:
         if self.first_miss is None:
             return "The tube covers all of the true trajectory."
-        return (
-            f"The tube covers {min(self.share, 0.99):.0%} of the true trajectory, "
-            f"first missing it at step {self.first_miss}."
-        )
+        return f"The tube covers {min(self.share, 0.99):.0%} of the true trajectory."
 
 
 def interpolate_sorted(values: Array, levels: Array) -> Array:

@@ -61,7 +61,7 @@ def test_the_closed_form_agrees_with_a_fine_grid(seed, log_sd, lagged, noise):
     if lagged:
         Y[:, 1] = X[:, 0]
     model = GPSSM.fit(
-        X * units + 5, Y * units + 5, "se_ard", lengthscale=rng.uniform(1, 2, 2) * units
+        X * units + 5, Y * units + 5, "se_ard", lengthscale=rng.uniform(1, 2, (2, 2)) * units
     )
     root = 10**log_sd * units[:, None] * rng.uniform(-1, 1, (2, 2))
     state = Moments(rng.normal(size=2) * units + 5, root @ root.T)

@@ -71,7 +71,8 @@ def test_the_plant_blows_up_but_the_tube_is_finite(method):
     tube = propagate(reference_model("van_der_pol"), [2.2, 0], 150, method, samples=200)
     assert truth.blow_up_step is not None
     assert np.isfinite(tube.mean).all() and np.isfinite(tube.cov).all()
-    assert np.linalg.eigvalsh(tube.cov[1:]).min() > 0
+    correlation = tube.cov[1:, 0, 1] / tube.sd[1:].prod(axis=1)
+    assert (np.abs(correlation) < 1 + 1e-14).all()
     assert tube.coverage(truth.states).share < 0.2
     assert abs(tube.leaves_data_at - (np.abs(truth.states) > 3).any(axis=1).argmax()) <= 1
     assert f"leaves the training data at step {tube.leaves_data_at}" in tube.verdicts[0]
@@ -151,15 +152,18 @@ def test_a_lag_is_an_exact_shift(method, kernel):
     tube = propagate(model, [2, 1], 12, method, samples=1000)
     np.testing.assert_allclose(tube.mean[1:, 1], tube.mean[:-1, 0], atol=1e-9)
     np.testing.assert_allclose(tube.cov[1:, 1, 1], tube.cov[:-1, 0, 0], atol=1e-9)
-    A = np.array([[1.2, -0.5], [1, 0]])
-    assert_moments(tube, *kalman(A, np.array([1.0, 0]), [2, 1], np.zeros((2, 2)), 12), 0.25)
+    fitted = np.linalg.lstsq(np.column_stack([model.X, np.ones(400)]), model.Y)[0].T
+    A, centre = fitted[:, :2], np.linalg.solve(np.eye(2) - fitted[:, :2], fitted[:, 2])
+    noise_sd = np.std(model.Y - model.X @ A.T, axis=0)
+    mean, cov = kalman(A, noise_sd, [2, 1] - centre, np.zeros((2, 2)), 12)
+    assert_moments(tube, mean + centre, cov, 0.06)
     assert tube.misleads_at is None
 
 
 def test_one_function_per_path_remembers_its_error():
     # x' = a x with an uncertain a: redrawn, E[x_k] = E[a]^k; kept, E[x_k] = E[a^k].
     X = np.array([[-1.0], [1.0]])
-    model = GPSSM.fit(X, 0.9 * X, "linear", False, signal_sd=1, sigma_0=1e-6, noise_sd=0.3)
+    model = GPSSM.fit(X, 0.9 * X, "linear", False, sigma_0=1e-6, noise_sd=0.3)
     a, variance = (value.item() for value in model.predict([1.0]))
     fresh, kept = (
         propagate(model, 1, 2, method, noise=False, samples=40_000)

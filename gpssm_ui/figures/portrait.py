@@ -1,0 +1,144 @@
+"""The phase portrait: two states against each other, over the learned field."""
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.propagation import METHODS, Tube
+from gpssm_core.propagation.gaussian import square_root
+from gpssm_ui.content import Figure
+from gpssm_ui.figures.base import (
+    ALERT,
+    BEFORE,
+    DATA,
+    MODEL,
+    MUTED,
+    TRUTH,
+    Trace,
+    axis,
+    faded,
+    figure,
+    line,
+    lines,
+    points,
+    shading,
+)
+from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, tamed
+from gpssm_ui.params import write_number
+
+_ARROWS, _SHADES, _ELLIPSES = 15, 36, 16
+_MOST_POINTS = 400
+_REACH = 1.0
+
+Limits = Array  # (2, 2): each axis's range, in the data's units
+
+
+def portrait(scene: Scene, plane: list[int]) -> Figure:
+    """`plane` holds the two states on the axes."""
+    training = scene.training
+    box = training.to_data(scene.model.region.T)[:, plane].T
+    centres = [scene.edges(tube)[1][:, plane].T for tube in scene.tubes]
+    truth = [scene.truth.states[:, plane].T] if scene.truth else []
+    limits = np.array(
+        [
+            scene.limits(state, [_around(box[k]), *(c[k] for c in centres[:1] + truth)], _REACH)
+            for k, state in enumerate(plane)
+        ]
+    )
+
+    def fit(curves: Array) -> tuple[Array, Array]:
+        return tamed(curves[0], limits[0]), tamed(curves[1], limits[1])
+
+    traces = [_uncertainty(scene, plane, limits), _field(scene, plane, limits)]
+    outline = box[0, [0, 1, 1, 0, 0]], box[1, [0, 0, 1, 1, 0]]
+    traces.append(line(*outline, DATA, "Training region", 1.2, "dot", hoverinfo="skip"))
+    if training.data:
+        seen = training.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[:, plane].T
+        traces.append(points(*seen, faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
+    if scene.first.misleads_at is not None:
+        paths = training.to_data(scene.paths[:8])[..., plane]
+        traces.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
+    ellipses = fit(_ellipses(scene, scene.first, plane))
+    fill = {"fill": "toself", "fillcolor": faded(MODEL, 0.1)}
+    traces.append(lines(*ellipses, faded(MODEL, 0.6), **fill))
+    colours = method_colours([tube.method for tube in scene.tubes])
+    for tube, centre in reversed([*zip(scene.tubes, centres, strict=True)]):
+        traces.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))
+    if scene.truth:
+        traces.append(line(*fit(truth[0]), TRUTH, "True system", dash="dash"))
+        if scene.truth.blow_up_step is not None:
+            traces.append(points(*truth[0][:, -1:], ALERT, "Blows up", 11, "x"))
+    start = training.to_data(scene.start)
+    traces.append(points(*start[plane, None], BEFORE, "Start", 11))
+
+    template = [write_number(value) for value in start]
+    template[plane[0]], template[plane[1]] = "{x}", "{y}"
+    return figure(
+        traces,
+        f"{scene.zoom}{plane}",
+        xaxis=axis(training.names[plane[0]], range=limits[0].tolist(), showgrid=False),
+        yaxis=axis(training.names[plane[1]], range=limits[1].tolist(), showgrid=False),
+        meta={"click": {"key": "x0", "template": ",".join(template)}},
+    )
+
+
+def _around(side: Array) -> Array:
+    """A side of the training box, with room to see the uncertainty grow beyond it."""
+    lowest, highest = side + 0.12 * np.ptp(side) * np.array([-1, 1])
+    return np.array([max(lowest, 0) if side[0] >= 0 else lowest, highest])
+
+
+def _grid(scene: Scene, plane: list[int], limits: Limits, count: int) -> tuple[Array, ...]:
+    """Cell centres along each axis, their model states row by row, and which the scales admit."""
+    across, up = limits[:, :1] + np.ptp(limits, axis=1)[:, None] * (np.arange(count) + 0.5) / count
+    states = np.tile(scene.start, (count**2, 1))
+    for state, values in zip(plane, np.meshgrid(across, up), strict=True):
+        states[:, state] = scene.training.scales[state].to_model(values.ravel())
+    admitted = np.isfinite(states).all(axis=1)
+    return across, up, states[admitted], admitted
+
+
+def _uncertainty(scene: Scene, plane: list[int], limits: Limits) -> Trace:
+    """The model's own sd, on a log scale from the least that it has."""
+    across, up, states, admitted = _grid(scene, plane, limits, _SHADES)
+    with np.errstate(all="ignore"):
+        variance = scene.model.predict(states)[1] / scene.model.Y.var(axis=0)
+    decades = np.log10(np.nan_to_num(variance.max(axis=1)).clip(1e-30, 1e30)) / 2
+    shade = np.zeros(len(admitted))
+    if decades.size:
+        shade[admitted] = (decades - decades.min()) / max(np.ptp(decades), 1)
+    z = np.round(100 * shade).astype(int).reshape(_SHADES, _SHADES)
+    style = {"zsmooth": "fast", "zmin": 0, "zmax": 100, "hoverinfo": "skip", "opacity": 0.45}
+    return shading(across, up, z, MUTED, name="Model uncertainty", **style)
+
+
+def _field(scene: Scene, plane: list[int], limits: Limits) -> Trace:
+    """Arrows along the mean's next step. A longer arrow is a longer step, but not to scale."""
+    *_, states, _ = _grid(scene, plane, limits, _ARROWS)
+    size = np.ptp(limits, axis=1)
+
+    def on_screen(x: Array) -> np.ndarray:
+        return ((scene.training.to_data(x)[:, plane] - limits[:, 0]) / size) @ [1, 1j]
+
+    with np.errstate(all="ignore"):
+        here = on_screen(states)
+        move = np.nan_to_num(on_screen(scene.model.predict_mean(states)) - here)
+        length = np.clip(np.sqrt(np.abs(move) / np.median(np.abs(move))), 0.5, 1.4)
+    half = 0.27 / _ARROWS * length * np.exp(1j * np.angle(move))
+    shape = np.array([-1, 1, 0.35 + 0.33j, 1, 0.35 - 0.33j])
+    arrows = np.round(here[:, None] + half[:, None] * shape, 4)
+    x, y = limits[0, 0] + size[0] * arrows.real, limits[1, 0] + size[1] * arrows.imag
+    return lines(x, y, faded(MUTED, 0.5), "Learned field")
+
+
+def _ellipses(scene: Scene, tube: Tube, plane: list[int]) -> Array:
+    """2σ ellipses at a few steps, as (2, ellipses, points) in the data's units."""
+    # Closer together early on, when the state usually moves fastest.
+    steps = np.unique(np.ceil(tube.last_step * np.linspace(0, 1, _ELLIPSES) ** 1.6).astype(int))
+    angles = np.linspace(0, 2 * np.pi, 33)
+    roots = square_root(tube.cov[np.ix_(steps, plane, plane)])
+    rings = tube.mean[np.ix_(steps, plane)][..., None] + 2 * roots @ [
+        np.cos(angles),
+        np.sin(angles),
+    ]
+    scales = scene.training.scales
+    return np.array([scales[state].to_data(rings[:, k]) for k, state in enumerate(plane)])

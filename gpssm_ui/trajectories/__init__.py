@@ -1,0 +1,1 @@
+"""What the trajectories page computes and says."""

@@ -1,0 +1,22 @@
+"""Where the state goes from a given start: the paper's Figs. 2 and 3."""
+
+from gpssm_ui.layout import register_page
+from gpssm_ui.model_params import MODEL_PARAMS
+from gpssm_ui.page import Page, Panel
+from gpssm_ui.trajectories.checks import methods_panel, shape_panel
+from gpssm_ui.trajectories.forecast import forecast_panel
+from gpssm_ui.trajectories.keys import PREDICTION_PARAMS
+from gpssm_ui.trajectories.script import script
+
+PAGE = Page(
+    path="/trajectories",
+    title="Trajectories",
+    params=(*MODEL_PARAMS, *PREDICTION_PARAMS),
+    panels=(
+        Panel("tubes", "Tubes", forecast_panel),
+        Panel("shape", "Is it Gaussian?", shape_panel),
+        Panel("methods", "Do the methods agree?", methods_panel),
+    ),
+    script=script,
+)
+register_page(__name__, PAGE)
