@@ -132,7 +132,8 @@ class GPSSM(TrainingSet):
 
     def standardized(self, x: Array) -> Array:
         """States in the GPs' coordinates."""
-        return (x - self.x_offset) / self.x_scale
+        # Column by column in memory: NumPy is several times slower along rows this short.
+        return np.subtract(x, self.x_offset, order="F") / self.x_scale
 
     def next_states(self, x: Array, outputs: Array) -> Array:
         """The GPs' outputs at states x, in the data's units and with the shifts filled in."""
@@ -145,7 +146,7 @@ class GPSSM(TrainingSet):
         """Next-state means and variances, (k, n) each: eq. 10 and 11, so without noise."""
         states = state_rows("x", x, self.n_states)
         inputs = self.standardized(states)
-        mean, variance = np.zeros(states.shape), np.zeros(states.shape)
+        mean, variance = np.zeros_like(inputs), np.zeros_like(inputs)
         for i, gp in self.learned.items():
             mean[:, i], variance[:, i] = gp.predict(inputs)
         return self.next_states(states, mean), variance * self.y_scale**2

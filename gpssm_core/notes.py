@@ -33,8 +33,8 @@ def _state_notes(data: TrainingSet, state: int, fit: Fit) -> Iterator[str]:
     if fit.floored:
         remedy = " That is large here: standardise the data, or change the kernel."
         yield (
-            f"The noise sd of {name} is held at a noise floor of {noise_sd:.2g}, "
-            "because with less the variances would be lost in rounding."
+            f"The noise sd of {name} is {noise_sd:.2g}, at or near the noise floor: "
+            "with less, the variances would be lost in rounding."
             + (remedy if noise_sd > 0.01 * spread else "")
         )
     if fit.uneven_noise:

@@ -1,9 +1,9 @@
 """Conditioning a zero-mean Gaussian on noisy observations, given their Gram matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import blas, lapack
 
 from gpssm_core.arrays import Array
@@ -12,6 +12,11 @@ from gpssm_core.checks import InputError
 # The least noise variance, as a share of the prior variance, per observation. It keeps every
 # posterior variance above this share of the prior's, and so well above the rounding error.
 FLOOR = 1e-14
+
+NOT_A_COVARIANCE = (
+    "kernel gives a covariance matrix that is not positive definite. "
+    "Choose another kernel, or more noise."
+)
 
 
 def noise_floor(count: int) -> float:
@@ -28,10 +33,7 @@ def cholesky(matrix: Array) -> Array:
     """The lower factor of a symmetric matrix, which is overwritten."""
     factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
-        raise InputError(
-            "kernel gives a covariance matrix that is not positive definite. "
-            "Choose another kernel, or more noise."
-        )
+        raise InputError(NOT_A_COVARIANCE)
     return factor
 
 
@@ -56,17 +58,19 @@ class Conditioned:
     """
 
     noise_variance: Array  # (m,), after the floor
-    whitening: Array  # lower triangular W with WᵀW = C⁻¹
+    whitening: Array  # lower triangular W with WᵀW = C⁻¹, for the observations in `order`
     weights: Array  # C⁻¹y
     misfit: float  # yᵀC⁻¹y
     log_marginal_likelihood: float
+    # The observations, most informative first.
+    order: NDArray[np.intp] = field(default_factory=lambda: np.arange(0))
 
     def mean(self, cross: Array) -> Array:
         return cross @ self.weights
 
     def whiten(self, cross: Array) -> Array:
         """V, (k, m), such that the posterior covariance is the prior's minus V Vᵀ."""
-        return cross @ self.whitening.T
+        return cross[..., self.order] @ self.whitening.T
 
     def variance(self, cross: Array, prior_variance: Array) -> Array:
         return np.maximum(prior_variance - squared_norms(self.whiten(cross)), 0)
@@ -85,9 +89,13 @@ def condition(gram: Array, y: Array, noise_variance: ArrayLike) -> Conditioned:
     noise = np.maximum(noise_variance, noise_floor(count) * gram.diagonal())
     covariance = gram.copy()
     covariance.flat[:: count + 1] += noise
-    factor = cholesky(covariance)
-    weights = lapack.dpotrs(factor, y, lower=True)[0]
-    whitened = blas.dtrsv(factor, y, lower=True)
+    # Without pivoting, the factor's inverse would lose small variances to rounding.
+    factor, order, _, failed = lapack.dpstrf(covariance.T, tol=0, lower=True, overwrite_a=True)
+    if failed:
+        raise InputError(NOT_A_COVARIANCE)
+    factor, order, weights = np.triu(factor.T).T, order - 1, np.empty(count)
+    whitened = blas.dtrsv(factor, y[order], lower=True)
+    weights[order] = blas.dtrsv(factor, whitened, lower=True, trans=True)
     misfit = float(whitened @ whitened)
     likelihood = log_density(misfit, 2 * np.log(factor.diagonal()).sum(), count)
-    return Conditioned(noise, invert_lower(factor), weights, misfit, likelihood)
+    return Conditioned(noise, invert_lower(factor), weights, misfit, likelihood, order)

@@ -65,10 +65,9 @@ class Fitter:
             gp = self._posterior(self._search(self.ladder, column, fixed, np.inf), column, fixed)
         else:
             gp, flattened = self._fit_lengthscale(column, fixed)
-        if noise is not None:
-            return Fit(gp, gp.noise_variance > 1.001 * noise, flattened)
-        floor = max(fixed.floor * gp.kernel.diagonal(self.whole.X).max(), fixed.least_noise)
-        return Fit(gp, gp.noise_variance < 1.1 * floor, flattened)
+        if noise is None:
+            return Fit(gp, _near_floor(gp, self.X, y, fixed), flattened)
+        return Fit(gp, gp.noise_variance > 1.001 * noise, flattened)
 
     def _fit_lengthscale(self, column: int, fixed: Fixed) -> tuple[GP, bool]:
         best = self._search(self.ladder, column, fixed, GIVE_UP)
@@ -96,7 +95,7 @@ class Fitter:
         """The logs to scan: of sigma_0, or of the lengthscale down to the points' spacing."""
         if issubclass(self.kind, Polynomial):
             sizes = np.abs(self.X).max(), np.abs(self.Y).max() ** (1 / self.degree)
-            return ladder(30 * max(sizes), 1e-4 * min(sizes))
+            return ladder(30 * max(sizes), 1e-4 * min(sizes), coarse_above=0)
         distances = self.neighbours[2]
         apart = distances[distances > 1e-9 * self.span]
         spacing = np.median(apart) if len(apart) > len(distances) / 2 else self.span / len(self.X)
@@ -212,3 +211,11 @@ def _constant_likelihood(y: Array, fixed: Fixed) -> float:
 def _chance_gain(bends: float, lengthscales: int) -> float:
     """Nats that a fit to pure noise seldom gains. Spikes have the most coincidences to draw on."""
     return float(np.clip(4 + 2.2 * np.log(bends / 4), 4, 10)) + lengthscales - 1
+
+
+def _near_floor(gp: GP, X: Array, y: Array, fixed: Fixed) -> bool:
+    """Whether the floor shaped a fitted noise. Under real noise it limits the signal instead."""
+    floor = max(fixed.floor * gp.kernel.diagonal(X).max(), fixed.least_noise)
+    residual_share = gp.noise_variance * np.mean(gp.h**2)
+    real = residual_share > 0.5 and gp.noise_variance > 1e-6 * y.var()
+    return gp.noise_variance < 4 * floor and not real

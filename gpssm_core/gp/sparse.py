@@ -19,8 +19,10 @@ DENSE_LIMIT = 2000
 SAMPLE_LIMIT = 20_000
 MAX_BASIS = 800
 # The variance that a basis leaves out, summed over the points, as a share of the noise variance.
-# Its square root bounds the error of the mean, in posterior sds, for residuals like the noise.
-AIM, EXACT = 1e-7, 5e-5
+# Outside the data, the mean errs by up to a fifth of its square root, in posterior sds.
+AIM = 1e-7
+# Past this the dense GP takes over: at once where it is cheap, and later where it is not.
+CHEAP, MISSED_IF_CHEAP, MISSED = 300, 2.5e-5, 1.5e-3
 
 
 class Projection:
@@ -106,5 +108,6 @@ def project(
     if within_reach and not low.complete:
         return None
     projection = Projection(kernel, sample[low.pivots], np.tril(low.factor), X, y, noise)
-    close = np.abs(projection.missed).sum() <= EXACT * noise.min()
+    allowed = MISSED_IF_CHEAP if count <= CHEAP else MISSED
+    close = np.abs(projection.missed).sum() <= allowed * noise.min()
     return None if within_reach and not close else projection
