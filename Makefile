@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet \
+	--no-annotate --custom-compile-command "make requirements"
 
 .PHONY: run test bench docs requirements
 
@@ -24,10 +26,12 @@ docs: $(VENV)/.test
 	$(BIN)/python -m tools.url_reference
 	$(BIN)/python -m tools.pictures
 
+# Resolved with the extras first, so that installing one never moves a pinned version.
 requirements: $(VENV)/.run
 	$(INSTALL) uv
-	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command "make requirements" --quiet --output-file requirements.txt
+	$(COMPILE) --extra cluster --extra test --output-file $(VENV)/everything.txt
+	$(RM) requirements.txt
+	$(COMPILE) --constraints $(VENV)/everything.txt --output-file requirements.txt
 
 $(VENV)/.run: requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
