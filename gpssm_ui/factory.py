@@ -5,6 +5,7 @@ from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
 
 from gpssm_ui.callbacks import register_callbacks, stores
+from gpssm_ui.data.routes import files
 from gpssm_ui.folders import ASSETS_FOLDER, PAGES_FOLDER
 from gpssm_ui.jobs.manager import ThreadManager
 from gpssm_ui.rendering import templates
@@ -41,6 +42,7 @@ def create_app() -> Dash:
     app.layout = html.Div([*stores(), dash.page_container])
     register_callbacks(app)
     configure_server(app.server, app.config.routes_pathname_prefix)
+    app.server.register_blueprint(files, url_prefix=app.config.routes_pathname_prefix)
     # Requests already run side by side, and BLAS threads on top of them only fight for cores.
     threadpool_limits(1)
     return app

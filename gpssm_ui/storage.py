@@ -22,6 +22,10 @@ DEFAULT_LIMIT_MB = 2048
 _ID = re.compile(r"[0-9a-f]{32}")
 
 
+class AbsentError(InputError):
+    """This server has no such upload."""
+
+
 class StoreFullError(InputError):
     """No fault of the file."""
 
@@ -128,7 +132,7 @@ def _file_name(name: str) -> str:
 
 
 def _absent(upload_id: str) -> InputError:
-    return InputError(
+    return AbsentError(
         f"data is {upload_id!r:.50}, which this server does not have. It was deleted, or uploaded "
         "to another server. Upload the file again under “Your data”, or choose an example."
     )

@@ -36,7 +36,8 @@ def breaks(table: Table, line: Timeline, time: Column | None, run: Column | None
     for link, (one, many) in _BREAKS.items():
         lines = table.lines[line.order[1:][line.links == link]]
         if lines.size:
-            yield f"The step{'s' * (lines.size > 1)} across {counted(lines.size, one, many)} {_where(lines)}."
+            steps = "step" if lines.size == 1 else "steps"
+            yield f"The {steps} across {counted(lines.size, one, many)} {_where(lines)}."
     other = line.links == Link.OTHER_RATE
     if other.any() and time is not None and line.step and line.spacing is not None:
         rows = line.order[1:][other]

@@ -32,6 +32,7 @@ class Score:
 
     error: Array  # Root mean square, in the data's units. Infinite if the forecast blew up.
     coverage: Array  # The share of true values within 2σ, which should be near 0.95.
+    relative_error: Array  # (horizon,): all states together, each in units of its own sd.
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +138,8 @@ def _score(data: Transitions, forecast: Forecast, truth: Array) -> tuple[Score, 
         spread = data.series.values.std(axis=0)
         misses = (data.to_data(mean) - data.to_data(truth))[measured] / spread
         squares = np.where(np.isfinite(misses), misses**2, np.inf)
-        score = Score(np.sqrt(squares.mean(axis=1)) * spread, inside.mean(axis=1))
+        error, pooled = (np.sqrt(squares.mean(axis=axes)) for axes in (1, (1, 2)))
+        score = Score(error * spread, inside.mean(axis=1), pooled)
         return score, squares.mean(axis=(0, 2))
 
 

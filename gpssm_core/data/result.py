@@ -32,10 +32,6 @@ class Account:
     left_out: tuple[str, ...]
     notes: tuple[str, ...]
 
-    @property
-    def summary(self) -> str:
-        return f"{self.pairs:,} pairs from {self.rows:,} rows."
-
 
 @dataclass(frozen=True, eq=False)
 class Transitions:

@@ -1,0 +1,1 @@
+"""The /data page: uploads, the preview and the hold-out check."""

@@ -1,0 +1,66 @@
+"""From a logged file to pairs, and whether a model of them can be trusted."""
+
+from dataclasses import replace
+
+from dash import ClientsideFunction, Input, Output, clientside_callback, html
+from dash.development.base_component import Component
+
+from gpssm_core.data.table import MAX_BYTES
+from gpssm_ui.controls import attributes
+from gpssm_ui.data.panels import file_panel, holdout_panel, script, series_panel
+from gpssm_ui.data_params import COLUMNS
+from gpssm_ui.layout import register_page
+from gpssm_ui.model_params import MODEL_PARAMS
+from gpssm_ui.page import Page, Panel
+from gpssm_ui.params import Param
+
+
+def _on_this_page(param: Param) -> Param:
+    """The choice of columns comes first here, and keys that change nothing here only pass by."""
+    if param.group == COLUMNS:
+        return replace(param, group="")
+    return replace(param, hidden=True) if param.key in ("seed", "noise") else param
+
+
+def _tools() -> list[Component]:
+    """assets/data.js fills the empty part, since only the browser knows which files are its own."""
+    typed = html.Button(
+        "type an equation", className="link", **attributes(data_command="typeSystem")
+    )
+    upload = html.Div(
+        [
+            html.Button("Upload a file", className="primary", **attributes(data_command="upload")),
+            html.Small(
+                [
+                    f"Or drop it here: CSV, text or xlsx, up to {MAX_BYTES // 2**20} MB. No file? You can ",
+                    typed,
+                    ".",
+                ]
+            ),
+        ],
+        className="upload",
+    )
+    return [upload, html.Div(id="own-files", **attributes(data_limit=str(MAX_BYTES)))]
+
+
+PAGE = Page(
+    path="/data",
+    title="Your data",
+    params=tuple(map(_on_this_page, MODEL_PARAMS)),
+    panels=(
+        Panel("series", "The series", series_panel),
+        Panel("holdout", "Can the model be trusted?", holdout_panel, wide=True),
+        Panel("file", "The file, as it was read", file_panel, wide=True),
+    ),
+    script=script,
+    implies={"system": "data"},
+    tools=_tools,
+)
+register_page(__name__, PAGE)
+
+clientside_callback(
+    ClientsideFunction("gpssm", "onDataPage"),
+    Output("own-files", "title"),
+    Input("own-files", "id"),
+    prevent_initial_call=False,
+)
