@@ -3,14 +3,16 @@
   const gpssm = (window.gpssm ??= {});
   const saveButton = (format, icon) => ({
     name: `Save as ${format.toUpperCase()}`,
-    icon,
+    icon: Plotly.Icons[icon],
     click: (plot) => gpssm.saveFigure(plot, format),
   });
-  const SAVE_BUTTONS = [saveButton("svg", "disk"), saveButton("png", "camera")];
+  const saveButtons = () => [saveButton("svg", "disk"), saveButton("png", "camera")];
+  // The same objects each time, or Plotly takes the config for changed and draws from scratch.
+  let buttons;
   const config = () => ({
     displaylogo: false,
     showSendToCloud: false,
-    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", ...(gpssm.saveFigure ? SAVE_BUTTONS : [])]],
+    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", ...(gpssm.saveFigure ? (buttons ??= saveButtons()) : [])]],
     doubleClick: "reset",
     showTips: false,
   });

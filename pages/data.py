@@ -32,7 +32,8 @@ def _tools() -> list[Component]:
             html.Button("Upload a file", className="primary", **attributes(data_command="upload")),
             html.Small(
                 [
-                    f"Or drop it here: CSV, text or xlsx, up to {MAX_BYTES // 2**20} MB. No file? You can ",
+                    f"Or drop it here: CSV, text or xlsx, up to {MAX_BYTES // 2**20} MB. ",
+                    "No file? You can ",
                     typed,
                     ".",
                 ]

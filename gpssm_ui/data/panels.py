@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from gpssm_core.data.account import counted
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.holdout import MIN_PAIRS, check_holdout
@@ -94,7 +92,7 @@ def file_panel(view: View) -> Content:
         ["Read as", *(", ".join(filter(None, [_KINDS[c.kind], roles.get(v)])) for v, c in shown)],
         ["Missing", *(f"{len(c.values) - c.filled:,}" for _, c in shown)],
     ]
-    for row in np.unique([*range(len(table.lines))[:_SHOWN_ROWS], len(table.lines) - 1]):
+    for row in sorted({*range(len(table.lines))[:_SHOWN_ROWS], len(table.lines) - 1}):
         rows.append([f"Line {table.lines[row]:,}", *(c.text(c.values[row])[:40] for _, c in shown)])
     width = counted(len(table.columns), "column")
     cut = f" The first {len(shown)} are shown." if len(shown) < len(table.columns) else ""

@@ -129,7 +129,7 @@ def _series_trace(time: Array, values: Array, stretch: Index) -> Trace:
 
 
 def _extremes(values: Array) -> Index:
-    """The rows to draw. A long series keeps the lowest and highest of each slice, so every spike."""
+    """The rows to draw. A long series keeps the lowest and highest of each slice."""
     if len(values) <= _MOST_POINTS:
         return np.arange(len(values))
     size = -(-2 * len(values) // _MOST_POINTS)
