@@ -1,0 +1,33 @@
+"""Mean-square bounds, recurrent sets, fixed points, drift and first-passage times."""
+
+from gpssm_core.stability.analysis import Stability, analyze_stability, second_moment_bounds
+from gpssm_core.stability.drift import DriftMap, drift_map, lyapunov_drift, simulate_second_moment
+from gpssm_core.stability.fixed_points import FixedPoint
+from gpssm_core.stability.passage import Passage
+from gpssm_core.stability.regions import Ball, Box
+from gpssm_core.stability.times import (
+    exit_probability,
+    exit_time,
+    first_exit,
+    first_hit,
+    hitting_time,
+)
+
+__all__ = [
+    "Ball",
+    "Box",
+    "DriftMap",
+    "FixedPoint",
+    "Passage",
+    "Stability",
+    "analyze_stability",
+    "drift_map",
+    "exit_probability",
+    "exit_time",
+    "first_exit",
+    "first_hit",
+    "hitting_time",
+    "lyapunov_drift",
+    "second_moment_bounds",
+    "simulate_second_moment",
+]

@@ -1,0 +1,128 @@
+"""The chain on one grid, stopped at the event or at the grid's edge."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, gmres
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.progress import checkpoint
+from gpssm_core.stability.layout import Layout
+from gpssm_core.stability.regions import Event
+from gpssm_core.transfer import AbsorbingChain, Axis, Chain, FactoredOperator, Grid, discretise
+from gpssm_core.transfer.chain import normal_mass
+
+_MOST_DENSE_NODES = {1: 4300, 2: 1200}
+_MOST_NODES, _MOST_ENTRIES, _MOST_WORK = 90_000, 2.5e7, 6e8
+# In sds: the longest step within a large grid that is kept.
+_REACH = 11.0
+_MOST_PUSHES = 3000
+
+
+class Unaffordable(Exception):
+    """The grid is too large, or its solver did not converge."""
+
+
+class Absorbed:
+    """Row 0 of every per-state array is the start, and the others are the nodes."""
+
+    def __init__(
+        self, dynamics: Dynamics, start: Array, event: Event, layout: Layout, noise: bool
+    ) -> None:
+        grid, self._waiting = layout.grid, np.append(0.0, layout.waiting)
+        if len(grid.active) > _MOST_NODES:
+            raise Unaffordable
+        chain = discretise(dynamics, grid, noise, np.vstack([start, grid.nodes]))
+        self._operator = FactoredOperator(chain, _REACH)
+        if self._operator.entries > _MOST_ENTRIES or self._operator.work > _MOST_WORK:
+            raise Unaffordable
+        self._matrix: Array | None = None
+        if len(grid.active) <= _MOST_DENSE_NODES[len(start)]:
+            self._matrix = np.zeros((len(self._waiting),) * 2)
+            np.multiply(chain.matrix(), layout.waiting, out=self._matrix[:, 1:])
+        self.ending = _ending(chain, event, layout)
+        self.cut = _cut(chain, event)
+
+    def push(self, mass: Array) -> Array:
+        checkpoint("Solving for the first passage")
+        if self._matrix is not None:
+            return mass @ self._matrix
+        return np.append(0.0, self._operator.push(mass)) * self._waiting
+
+    def probability(self, steps: int) -> Array:
+        """The chance of the event within 0, 1, ... `steps` steps."""
+        mass, ended = self._at_start(), np.zeros(steps + 1)
+        for step in range(steps):
+            ended[step + 1], mass = mass @ self.ending, self.push(mass)
+        return np.minimum(ended.cumsum(), 1.0)
+
+    def solve(self, guess: float) -> tuple[float, Array]:
+        """The expected time, and the chance of stopping at each of the grid's sides, (n, 2).
+
+        `guess` is the time on a smaller or coarser grid, which tells which solver may work.
+        """
+        rewards = np.vstack([np.ones(len(self.ending)), self.cut])
+        stopping = self.ending + self.cut.sum(axis=0)
+        if self._matrix is not None:
+            chain = AbsorbingChain(self._matrix, stopping)
+            totals = np.array([chain.solve(reward)[0] for reward in rewards])
+        else:
+            problem = self.push, self._at_start(), stopping
+            visits = _krylov_visits(*problem) if guess < 1e10 else None
+            if visits is None:
+                visits = _iterated_visits(*problem)
+            totals = rewards @ visits
+        return float(totals[0]), totals[1:].reshape(-1, 2)
+
+    def _at_start(self) -> Array:
+        return np.eye(1, len(self.ending))[0]
+
+
+def _ending(chain: Chain, event: Event, layout: Layout) -> Array:
+    """The chance that the next step is the event. For an exit, it is in closed form."""
+    axes = chain.grid.axes
+    if event.leaving:
+        limits = np.column_stack([event.before.lower, event.before.upper])
+        box = [Axis(a.nodes, a.weights, side[None]) for a, side in zip(axes, limits, strict=True)]
+        return Chain(Grid.of(box), chain.mean, chain.sd, chain.shifts).lost
+    whole = Chain(Grid.of(axes), chain.mean, chain.sd, chain.shifts)
+    reached = 1 - chain.grid.spread(layout.waiting).ravel()
+    return FactoredOperator(whole, 38.0 if len(axes) == 1 else _REACH).pull(reached)
+
+
+def _cut(chain: Chain, event: Event) -> Array:
+    """(2 n, k): at most this chance of passing each side of the grid before the event."""
+    box, room, mean, sd = chain.grid.box, event.before, chain.mean, chain.sd
+    below = normal_mass((room.lower - mean) / sd, (box[:, 0] - mean) / sd)
+    above = normal_mass((box[:, 1] - mean) / sd, (room.upper - mean) / sd)
+    sides = np.stack([below.T, above.T], axis=1)
+    sides[list(chain.shifts)] = 0.0
+    return sides.reshape(-1, len(mean))
+
+
+def _krylov_visits(push: Callable[[Array], Array], start: Array, stopping: Array) -> Array | None:
+    """Expected visits to each node, or None if exits are so rare that round-off hides them."""
+    operator = LinearOperator((len(start),) * 2, lambda mass: mass - push(mass), dtype=float)
+    visits, failed = gmres(operator, start, rtol=1e-7, restart=120, maxiter=2)
+    # Every path stops exactly once.
+    stopped = visits @ stopping
+    return visits / stopped if not failed and abs(stopped - 1) < 1e-2 else None
+
+
+def _iterated_visits(push: Callable[[Array], Array], start: Array, stopping: Array) -> Array:
+    """Step until the mass keeps its shape, and add the geometric tail. Nothing is subtracted.
+
+    The shape must hold at every node that matters, however light: a second well that is
+    still filling up would change the rate later.
+    """
+    mass, visits = start, np.zeros(len(start))
+    for _ in range(_MOST_PUSHES):
+        following, rate = push(mass), mass @ stopping
+        matters = following > 1e-8 * rate
+        if rate > 1e-280 and mass[matters].all():
+            change = following[matters] / mass[matters]
+            if not matters.any() or np.ptp(change) < 2e-5:
+                return visits + mass * (mass.sum() / rate)
+        visits, mass = visits + mass, following
+    raise Unaffordable

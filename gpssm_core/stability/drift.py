@@ -1,0 +1,93 @@
+"""The Lyapunov drift of V(x) = |x - centre|² (eq. 46), and simulated second moments."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import finite_array, random_generator, state_rows, state_vector, whole_number
+from gpssm_core.dynamics import transition
+from gpssm_core.model import GPSSM
+from gpssm_core.progress import checkpoint
+from gpssm_core.simulation import MAX_SAMPLES, MAX_STEPS, run_chain
+from gpssm_core.stability.analysis import moment_centre
+from gpssm_core.stability.regions import Box
+
+
+def lyapunov_drift(model: GPSSM, x: ArrayLike, noise: bool = True) -> Array:
+    """E[V(x')] - V(x) at each row of x, (k,)."""
+    states, centre = state_rows("x", x, model.n_states), moment_centre(model)
+    mean, variance = transition(model, states, noise)
+    return ((mean - states) * (mean - centre + (states - centre)) + variance).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class DriftMap:
+    """`values[i, j]` is the drift at (axes[0][i], axes[1][j]). Further states are at the centre.
+
+    With one state, `intervals` (s, 2) are where in the window the drift is not negative.
+    """
+
+    axes: tuple[Array, ...]
+    values: Array
+    intervals: Array | None
+
+    @property
+    def not_negative(self) -> Array:
+        return self.values >= 0
+
+
+def drift_map(
+    model: GPSSM, lower: ArrayLike, upper: ArrayLike, noise: bool = True, q: int | None = None
+) -> DriftMap:
+    """The drift over the window from `lower` to `upper`, with `q` parts per axis."""
+    n = model.n_states
+    window = Box(finite_array("lower", lower), finite_array("upper", upper)).for_states(n)
+    q = whole_number("q", (400 if n == 1 else 80) if q is None else q, 2, 1000)
+    axes = tuple(np.linspace(window.lower[:2], window.upper[:2], q + 1).T)
+    x = np.tile(moment_centre(model), (q + 1,) * len(axes) + (1,))
+    x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    rows, values = x.reshape(-1, n), []
+    for start in range(0, len(rows), 1024):
+        checkpoint("Mapping the drift", start / len(rows))
+        values.append(lyapunov_drift(model, rows[start : start + 1024], noise))
+    drift = np.concatenate(values).reshape(x.shape[:-1])
+    return DriftMap(axes, drift, _intervals(model, axes[0], drift, noise) if n == 1 else None)
+
+
+def _intervals(model: GPSSM, x: Array, drift: Array, noise: bool) -> Array:
+    def end(after: int) -> float:
+        if after in (0, len(x)):
+            return float(x[min(after, len(x) - 1)])
+        a, b = x[after - 1 : after + 1]
+        # The grid's own values at the ends, so that round-off cannot undo the change of sign.
+        known = {a: drift[after - 1], b: drift[after]}
+        return brentq(
+            lambda t: known.get(t, lyapunov_drift(model, t, noise)[0]), a, b, xtol=1e-9 * (b - a)
+        )
+
+    changes = np.flatnonzero(np.diff(drift >= 0, prepend=False, append=False))
+    return np.array([end(after) for after in changes.tolist()]).reshape(-1, 2)
+
+
+def simulate_second_moment(
+    model: GPSSM,
+    x0: ArrayLike,
+    steps: int,
+    noise: bool = True,
+    samples: int = 1000,
+    seed: int = 0,
+) -> Array:
+    """E|x_k - centre|² for k = 0 ... steps. It is inf from the step at which a path escapes."""
+    start, centre = state_vector("x0", x0, model.n_states), moment_centre(model)
+    steps = whole_number("steps", steps, 1, MAX_STEPS)
+    starts = np.tile(start, (whole_number("samples", samples, 2, MAX_SAMPLES), 1))
+    moments = np.full(steps + 1, np.inf)
+    moments[0] = ((start - centre) ** 2).sum()
+    for k, x in enumerate(run_chain(model, starts, steps, noise, random_generator(seed)), 1):
+        if np.isnan(x).any():
+            break
+        moments[k] = ((x - centre) ** 2).mean(axis=0).sum()
+    return moments

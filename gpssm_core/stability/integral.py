@@ -1,0 +1,144 @@
+"""First-passage times from the integral equation (I - H) τ = 1, for one or two states.
+
+The grid covers a window of the states before the event. The window grows until paths are
+unlikely to pass its sides first, and the grid is then refined until the time stops changing.
+"""
+
+from collections import deque
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.simulation import sample_step
+from gpssm_core.stability.absorbed import Absorbed, Unaffordable
+from gpssm_core.stability.layout import lay_out
+from gpssm_core.stability.passage import TOO_RARE, Passage, runaway_note
+from gpssm_core.stability.regions import Event
+from gpssm_core.transfer.chain import step_moments
+
+# By number of states. Grids are (nodes a panel, panels for each that the survey asks for).
+_GRIDS = {
+    1: ((11, 1), (14, 1), (14, 2), (14, 4), (14, 8)),
+    2: ((8, 0.65), (10, 0.65), (10, 1), (10, 1.5), (10, 2.2)),
+}
+_TOLERANCE = {1: 1e-6, 2: 2e-3}
+_NEGLIGIBLE_CUT = {1: 1e-9, 2: 1e-4}
+_WIDENING = {1: 2.0, 2: 0.35}
+_MOST_WIDENINGS = 30
+# No wider window is tried once the time is known to be longer than this.
+_LONGEST = {1: 1e250, 2: 1e30}
+# A grid whose error is above this is worse than simulation.
+_USABLE = 0.02
+
+
+def solve_passage(
+    dynamics: Dynamics, start: Array, event: Event, steps: int, noise: bool
+) -> Passage | None:
+    """None where no affordable grid resolves the steps. If the window could not grow enough,
+    the result has only `at_least`, and an infinite error.
+    """
+    if any(source in dynamics.shifts for source in dynamics.shifts.values()):
+        return None
+    problem = _Problem(dynamics, start, event, noise)
+    with suppress(Unaffordable):
+        problem.widen()
+    if not problem.trials:
+        return None
+    last = problem.trials[-1]
+    if problem.runs_away():
+        return _endless(last, steps, 0.0, np.inf, runaway_note(min(last.cut, 1)))
+    if last.cut < 2 * _NEGLIGIBLE_CUT[problem.n] and np.isfinite(last.time):
+        return problem.refine(steps)
+    return _endless(last, steps, np.inf, min(last.time, 1e250), TOO_RARE)
+
+
+class _Trial(NamedTuple):
+    window: Array
+    chain: Absorbed
+    time: float
+    cut: float  # The chance of passing the window's sides before the event.
+
+
+def _endless(trial: _Trial, steps: int, error: float, at_least: float, note: str) -> Passage:
+    probability = trial.chain.probability(steps)
+    return Passage(np.inf, error, "integral", probability, 0 * probability, at_least, note)
+
+
+class _Problem:
+    def __init__(self, dynamics: Dynamics, start: Array, event: Event, noise: bool) -> None:
+        self.dynamics, self.start, self.event, self.noise = dynamics, start, event, noise
+        self.n = dynamics.n_states
+        self.trials: deque[_Trial] = deque(maxlen=2)
+
+    def widen(self) -> None:
+        window, time = self._first_window(), 1.0
+        known = self._allowed(self.dynamics.region)
+        for _ in range(_MOST_WIDENINGS):
+            chain = self._chain(window, *_GRIDS[self.n][0])
+            time, cut = chain.solve(time)
+            self.trials.append(_Trial(window, chain, time, cut.sum()))
+            leaking = cut > _NEGLIGIBLE_CUT[self.n] / 4
+            if self.n == 1:
+                # However rarely a deep well is reached, it can dominate the mean.
+                leaking |= (cut > 0) & ((known - window) * [-1, 1] > 0)
+            if not leaking.any() or time > _LONGEST[self.n] or self.runs_away():
+                return
+            window = self._allowed(window + leaking * np.diff(window) * _WIDENING[self.n] * [-1, 1])
+
+    def runs_away(self) -> bool:
+        """Whether paths pass ever wider windows. A bounded model's never do."""
+        if self.dynamics.growth == 0 or len(self.trials) < 2:
+            return False
+        before, last = self.trials
+        far_out = (np.diff(before.window) / np.diff(self.dynamics.region)).max() > 20
+        passes = _NEGLIGIBLE_CUT[self.n] < 0.99 * before.cut < last.cut
+        return bool(far_out and passes and last.time < min(1e9, 100 * before.time))
+
+    def refine(self, steps: int) -> Passage | None:
+        window, coarse, time, _ = self.trials[-1]
+        fine, error = coarse, np.inf
+        with suppress(Unaffordable):
+            for order, fineness in _GRIDS[self.n][1:]:
+                chain = self._chain(window, order, fineness)
+                finer_time, _ = chain.solve(time)
+                coarse, fine, error, time = fine, chain, abs(finer_time - time), finer_time
+                if error <= _TOLERANCE[self.n] * time:
+                    break
+        if not error <= _USABLE * time < np.inf:
+            return None
+        probability = fine.probability(steps)
+        change = np.abs(probability - coarse.probability(steps))
+        return Passage(time, error, "integral", probability, change, max(1.0, time - error))
+
+    def _chain(self, window: Array, order: int, fineness: float) -> Absorbed:
+        problem = self.dynamics, self.start, self.event
+        layout = lay_out(*problem, window, self.noise, order, fineness)
+        if layout is None:
+            raise Unaffordable
+        return Absorbed(*problem, layout, self.noise)
+
+    def _allowed(self, window: Array) -> Array:
+        room = self.event.before
+        window = np.clip(window, np.reshape(room.lower, (-1, 1)), np.reshape(room.upper, (-1, 1)))
+        for copy, source in self.dynamics.shifts.items():
+            window[copy] = window[source]
+        return window
+
+    def _first_window(self) -> Array:
+        """Around where a few short paths go, and out to the limits where those are near."""
+        rng = np.random.default_rng(0)
+        seen = [np.tile(self.start, (32, 1))]
+        far = 10 * np.ptp(self.dynamics.region, axis=1)
+        while len(seen) < 40 and len(seen[-1]):
+            x = sample_step(self.dynamics, seen[-1], self.noise, rng)
+            seen.append(x[~self.event.happened(x) & (np.abs(x - self.start) < far).all(axis=1)])
+        x = np.vstack(seen)
+        mean, sd = step_moments(self.dynamics, x, self.noise)
+        reach = np.vstack([mean - 6 * sd, mean + 6 * sd, x - sd, x + sd])
+        window = np.column_stack([reach.min(axis=0), reach.max(axis=0)])
+        room = self.event.before
+        limits = np.column_stack(np.broadcast_arrays(room.lower, room.upper))
+        return self._allowed(np.where(np.abs(limits - window) < np.diff(window), limits, window))

@@ -1,0 +1,97 @@
+"""Sets of states, and the event of leaving or reaching one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
+from gpssm_core.transfer.grid import Mask
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Box:
+    """lower <= x <= upper. Sides may be infinite."""
+
+    lower: Array
+    upper: Array
+
+    def __init__(self, lower: ArrayLike, upper: ArrayLike) -> None:
+        low, high = _limits("lower", lower), _limits("upper", upper)
+        if low.size != high.size and 1 not in (low.size, high.size):
+            raise InputError(
+                f"lower has {low.size} values and upper has {high.size}. Give one of each per state."
+            )
+        low, high = np.broadcast_arrays(low, high)
+        for i in np.flatnonzero(low >= high):
+            raise InputError(
+                f"The box is empty: for state {i + 1}, lower is {low[i]:g} and upper is "
+                f"{high[i]:g}. Give a lower limit that is below the upper one."
+            )
+        object.__setattr__(self, "lower", low.copy())
+        object.__setattr__(self, "upper", high.copy())
+
+    def contains(self, x: Array) -> Mask:
+        return np.asarray(((x >= self.lower) & (x <= self.upper)).all(axis=-1))
+
+    def for_states(self, n: int) -> "Box":
+        """With one limit per state: a single number applies to all."""
+        if self.lower.size not in (1, n):
+            raise InputError(
+                f"lower and upper have {self.lower.size} values, but the model has {n} state(s). "
+                "Give one limit per state, with inf for an open side."
+            )
+        return Box(np.resize(self.lower, n), np.resize(self.upper, n))
+
+
+def _limits(field: str, value: ArrayLike) -> Array:
+    try:
+        limits = np.array(value, dtype=float, ndmin=1)
+    except (TypeError, ValueError):
+        limits = np.array([np.nan])
+    if limits.ndim != 1 or not limits.size or np.isnan(limits).any():
+        raise InputError(
+            f"{field} is {value!r:.60}. Give one number per state, with inf for an open side."
+        )
+    return limits
+
+
+@dataclass(frozen=True, eq=False)
+class Ball:
+    """|x - centre| <= radius."""
+
+    centre: Array
+    radius: float
+
+    def contains(self, x: Array) -> Mask:
+        return np.asarray(np.linalg.norm(x - self.centre, axis=-1) <= self.radius)
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """The first step at which the state is outside `region` if `leaving`, or else inside it."""
+
+    region: Box | Ball
+    leaving: bool
+
+    @property
+    def before(self) -> Box:
+        """A box that holds every state before the event."""
+        if self.leaving and isinstance(self.region, Box):
+            return self.region
+        return Box(-np.inf, np.inf)
+
+    def happened(self, x: Array) -> Mask:
+        return self.region.contains(x) != self.leaving
+
+    def nearness(self, x: Array, usual: Array, scale: Array) -> Array:
+        """A score for each row of x that rises towards the event."""
+        region = self.region
+        if isinstance(region, Ball):
+            return -np.linalg.norm(x - region.centre, axis=-1)
+        if not self.leaving:
+            gaps = np.maximum(region.lower - x, x - region.upper) / scale
+            return -np.linalg.norm(np.maximum(gaps, 0), axis=-1)
+        room = np.where(x > usual, region.upper - usual, usual - region.lower)
+        return (np.abs(x - usual) / np.maximum(room, 1e-9 * scale)).max(axis=-1)
