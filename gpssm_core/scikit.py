@@ -11,8 +11,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.gp.conditioning import noise_floor
 from gpssm_core.gp.fitting import Fit
-from gpssm_core.gp.posterior import dense_posterior
-from gpssm_core.gp.sparse import project
+from gpssm_core.gp.sparse import exact_posterior
 from gpssm_core.kernels.wrapped import adopt, without_noise
 from gpssm_core.training import TrainingSet, training_set
 
@@ -77,6 +76,5 @@ def _read(regressor: GaussianProcessRegressor, X: Array, y: Array) -> Fit:
     floored, noise = noise.min() < floor, np.maximum(noise, floor)
     kernel = adopt(quiet, X.shape[1])
     # Scikit-learn has factored this Gram matrix, so the exact GP is within reach at any size.
-    projection = project(kernel, X, y, noise, exact=True)
-    gp = dense_posterior(kernel, X, y, noise) if projection is None else projection.posterior()
+    gp = exact_posterior(kernel, X, y, noise)
     return Fit(gp, floored, uneven_noise=np.ptp(noise) > 1e-3 * noise.mean())

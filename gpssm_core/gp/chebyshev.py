@@ -1,10 +1,11 @@
-"""Chebyshev series of smooth functions on a box in one or two dimensions."""
+"""Chebyshev series of smooth functions on a box."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
+from numpy.typing import NDArray
 
 from gpssm_core.arrays import Array
 
@@ -13,15 +14,14 @@ ROWS = 2048  # evaluated at once
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`coefficients[f, i, j]` multiplies T_i T_j in function f. In 1-D there is no j."""
+    """`coefficients[f, i, j, ...]` multiplies T_i T_j ... in function f."""
 
     centre: Array
     radius: Array
     coefficients: Array
 
-    def covers(self, x: Array) -> Array:
-        inside = np.abs(x[:, 0] - self.centre[0]) <= self.radius[0]
-        return inside & (np.abs(x[:, -1] - self.centre[-1]) <= self.radius[-1])
+    def covers(self, x: Array) -> NDArray[np.bool_]:
+        return (np.abs(np.subtract(x, self.centre, order="F")) <= self.radius).all(axis=1)
 
     def __call__(self, x: Array) -> Array:
         """(functions, k). A row outside the box gets the value at the box's edge."""
@@ -30,13 +30,14 @@ class Series:
         unit = (np.ascontiguousarray(x.T) - self.centre[:, None]) / self.radius[:, None]
         np.clip(unit, -1, 1, out=unit)
         values = np.empty((functions, len(x)))
-        for start in range(0, len(x), ROWS):
-            table = _polynomials(unit[:, start : start + ROWS], max(lengths))
+        size = min(ROWS, 2**18 // len(flat))
+        for start in range(0, len(x), size):
+            table = _polynomials(unit[:, start : start + size], max(lengths))
             sums = flat @ table[: lengths[-1], -1]
-            if len(lengths) == 2:
-                by_degree = sums.reshape(functions, lengths[0], -1)
-                sums = np.einsum("fik,ik->fk", by_degree, table[: lengths[0], 0])
-            values[:, start : start + ROWS] = sums
+            for axis in reversed(range(len(lengths) - 1)):
+                by_degree = sums.reshape(-1, lengths[axis], sums.shape[-1])
+                sums = np.einsum("fik,ik->fk", by_degree, table[: lengths[axis], axis])
+            values[:, start : start + size] = sums
         return values
 
 

@@ -84,11 +84,15 @@ def condition(gram: Array, y: Array, noise_variance: ArrayLike) -> Conditioned:
     """Condition on y. The noise is one variance or one per observation, and may be zero.
 
     Each is raised to the floor for its own prior variance, so observations may differ in unit.
+    A matrix is a noise covariance, and is taken as it is.
     """
     count = len(y)
-    noise = np.maximum(noise_variance, noise_floor(count) * gram.diagonal())
-    covariance = gram.copy()
-    covariance.flat[:: count + 1] += noise
+    if np.ndim(noise_variance) == 2:
+        noise, covariance = np.diagonal(noise_variance), np.add(gram, noise_variance)
+    else:
+        noise = np.maximum(noise_variance, noise_floor(count) * gram.diagonal())
+        covariance = gram.copy()
+        covariance.flat[:: count + 1] += noise
     # Without pivoting, the factor's inverse would lose small variances to rounding.
     factor, order, _, failed = lapack.dpstrf(covariance.T, tol=0, lower=True, overwrite_a=True)
     if failed:

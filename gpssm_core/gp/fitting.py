@@ -12,9 +12,9 @@ from gpssm_core.arrays import Array
 from gpssm_core.gp.ascent import climb
 from gpssm_core.gp.landscape import SCAN_RANK, Candidate, Landscape, Tunable, height
 from gpssm_core.gp.low_rank import Indices, spread
-from gpssm_core.gp.posterior import GP, dense_posterior
+from gpssm_core.gp.posterior import GP
 from gpssm_core.gp.search import TooCostly, ladder
-from gpssm_core.gp.sparse import DENSE_LIMIT, SAMPLE_LIMIT, project
+from gpssm_core.gp.sparse import DENSE_LIMIT, SAMPLE_LIMIT, exact_posterior, inducing_projection
 from gpssm_core.gp.spectrum import Fixed, Levels, Reduced, Spectrum, fixed_levels
 from gpssm_core.kernels import Polynomial, Stationary
 
@@ -189,10 +189,10 @@ class Fitter:
         y, (_, signal, ratio) = self.Y[:, column], best.levels
         kernel = self.kernel(best.shape, np.sqrt(signal))
         noise = np.full(len(y), signal * ratio)
-        projection = project(kernel, self.X, y, noise, start=self.whole.pivots_near(best.shape))
-        if projection is None:
-            return dense_posterior(kernel, self.X, y, noise)
-        if len(y) > DENSE_LIMIT and fixed.noise is None and projection.trust.mean() > 0.99:
+        if len(y) <= DENSE_LIMIT:
+            return exact_posterior(kernel, self.X, y, noise, self.whole.pivots_near(best.shape))
+        projection = inducing_projection(kernel, self.X, y, noise)
+        if fixed.noise is None and projection.trust.mean() > 0.99:
             # The search may have seen a sample only. All the points pin the noise down better.
             free = Fixed(1.0, None, fixed.floor, signal * fixed.ceiling)
             return projection.posterior(projection.spectrum().best_levels(free).ratio)

@@ -16,7 +16,7 @@ from gpssm_core.kernels import Kernel, SquaredExponential
 BLOCK = 2**15
 # A Chebyshev series reaches this many spans of the data from their centre, on so many nodes.
 REACH = 0.7
-MAX_NODES = {1: 400, 2: 10_000}
+MAX_NODES = {1: 400, 2: 10_000, 3: 16_000}
 # Its largest error: of the mean in posterior sds, and of the variance relative to itself.
 SERIES_ERROR = 2e-5
 
@@ -69,9 +69,9 @@ class GP:
     def _nodes(self) -> list[int]:
         """Chebyshev points per axis that resolve the posterior. Empty where a series is no use."""
         kernel, (rank, n) = self.kernel, self.basis.shape
-        if not isinstance(kernel, SquaredExponential) or n > 2 or rank < 20:
+        if not isinstance(kernel, SquaredExponential) or n not in MAX_NODES or rank < 20:
             return []
-        nodes = 22 + 12 * REACH * np.ptp(self.basis, axis=0) / kernel.lengthscale
+        nodes = 16 + 14 * REACH * np.ptp(self.basis, axis=0) / kernel.lengthscale
         return nodes.astype(int).tolist() if nodes.prod() < MAX_NODES[n] else []
 
     @cached_property
@@ -89,7 +89,7 @@ class GP:
         probes = np.vstack([probes, (probes + probes[::-1]) / 2, (low + high) / 2])
         mean, variance = self._from_kernel(probes)
         # The kernel's values carry rounding errors of their own, which no series could match.
-        rounding = 5e-15 * self.kernel.diagonal(probes) * [[np.linalg.norm(self.weights)], [1]]
+        rounding = 2e-15 * self.kernel.diagonal(probes) * [[np.linalg.norm(self.weights)], [1]]
         allowed = SERIES_ERROR * np.array([np.sqrt(variance), variance]) + rounding
         for reach in (REACH, 0.5) if (high > low).all() else ():
             series = interpolate(

@@ -8,7 +8,8 @@ from scipy.linalg import blas, lapack
 from gpssm_core.arrays import Array
 from gpssm_core.gp.conditioning import cholesky, invert_lower, log_density, squared_norms
 from gpssm_core.gp.low_rank import FIRST_POOL, Indices, extremes, factorise, features_at, spread
-from gpssm_core.gp.posterior import GP, blocks
+from gpssm_core.gp.posterior import GP, blocks, dense_posterior
+from gpssm_core.gp.skeleton import skeleton
 from gpssm_core.gp.spectrum import Reduced, Spectrum
 from gpssm_core.kernels import Kernel
 from gpssm_core.progress import checkpoint
@@ -18,11 +19,11 @@ DENSE_LIMIT = 2000
 # The most points from which a basis is chosen, and on which a lengthscale is searched.
 SAMPLE_LIMIT = 20_000
 MAX_BASIS = 800
+MAX_OPERATIONS = 1.2e11  # count × rank², for the pass over the data
 # The variance that a basis leaves out, summed over the points, as a share of the noise variance.
 # Outside the data, the mean errs by up to a fifth of its square root, in posterior sds.
-AIM = 1e-7
-# Past this the dense GP takes over: at once where it is cheap, and later where it is not.
-CHEAP, MISSED_IF_CHEAP, MISSED = 300, 2.5e-5, 1.5e-3
+AIM = 1e-6
+MISSED = 2.5e-5  # the most that counts as exact
 
 
 class Projection:
@@ -81,33 +82,29 @@ class Projection:
         return replace(gp, h=h, y_dot_h=misfit, log_marginal_likelihood=likelihood)
 
 
-def project(
-    kernel: Kernel,
-    X: Array,
-    y: Array,
-    noise: Array,
-    *,
-    exact: bool = False,
-    start: Indices | None = None,
-) -> Projection | None:
-    """The data on a small basis. None where only the dense GP is exact, and it is within reach.
+def exact_posterior(
+    kernel: Kernel, X: Array, y: Array, noise: Array, start: Indices | None = None
+) -> GP:
+    """The exact GP, on as small a basis as gives it. `noise` has a variance per point."""
+    if kernel.compressible and len(y) > FIRST_POOL:
+        low = factorise(kernel, X, 2 * len(y) // 3, _tolerance(kernel, X, noise), start)
+        if low.complete:
+            projection = Projection(kernel, X[low.pivots], np.tril(low.factor), X, y, noise)
+            gp = projection.posterior()
+            if gp.missed_variance * len(y) <= MISSED * noise.min():
+                return gp
+            if 2 * len(gp.basis) < len(y) and (better := skeleton(gp, low.pivots, X, y, noise)):
+                return better
+    return dense_posterior(kernel, X, y, noise)
 
-    `exact` puts it within reach at any size.
-    """
-    count = len(y)
-    within_reach = exact or count <= DENSE_LIMIT
-    if within_reach and (count <= FIRST_POOL or not kernel.compressible):
-        return None
-    sample = X
-    if count > SAMPLE_LIMIT:
-        sample, start = X[np.union1d(spread(count, SAMPLE_LIMIT), extremes(X))], None
-    # The pass over the data costs count × rank² operations.
-    max_rank = count // 2 if within_reach else min(MAX_BASIS, int(np.sqrt(1.2e11 / count)))
-    tolerance = AIM * noise.min() / count / kernel.diagonal(sample).max()
-    low = factorise(kernel, sample, max_rank, tolerance, start)
-    if within_reach and not low.complete:
-        return None
-    projection = Projection(kernel, sample[low.pivots], np.tril(low.factor), X, y, noise)
-    allowed = MISSED_IF_CHEAP if count <= CHEAP else MISSED
-    close = np.abs(projection.missed).sum() <= allowed * noise.min()
-    return None if within_reach and not close else projection
+
+def inducing_projection(kernel: Kernel, X: Array, y: Array, noise: Array) -> Projection:
+    """All the data on as many inducing points as they need, or as time allows."""
+    sample = X[np.union1d(spread(len(y), SAMPLE_LIMIT), extremes(X))]
+    max_rank = min(MAX_BASIS, int(np.sqrt(MAX_OPERATIONS / len(y))))
+    low = factorise(kernel, sample, max_rank, _tolerance(kernel, sample, noise))
+    return Projection(kernel, sample[low.pivots], np.tril(low.factor), X, y, noise)
+
+
+def _tolerance(kernel: Kernel, X: Array, noise: Array) -> float:
+    return AIM * noise.min() / len(noise) / kernel.diagonal(X).max()
