@@ -36,7 +36,7 @@ def cobweb(scene: Scene) -> Figure:
     with np.errstate(all="ignore"):
         mean, variance = (values[:, 0] for values in model.predict(scale.to_model(x)))
         curves = tamed(scale.to_data(mean + np.outer([-2, 0, 2], np.sqrt(variance))), limits)
-        true_map = training.system and training.system.dynamics.predict(x)[0][:, 0]
+        true_map = training.system.dynamics.predict(x)[0][:, 0] if training.system else None
     traces = [
         band(x, curves[0], curves[2], faded(MODEL, 0.22)),
         line(limits, limits, MUTED, width=1, dash="dot", hoverinfo="skip"),

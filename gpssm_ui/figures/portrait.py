@@ -53,7 +53,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     traces.append(line(*outline, DATA, "Training region", 1.2, "dot", hoverinfo="skip"))
     if training.data:
         seen = training.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[:, plane].T
-        traces.append(points(*seen, faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
+        traces.append(points(seen[0], seen[1], faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
     if scene.first.misleads_at is not None:
         paths = training.to_data(scene.paths[:8])[..., plane]
         traces.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
@@ -66,9 +66,9 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     if scene.truth:
         traces.append(line(*fit(truth[0]), TRUTH, "True system", dash="dash"))
         if scene.truth.blow_up_step is not None:
-            traces.append(points(*truth[0][:, -1:], ALERT, "Blows up", 11, "x"))
+            traces.append(points(truth[0][0, -1:], truth[0][1, -1:], ALERT, "Blows up", 11, "x"))
     start = training.to_data(scene.start)
-    traces.append(points(*start[plane, None], BEFORE, "Start", 11))
+    traces.append(points(start[plane[:1]], start[plane[1:]], BEFORE, "Start", 11))
 
     template = [write_number(value) for value in start]
     template[plane[0]], template[plane[1]] = "{x}", "{y}"
@@ -87,13 +87,13 @@ def _around(side: Array) -> Array:
     return np.array([max(lowest, 0) if side[0] >= 0 else lowest, highest])
 
 
-def _grid(scene: Scene, plane: list[int], limits: Limits, count: int) -> tuple[Array, ...]:
+def _grid(scene: Scene, plane: list[int], limits: Limits, count: int) -> tuple[Array, Array, Array, np.ndarray]:
     """Cell centres along each axis, their model states row by row, and which the scales admit."""
     across, up = limits[:, :1] + np.ptp(limits, axis=1)[:, None] * (np.arange(count) + 0.5) / count
     states = np.tile(scene.start, (count**2, 1))
     for state, values in zip(plane, np.meshgrid(across, up), strict=True):
         states[:, state] = scene.training.scales[state].to_model(values.ravel())
-    admitted = np.isfinite(states).all(axis=1)
+    admitted = np.asarray(np.isfinite(states).all(axis=1))
     return across, up, states[admitted], admitted
 
 
@@ -135,8 +135,8 @@ def _ellipses(scene: Scene, tube: Tube, plane: list[int]) -> Array:
     # Closer together early on, when the state usually moves fastest.
     steps = np.unique(np.ceil(tube.last_step * np.linspace(0, 1, _ELLIPSES) ** 1.6).astype(int))
     angles = np.linspace(0, 2 * np.pi, 33)
-    roots = square_root(tube.cov[np.ix_(steps, plane, plane)])
-    rings = tube.mean[np.ix_(steps, plane)][..., None] + 2 * roots @ [
+    roots = square_root(tube.cov[steps][:, plane][..., plane])
+    rings = tube.mean[steps][:, plane, None] + 2 * roots @ [
         np.cos(angles),
         np.sin(angles),
     ]

@@ -21,7 +21,7 @@ def cross_section(
 ) -> tuple[Figure, dict[str, Array]]:
     """The samples' histogram under the Gaussian's density, in the data's units, and its numbers."""
     scale, mean, sd = training.scales[state], gaussian.mean[step, state], gaussian.sd[step, state]
-    low, high = (scale.to_data(edge[step, state]) for edge in sampled.band(0.99))
+    low, high = (float(scale.to_data(edge[step, state])) for edge in sampled.band(0.99))
     margin = 0.15 * (high - low)
     fine = np.linspace(max(low - margin, scale.lowest), high + margin, _BINS * _POINTS_PER_BIN + 1)
     edges = fine[::_POINTS_PER_BIN]

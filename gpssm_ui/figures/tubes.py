@@ -63,8 +63,8 @@ def _row(scene: Scene, state: int) -> tuple[tuple[float, float], list[Trace]]:
     band_name = "95% of the samples" if first.samples else "2σ tube"
     traces = [band(steps[held], lower, upper, faded(MODEL, 0.22), band_name)]
     if first.samples:
-        inner = (tamed(to_data(edge[held, state]), limits) for edge in first.band(0.5))
-        traces.append(band(steps[held], *inner, faded(MODEL, 0.3), "Half of the samples"))
+        low, high = (tamed(to_data(edge[held, state]), limits) for edge in first.band(0.5))
+        traces.append(band(steps[held], low, high, faded(MODEL, 0.3), "Half of the samples"))
     traces.append(lines(steps, tamed(paths, limits), PATHS, "Sample paths"))
     colours = method_colours([tube.method for tube in scene.tubes])
     for tube, rows in zip(scene.tubes[1:], edges[1:], strict=True):
