@@ -86,8 +86,8 @@
     return new URLSearchParams(sessionStorage.getItem("model") ?? "");
   }
 
-  gpssm.openPage = (path, changes) =>
-    gpssm.navigate(pageAddress(path, apply(carriedSettings(), changes)));
+  gpssm.openPage = (path, changes, afresh = false) =>
+    gpssm.navigate(pageAddress(path, apply(afresh ? new URLSearchParams() : carriedSettings(), changes)));
 
   gpssm.updateNavigation = () => {
     const model = carriedSettings();

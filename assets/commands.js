@@ -80,7 +80,7 @@
     if (command) commands[command](target, event);
     else if (edit) {
       const changes = Object.fromEntries(JSON.parse(edit));
-      if (path) gpssm.openPage(path, changes);
+      if (path) gpssm.openPage(path, changes, "afresh" in target.dataset);
       else gpssm.edit(changes);
     } else if (target.matches(".skip")) {
       event.preventDefault();

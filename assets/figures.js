@@ -74,6 +74,7 @@
     await Promise.all(
       figures.map(({ data, layout, frames }, index) => {
         if (touch) layout.dragmode = false;
+        plots[index].classList.toggle("editable", layout.meta?.edits !== undefined);
         return Plotly.react(plots[index], { data, layout, frames, config: config() });
       }),
     );

@@ -107,7 +107,7 @@
     const [file] = viewFile.files;
     viewFile.value = "";
     const opened = await (await post("open", file)).json();
-    if (opened.upload) gpssm.ownUpload(opened.upload);
+    if (opened.upload) gpssm.rememberUpload(opened.upload);
     gpssm.navigate(gpssm.root + opened.link.slice(1));
   }));
 })();

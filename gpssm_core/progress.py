@@ -24,3 +24,11 @@ def watching(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+@contextmanager
+def portion(done: int, total: int) -> Iterator[None]:
+    """Within this, checkpoints report how far a larger job is: `done` of its `total` parts."""
+    outer = _watcher.get() or (lambda activity, fraction: None)
+    with watching(lambda activity, _: outer(activity, done / total)):
+        yield

@@ -19,6 +19,8 @@ class Action:
     label: str
     changes: Mapping[str, str | None] = field(default_factory=dict)
     path: str = ""
+    # Whether the page opens with `changes` alone, and not with the user's model.
+    afresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Table:
 class Content:
     verdict: str
     figures: tuple[Figure, ...] = ()
+    # One line above the figures that is there whatever it says, so that they never jump.
+    status: Note | None = None
     # Warnings stand above the figures; other notes stand below.
     notes: tuple[Note, ...] = ()
     facts: tuple[Fact, ...] = ()

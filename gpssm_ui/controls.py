@@ -80,13 +80,13 @@ def _(param: Number, text: str, caption: Component) -> list[Component]:
         return [html.Label([caption, box])]
     lowest, highest, step = param.slider
     try:
-        position = min(max(float(text), lowest), highest)
+        position = param.parse(text)
     except ValueError:
         position = lowest
     slider = dcc.Slider(
         id=_id(param, "slider"),
-        min=lowest,
-        max=highest,
+        min=min(lowest, position),
+        max=max(highest, position),
         step=step,
         value=position,
         marks=None,

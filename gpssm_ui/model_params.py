@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 from gpssm_core.hyperparameters import MAX_DEGREE
 from gpssm_core.kernels import KERNELS
+from gpssm_ui.data_columns import columns_of
 from gpssm_ui.data_params import DATA_KEYS, DATA_PARAMS, data_state_count
 from gpssm_ui.params import Choice, Number, Numbers, Param, Settings, Toggle
 from gpssm_ui.point_edits import Edits
@@ -21,6 +23,36 @@ STATE_KEYS = ("system", "data", "states", "lags", "scale", "scaled")
 def state_count(settings: Settings) -> int:
     """States of the model, lags included."""
     return base_system(settings).n_states if is_simulated(settings) else data_state_count(settings)
+
+
+def state_labels(settings: Settings) -> list[str]:
+    """Names for menus, which must be known before any pairs are made."""
+    if is_simulated(settings):
+        return list(base_system(settings).state_names)
+    names = [columns_of(settings)[state].name for state in settings["states"]]
+    lags = range(settings.get("lags", 1))
+    return [f"{name}, {lag} back" if lag else name for lag in lags for name in names]
+
+
+def _planes(settings: Settings) -> dict[str, Any]:
+    pairs = combinations(enumerate(state_labels(settings), 1), 2)
+    return {"options": {f"{i},{j}": f"{first} and {second}" for (i, first), (j, second) in pairs}}
+
+
+PLANE = Choice(
+    key="plane",
+    label="Plane",
+    help="The two states that the figure shows.",
+    default="1,2",
+    follows=STATE_KEYS,
+    when=lambda settings: state_count(settings) > 2,
+    adapt=_planes,
+)
+
+
+def plane_of(settings: Settings) -> tuple[int, int]:
+    first, second = settings.get("plane", PLANE.default).split(",")
+    return int(first) - 1, int(second) - 1
 
 
 def one_or_per_state(settings: Settings) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""The equilibrium page: its keys, stages and panels."""

@@ -1,0 +1,118 @@
+"""The panels that check the equilibrium: one step, long runs, the grid, and eq. 17."""
+
+import numpy as np
+
+from gpssm_core.checks import InputError
+from gpssm_core.equilibrium import Convergence, check_long_runs, evolve, study_convergence
+from gpssm_ui.content import Content, Fact
+from gpssm_ui.equilibrium.keys import state_of
+from gpssm_ui.equilibrium.picture import mass_range
+from gpssm_ui.equilibrium.reading import readout
+from gpssm_ui.equilibrium.results import (
+    automatic_solution,
+    best_solution,
+    given_interval,
+    one_step_check,
+    solution,
+)
+from gpssm_ui.figures.base import AFTER, ALERT, BEFORE, INK
+from gpssm_ui.figures.equilibrium_checks import (
+    convergence_figure,
+    densities_figure,
+    evolution_figure,
+)
+from gpssm_ui.figures.margins import Bars, Curve, bars_of, padded
+from gpssm_ui.model_params import MODEL_KEYS
+from gpssm_ui.stages import stage
+from gpssm_ui.subject import fitted_model, subject
+from gpssm_ui.view import View
+from gpssm_ui.wording import number, percent
+
+
+def _own_curve(view: View) -> Curve:
+    found = solution(view)
+    colour, name = (ALERT, "On your grid") if found.reference else (INK, "Equilibrium")
+    return Curve(*readout(view, found).curve(), colour, name)
+
+
+def one_step_panel(view: View) -> Content | None:
+    if not solution(view).has_density:
+        return None
+    training, state, check = subject(view), state_of(view), one_step_check(view)
+    span = padded(mass_range(view, solution(view)))
+    before, after = (
+        bars_of(training.to_data(samples)[:, state], span, colour, name)
+        for samples, colour, name in [
+            (check.inputs, BEFORE, "Input samples"),
+            (check.outputs, AFTER, "Output samples"),
+        ]
+    )
+    return Content(
+        check.verdict,
+        (densities_figure([before, after, _own_curve(view)], training.names[state], span),),
+        facts=(
+            Fact("Samples", f"{len(check.inputs):,}", len(check.inputs)),
+            Fact("KS statistic", number(check.statistic, 2), check.statistic),
+            Fact("p-value", number(check.p_value, 2), check.p_value),
+        ),
+        caption="Samples of the density, and the same samples one step later.",
+        numbers={
+            "one step": {"from": before.edges[:-1], "input": before.heights, "output": after.heights}
+        },
+    )
+
+
+def long_runs_panel(view: View) -> Content | None:
+    found, training, state = solution(view), subject(view), state_of(view)
+    if not found.has_density:
+        return None
+    runs = check_long_runs(fitted_model(view), found, seed=view["seed"])
+    span = padded(mass_range(view, found), mass_range(view, best_solution(view)))
+    bars = bars_of(training.to_data(runs.states)[:, state], span, AFTER, "Long runs")
+    shapes: list[Curve | Bars] = [bars, _own_curve(view)]
+    return Content(
+        runs.verdict,
+        (densities_figure(shapes, training.names[state], span),),
+        facts=(Fact("Largest gap in probability", percent(runs.distance), runs.distance),),
+        caption="Where runs from scattered starts end up. They catch what one step cannot.",
+        numbers={"long runs": {"from": bars.edges[:-1], "density": bars.heights}},
+    )
+
+
+def convergence_panel(view: View) -> Content | None:
+    if "q" not in view or automatic_solution(view).method != "grid":
+        return None
+    study = _convergence(view.only([*MODEL_KEYS, "a", "b", "solver"]))
+    return Content(
+        study.verdict,
+        (convergence_figure(study, view["q"]),),
+        caption="Proposition 1 promises that the error falls as 1/q², if the interval holds the mass.",
+        numbers={"convergence": {"q": study.q, "error": study.error}},
+    )
+
+
+@stage
+def _convergence(view: View) -> Convergence:
+    return study_convergence(fitted_model(view), given_interval(view), view["noise"], view["solver"])
+
+
+def evolution_panel(view: View) -> Content | None:
+    best, training, state = best_solution(view), subject(view), state_of(view)
+    if not best.has_density:
+        return None
+    start = training.to_model(view["x0"]) if view["x0"] else training.X[training.X[:, 0].argmax()]
+    if not np.isfinite(start).all():
+        raise InputError(f"x0 must hold {training.scales[state].needs} on this scale.")
+    motion = evolve(fitted_model(view), best, start, state)
+    curves = [training.scales[state].density_to_data(motion.x, row) for row in motion.densities]
+    x, frames = curves[0][0], np.array([density for _, density in curves])
+    settled = Curve(*readout(view, best).curve(), INK, "Equilibrium")
+    shown_start = training.to_data(start)
+    span = padded(mass_range(view, best), shown_start[state])
+    return Content(
+        motion.verdict,
+        (evolution_figure(x, frames, motion.steps, settled, training.names[state], span),),
+        equation=r"p(x_{k+1}) = \int p(x_{k+1} \mid x_k)\, p(x_k)\, dx_k",
+        numbers={"approach": {"step": motion.steps, "distance": motion.distance}},
+        chosen={"x0": ", ".join(map(number, shown_start))},
+    )

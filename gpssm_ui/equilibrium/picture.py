@@ -1,0 +1,120 @@
+"""Assembles the main figure of the equilibrium page from a view's results."""
+
+from typing import Any
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.equilibrium import Equilibrium
+from gpssm_ui.content import Figure
+from gpssm_ui.equilibrium.keys import state_of
+from gpssm_ui.equilibrium.reading import readout
+from gpssm_ui.equilibrium.results import one_step_check, pinned_view, solution
+from gpssm_ui.figures.base import AFTER, ALERT, BEFORE, EXTRA, INK
+from gpssm_ui.figures.equilibrium import joint_density, joint_outline, learned_map, pinned_map
+from gpssm_ui.figures.margins import Bars, Curve, Range, bars_of, padded, with_margins
+from gpssm_ui.model_params import plane_of
+from gpssm_ui.point_edits import write_edits
+from gpssm_ui.subject import fitted_model, subject
+from gpssm_ui.view import View
+
+# The share of the mass that may fall off each end of an axis.
+_TAIL = 1e-3
+
+Layer = tuple[Equilibrium, str, str, str]
+
+
+def main_figure(view: View) -> Figure:
+    names = subject(view).names
+    layout: dict[str, Any] = {"zoom": repr((view["system"], names, view.get("plane")))}
+    if len(names) == 1:
+        return _map_figure(view, layout)
+    return _plane_figure(view, layout)
+
+
+def mass_range(view: View, found: Equilibrium, state: int | None = None) -> Array:
+    return readout(view, found, state).quantiles([_TAIL, 1 - _TAIL])
+
+
+def _map_figure(view: View, layout: dict[str, Any]) -> Figure:
+    training = subject(view)
+    # The axes must hold still under a point that is being dragged.
+    across = _map_range(view.replace(edits=()) if view["edit"] else view)
+    outputs = subject(view.replace(edits=())).Y if view["edit"] else training.Y
+    up = padded(across, training.to_data(outputs), margin=0)
+    centre = learned_map(training, fitted_model(view), across, view["noise"])
+    if pinned := pinned_view(view):
+        centre.append(pinned_map(training, fitted_model(pinned), across))
+    if view["edit"]:
+        layout |= {"dragmode": False, "meta": {"edits": write_edits(view["edits"])}}
+    titles = f"{training.names[0]} now", f"{training.names[0]} next"
+    bottom, left = _margins(view, 0, 0)
+    shapes = _limit_line(view, (0, 0))
+    return with_margins(centre, bottom, left, titles, (across, up), shapes=shapes, **layout)
+
+
+def _map_range(view: View) -> Range:
+    training = subject(view)
+    masses = [mass_range(view, found, 0) for found, *_ in _layers(view)]
+    ends = [np.array(view[key]) for key in ("a", "b") if view[key]]
+    low, high = padded(training.to_data(training.X), *masses, margin=0.02)
+    low, high = padded(low, high, *ends, margin=0)
+    return max(low, training.scales[0].lowest), high
+
+
+def _plane_figure(view: View, layout: dict[str, Any]) -> Figure:
+    training, plane, layers = subject(view), plane_of(view), _layers(view)
+    centre = joint_density(training, solution(view), plane)
+    outlined = [layer for layer in layers if layer[0] is not solution(view)]
+    centre += [joint_outline(training, found, plane, colour) for found, colour, *_ in outlined]
+    across, up = (
+        padded(*[mass_range(view, found, i) for found, *_ in layers], margin=0.12)
+        if layers
+        else padded(training.to_data(training.X)[:, i])
+        for i in plane
+    )
+    titles = training.names[plane[0]], training.names[plane[1]]
+    bottom, left = _margins(view, *plane)
+    shapes = _limit_line(view, plane)
+    return with_margins(centre, bottom, left, titles, (across, up), shapes=shapes, **layout)
+
+
+def _layers(view: View) -> list[Layer]:
+    """The densities to draw, each with its colour, name and dash."""
+    found, pinned = solution(view), pinned_view(view)
+    name = "Equilibrium" if (found.reference or found).exists else "Quasi-stationary density"
+    layers = [(found, INK, name, "solid")]
+    if found.reference:
+        layers = [(found.reference, INK, name, "solid"), (found, ALERT, "On your grid", "solid")]
+    if pinned:
+        layers.append((solution(pinned), EXTRA, "Pinned", "dash"))
+    return [layer for layer in layers if layer[0].has_density]
+
+
+def _margins(view: View, across: int, up: int) -> tuple[list[Curve | Bars], list[Curve | Bars]]:
+    curves = {
+        state: [Curve(*readout(view, found, state).curve(), *look) for found, *look in _layers(view)]
+        for state in {across, up}
+    }
+    if not solution(view).has_density:
+        return [*curves[across]], [*curves[up]]
+    check = one_step_check(view)
+    return (
+        [_bars(view, check.inputs, across, BEFORE, "Input samples"), *curves[across]],
+        [_bars(view, check.outputs, up, AFTER, "Output samples"), *curves[up]],
+    )
+
+
+def _bars(view: View, samples: Array, state: int, colour: str, name: str) -> Bars:
+    values = subject(view).scales[state].to_data(samples[:, state])
+    return bars_of(values, padded(mass_range(view, solution(view), state), margin=0), colour, name)
+
+
+def _limit_line(view: View, axes: tuple[int, int]) -> list[dict[str, Any]]:
+    limit, state = view["limit"], state_of(view)
+    if limit is None or state not in axes:
+        return []
+    along, other = "xy" if axes[0] == state else "yx"
+    ends = {f"{along}0": limit, f"{along}1": limit, f"{other}0": 0, f"{other}1": 1}
+    style = {"color": ALERT, "width": 1, "dash": "dash"}
+    return [{"type": "line", f"{other}ref": "paper", "line": style, **ends}]

@@ -1,0 +1,32 @@
+"""Where the state settles: the paper's Fig. 1."""
+
+from gpssm_ui.equilibrium.checks import (
+    convergence_panel,
+    evolution_panel,
+    long_runs_panel,
+    one_step_panel,
+)
+from gpssm_ui.equilibrium.details import details_panel
+from gpssm_ui.equilibrium.keys import PARAMS
+from gpssm_ui.equilibrium.main_panel import main_panel
+from gpssm_ui.equilibrium.script import script
+from gpssm_ui.equilibrium.sweep import sweep_panel
+from gpssm_ui.layout import register_page
+from gpssm_ui.page import Page, Panel
+
+PAGE = Page(
+    path="/equilibrium",
+    title="Equilibrium",
+    params=PARAMS,
+    panels=(
+        Panel("density", "Equilibrium", main_panel),
+        Panel("one-step", "The paper's check: one step", one_step_panel),
+        Panel("long-runs", "Long runs", long_runs_panel),
+        Panel("convergence", "Error against q", convergence_panel),
+        Panel("evolution", "From a start to equilibrium", evolution_panel),
+        Panel("details", "The model and the solve", details_panel),
+        Panel("sweep", "Sweep", sweep_panel, wide=True),
+    ),
+    script=script,
+)
+register_page(__name__, PAGE)
