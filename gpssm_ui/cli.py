@@ -34,7 +34,9 @@ def main() -> None:
         hosts = [f"{host}:{port}" for host in network_addresses()]
         app.server.config["SHARED_HOST"] = hosts[0] if hosts else None
         links = " or ".join(f"http://{host}{root}" for host in hosts)
-        print(f"Students can use {links}" if hosts else "This machine is on no network.", flush=True)
+        print(
+            f"Students can use {links}" if hosts else "This machine is on no network.", flush=True
+        )
     if not options.no_browser:
         webbrowser.open(address)
     waitress.serve(

@@ -57,7 +57,11 @@ def one_step_panel(view: View) -> Content | None:
         ),
         caption="Samples of the density, and the same samples one step later.",
         numbers={
-            "one step": {"from": before.edges[:-1], "input": before.heights, "output": after.heights}
+            "one step": {
+                "from": before.edges[:-1],
+                "input": before.heights,
+                "output": after.heights,
+            }
         },
     )
 
@@ -93,7 +97,9 @@ def convergence_panel(view: View) -> Content | None:
 
 @stage
 def _convergence(view: View) -> Convergence:
-    return study_convergence(fitted_model(view), given_interval(view), view["noise"], view["solver"])
+    return study_convergence(
+        fitted_model(view), given_interval(view), view["noise"], view["solver"]
+    )
 
 
 def evolution_panel(view: View) -> Content | None:

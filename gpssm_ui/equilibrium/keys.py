@@ -51,9 +51,7 @@ def _sweepable(settings: Settings) -> dict[str, Any]:
     return {"options": {NO_SWEEP: "Nothing"} | {k: labels[k] for k in keys if k in settings}}
 
 
-_edge = partial(
-    Numbers, half=True, follows=STATE_KEYS, when=_has_grid, adapt=one_or_per_state
-)
+_edge = partial(Numbers, half=True, follows=STATE_KEYS, when=_has_grid, adapt=one_or_per_state)
 
 _GRID_PARAMS = (
     _edge(key="a", label="Interval from", help="Automatic until set."),

@@ -93,7 +93,9 @@ def _layers(view: View) -> list[Layer]:
 
 def _margins(view: View, across: int, up: int) -> tuple[list[Curve | Bars], list[Curve | Bars]]:
     curves = {
-        state: [Curve(*readout(view, found, state).curve(), *look) for found, *look in _layers(view)]
+        state: [
+            Curve(*readout(view, found, state).curve(), *look) for found, *look in _layers(view)
+        ]
         for state in {across, up}
     }
     if not solution(view).has_density:

@@ -57,7 +57,9 @@ def given_interval(view: View) -> Array | None:
     training = subject(view)
     n = len(training.names)
     a, b = (
-        training.to_model(np.broadcast_to(end, n)) if end else automatic_solution(view).interval[:, i]
+        training.to_model(np.broadcast_to(end, n))
+        if end
+        else automatic_solution(view).interval[:, i]
         for i, end in enumerate(ends)
     )
     if not np.isfinite([a, b]).all():

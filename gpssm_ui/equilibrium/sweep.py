@@ -5,7 +5,6 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.readout import Readout
-from gpssm_core.equilibrium import solve_equilibrium
 from gpssm_core.progress import checkpoint, portion
 from gpssm_ui.content import Action, Content, Note
 from gpssm_ui.equilibrium.keys import NO_SWEEP, state_of
@@ -13,8 +12,8 @@ from gpssm_ui.equilibrium.reading import readout
 from gpssm_ui.equilibrium.results import automatic_solution
 from gpssm_ui.figures.equilibrium_checks import sweep_figure
 from gpssm_ui.figures.margins import padded
-from gpssm_ui.model_params import HYPERPARAMETERS, MODEL_KEYS, state_count
-from gpssm_ui.params import Choice, Number, Numbers
+from gpssm_ui.model_params import HYPERPARAMETERS, state_count
+from gpssm_ui.params import Choice, Number
 from gpssm_ui.subject import fitted_model, subject
 from gpssm_ui.view import View
 from gpssm_ui.wording import number
@@ -106,7 +105,9 @@ def _gaps(readings: list[Readout | None]) -> tuple[Note, ...]:
     found = [reading.equilibrium for reading in readings if reading]
     counts = {
         "have no equilibrium or no training set, and are blank": len(readings) - len(found),
-        "have wells of undetermined weight, drawn alike": sum(not e.weights_determined for e in found),
+        "have wells of undetermined weight, drawn alike": sum(
+            not e.weights_determined for e in found
+        ),
         "have not converged": sum(not e.converged for e in found),
     }
     return tuple(Note(f"{n} of {len(readings)} columns {text}.") for text, n in counts.items() if n)

@@ -71,7 +71,9 @@ def learned_map(training: Subject, model: GPSSM, span: Range, noise: bool) -> li
 
 def pinned_map(training: Subject, model: GPSSM, span: Range) -> Trace:
     z, to_data = _inputs(training, span), training.scales[0].to_data
-    return line(to_data(z[:, 0]), to_data(model.predict_mean(z)[:, 0]), EXTRA, "Pinned", dash="dash")
+    return line(
+        to_data(z[:, 0]), to_data(model.predict_mean(z)[:, 0]), EXTRA, "Pinned", dash="dash"
+    )
 
 
 def joint_density(training: Subject, found: Equilibrium, plane: tuple[int, int]) -> list[Trace]:

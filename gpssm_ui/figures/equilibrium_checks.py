@@ -49,7 +49,14 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
         traces.append(errors(study.quadrature_error, MODEL, "On the interval alone"))
         traces.append(line(ends, promised, MUTED, "Order 2", 1, "dash"))
     traces.append(line(ends, [study.tolerance] * 2, ALERT, "Tolerance", 1, "dot"))
-    here = {"x0": own_q, "x1": own_q, "y0": 0, "y1": 1, "yref": "paper", "label": {"text": "your q"}}
+    here = {
+        "x0": own_q,
+        "x1": own_q,
+        "y0": 0,
+        "y1": 1,
+        "yref": "paper",
+        "label": {"text": "your q"},
+    }
     return figure(
         traces,
         zoom="q",
