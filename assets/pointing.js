@@ -1,4 +1,5 @@
-// Clicks on a figure that edit the view. A figure asks for this in layout.meta.click.
+// Clicks on a figure that edit the view. A figure asks for this in layout.meta.click,
+// which may be a list with an entry for each subplot.
 (() => {
   const gpssm = (window.gpssm ??= {});
   const CLICK_SLOP_PX = 4;
@@ -38,9 +39,10 @@
     const { plot, down } = pressed;
     pressed = null;
     const moved = Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY);
-    const { key, template, axes } = plot.layout.meta.click;
+    const hit = [plot.layout.meta.click].flat().find(({ axes }) => gpssm.pointAt(plot, event, axes));
+    if (!hit || moved > CLICK_SLOP_PX) return;
+    const { key, template, axes } = hit;
     const point = gpssm.pointAt(plot, event, axes);
-    if (!point || moved > CLICK_SLOP_PX) return;
     clickTimer = setTimeout(() => {
       clickTimer = null;
       gpssm.edit({ [key]: template.replace("{x}", point[0]).replace("{y}", point[1]) });

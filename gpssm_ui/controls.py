@@ -125,7 +125,8 @@ def _(param: Rows, text: str, caption: Component) -> list[Component]:
     rows = [] if text == "none" else [row.split(",") for row in text.split(";")[: param.most]]
     header = html.Tr([*(html.Th(column.label) for column in param.columns), html.Td()])
     body = [_table_row(param, number, cells) for number, cells in enumerate(rows)]
-    blank = ",".join(column.write(column.default or 0) for column in param.columns)
+    required = [column for column in param.columns if column.key not in param.optional]
+    blank = ",".join(column.write(column.default or 0) for column in required)
     return [
         caption,
         html.Table([html.Thead(header), html.Tbody(body)], className="rows"),

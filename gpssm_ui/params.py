@@ -196,6 +196,8 @@ class Rows(Param):
 
     columns: tuple[Number, ...]
     most: int = 200
+    # Keys of the columns whose cells may stay empty, and are then None.
+    optional: tuple[str, ...] = ()
 
     def parse(self, text: str) -> Any:
         if text == "none":
@@ -213,12 +215,13 @@ class Rows(Param):
                 values.append(column.read(cell))
             except InputError as error:
                 raise InputError(f"in row {number}, {error}") from None
-            if values[-1] is None:
+            if values[-1] is None and column.key not in self.optional:
                 raise InputError(f"row {number} has no {column.label}. Give {column.allowed()}.")
         return tuple(values)
 
     def format(self, value: Any) -> str:
-        return ";".join(",".join(map(write_number, row)) for row in value) or "none"
+        rows = (",".join(map(Number.write, self.columns, row)).rstrip(",") for row in value)
+        return ";".join(rows) or "none"
 
     def allowed(self) -> str:
         row = ",".join(column.key for column in self.columns)

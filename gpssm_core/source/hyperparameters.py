@@ -1,6 +1,6 @@
 """The lengthscale, signal sd and noise sd of highest marginal likelihood."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,13 +17,15 @@ from gpssm_core.kernels import Stationary
 from gpssm_core.source.inputs import Conditions
 from gpssm_core.source.posterior import gram_matrix
 
-CONDITIONS_PER_FITTED = 2
-
 
 class Scales(NamedTuple):
     lengthscale: float
     signal_sd: float
     noise_sd: float
+
+
+def conditions_needed(fitted: Sized) -> int:
+    return 2 * len(fitted) + 1
 
 
 def with_noise(seen: Conditions, noise_sd: float) -> Conditions:
@@ -62,7 +64,7 @@ def fit(kind: type[Stationary], seen: Conditions, y: Array, given: Scales) -> Sc
 
 
 def _check_enough(names: list[str], y: Array) -> None:
-    needed, listed = CONDITIONS_PER_FITTED * len(names) + 1, " and ".join(names)
+    needed, listed = conditions_needed(names), " and ".join(names)
     if len(y) < needed:
         raise InputError(
             f"Fitting {listed} takes at least {needed} conditions, not {len(y)}. "

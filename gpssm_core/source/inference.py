@@ -86,6 +86,7 @@ def infer_source(
         prior_share=prior_share,
         mostly_prior=prior_share > verdicts.MOSTLY,
         verdict=verdicts.verdict(len(seen), prior_share),
+        warnings=tuple(verdicts.warnings(solution, fitted)),
         notes=tuple(verdicts.notes(solution, grid, shares, fitted)),
     )
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array, whole_number
-from gpssm_core.formula import finite_values, read_formula
+from gpssm_core.formula import Formula, finite_values, read_formula
 
 MAX_ORDER = 4
 MAX_CONDITIONS = 5_000
@@ -17,7 +17,7 @@ MAX_GRID = 1_000_000
 # Eighth powers of a lengthscale, times a variance, must stay within floating point.
 SMALLEST, LARGEST = 1e-20, 1e20
 
-# A formula in u (or t), a callable, a constant, or the values on the grid.
+# A formula in u (or t or x), a callable, a constant, or the values on the grid.
 Curve = str | Callable[[Array], ArrayLike] | ArrayLike
 
 
@@ -39,10 +39,14 @@ def read_grid(u: ArrayLike) -> Array:
     return grid
 
 
+def read_curve(field: str, text: str) -> Formula:
+    return read_formula(text, ["u"], field, {"t": "u", "x": "u"})
+
+
 def on_grid(field: str, curve: Curve, u: Array) -> Array:
     """The curve's values at `u`, all finite."""
     if isinstance(curve, str):
-        values = read_formula(curve, ["u"], field, {"t": "u", "x": "u"}).finite(u)
+        values = read_curve(field, curve).finite(u)
     elif callable(curve):
         values = finite_values(field, _spread(field, _call(curve, u), u), {"u": u})
     else:

@@ -17,6 +17,7 @@ from gpssm_core.source.inputs import MAX_ORDER, Conditions, read_grid
 MAX_JOINT = 5_000
 MAX_DRAWN = 50_000_000
 _BLOCK = 100_000
+_LOW_RANK = 150
 # An exact condition that is missed by this share of the conditions' size cannot be met.
 _MISSED = 1e-4
 
@@ -130,8 +131,14 @@ class Solution:
         # Pivoting stops at the numerical rank, so no jitter roughens the draws.
         tolerance = noise_floor(len(self.conditions) + 1)
         packed, pivots = _pivoted_cholesky(covariance, scale, tolerance)
-        factor = np.tril(packed)[np.argsort(pivots)]
-        normals = random_generator(seed).standard_normal((factor.shape[1], count))
+        factor, rng = np.tril(packed)[np.argsort(pivots)], random_generator(seed)
+        if factor.shape[1] <= _LOW_RANK:
+            # The symmetric root does not depend on the pivots, so that a small change of a
+            # hyperparameter moves each draw a little, where it would otherwise replace it.
+            left, _, right = np.linalg.svd(factor, full_matrices=False)
+            normals = right.T @ (left.T @ rng.standard_normal((len(mean), count)))
+        else:
+            normals = rng.standard_normal((factor.shape[1], count))
         return (mean + scale * (factor @ normals).T).reshape(count, order + 1, -1)
 
     def _check_exact_conditions(self, gram: Array, values: Array) -> None:

@@ -55,6 +55,7 @@ class SourceResult:
     prior_share: float
     mostly_prior: bool
     verdict: str
+    warnings: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property

@@ -23,29 +23,29 @@ def verdict(count: int, prior_share: float) -> str:
     return f"The answer rests on the data: {subject} {removed} of the source's prior variance."
 
 
-def notes(solution: Solution, u: Array, shares: Array, fitted: tuple[str, ...]) -> Iterator[str]:
-    """`shares` is the posterior variance of Q over its prior variance, at each place in `u`."""
-    seen = solution.conditions
-    if shares.mean() <= MOSTLY < shares.max():
-        yield f"It is still mostly the prior {_stretches(u, shares > MOSTLY)}."
+def warnings(solution: Solution, fitted: tuple[str, ...]) -> Iterator[str]:
+    """Reasons to doubt the band."""
+    seen, lengthscale = solution.conditions, solution.kernel.lengthscale.item()
     if len(seen) and chdtrc(len(seen), solution.conditioned.misfit) < 1e-4:
         yield (
             "The conditions vary far more than the prior and their noise allow, so the band is "
             "too narrow. Fit the hyperparameters, or allow more noise."
         )
-    if "lengthscale" in fitted:
-        if solution.kernel.lengthscale.item() < 1.5 * lengthscale_range(seen)[0]:
-            yield (
-                "The conditions are too far apart to show how fast y changes, so the fitted "
-                "lengthscale is a guess. Add conditions close together, or give a lengthscale."
-            )
-        elif len(seen) < 15:
-            yield (
-                f"The lengthscale was fitted to only {len(seen)} conditions, "
-                "and the band leaves out the doubt about it."
-            )
     if "signal_sd" in fitted and _drowned(solution):
         yield "The conditions look like noise around a constant, so they show little of y's shape."
+    elif "lengthscale" in fitted and lengthscale < 1.5 * lengthscale_range(seen)[0]:
+        yield (
+            "Neighbouring conditions have little in common, so the fitted lengthscale is a guess. "
+            "Allow for noise, add conditions closer together, or give a lengthscale."
+        )
+
+
+def notes(solution: Solution, u: Array, shares: Array, fitted: tuple[str, ...]) -> Iterator[str]:
+    """`shares` is the posterior variance of Q over its prior variance, at each place in `u`."""
+    if shares.mean() <= MOSTLY < shares.max():
+        yield f"It is still mostly the prior {_stretches(u, shares > MOSTLY)}."
+    if "lengthscale" in fitted and (count := len(solution.conditions)) < 15:
+        yield f"The lengthscale was fitted to only {count} conditions. The band takes it as known."
 
 
 def _drowned(solution: Solution) -> bool:

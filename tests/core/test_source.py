@@ -156,7 +156,7 @@ def test_dense_exact_conditions_pin_the_source_down(count):
     result = infer_source(["u", "1"], readings(count, 0), U)
     np.testing.assert_allclose(result.source, true_source(U), atol=2e-3)
     assert result.score(true_source).coverage > 0.9
-    assert not result.notes or count < 15
+    assert result.warnings == ()
 
 
 def test_the_band_covers_95_percent_of_prior_draws():
@@ -213,10 +213,24 @@ def test_verdicts():
     one = mixed(conditions=[(1.0, 0, 2.0)])
     assert one.mostly_prior and "mostly the prior" in one.verdict
     many = mixed(conditions=readings(30, 0.05), noise_sd=0.05)
-    assert not many.mostly_prior and many.notes == ()
+    assert not many.mostly_prior and many.notes == many.warnings == ()
     beyond = mixed(np.linspace(0, 5, 51), readings(30, 0.05), noise_sd=0.05)
     assert re.search(r"still mostly the prior from u = 3\.\d to 5\.", beyond.notes[0])
-    assert "too narrow" in mixed(conditions=readings(30, 0.5), noise_sd=0.05).notes[0]
+    assert "too narrow" in mixed(conditions=readings(30, 0.5), noise_sd=0.05).warnings[0]
+
+
+def test_warns_when_a_fit_has_little_to_go_on():
+    noise = [(u, 0, value - math.sin(2 * u)) for u, _, value in readings(40, 1.0, seed=1)]
+    assert "look like noise" in infer_source([0, 1], noise, U, noise_sd=1.0).warnings[0]
+    assert "is a guess" in infer_source([0, 1], noise, U).warnings[0]
+
+
+def test_draws_move_little_when_the_lengthscale_does():
+    def drawn(lengthscale):
+        return infer_source(["u", "1"], MIXED, U, lengthscale, 1.5).draws(3)[1]
+
+    steps = np.diff([drawn(lengthscale) for lengthscale in np.linspace(0.7, 0.8, 21)], axis=0)
+    assert np.abs(steps).max() < 0.03 * np.abs(drawn(0.7)).max()
 
 
 def test_no_conditions_give_the_prior():

@@ -1,0 +1,1 @@
+"""The page that infers the source term of a differential equation."""
