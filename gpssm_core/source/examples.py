@@ -81,7 +81,7 @@ EXAMPLES = {
         names=("Time u (s)", "Capacitor y (V)", "y′ (V/s)", "Input Q (V)"),
         true_source="4*exp(-(u-3)^2) + 2*exp(-(u-7)^2/2)",
         count=20,
-        noise_sd=0.05,
+        noise_sd=0.12,
     ),
     "oscillator": Example(
         label="Damped oscillator",
@@ -95,6 +95,6 @@ EXAMPLES = {
         names=("Time u (s)", "Position y (m)", "y′ (m/s)", "Force Q (N)"),
         true_source="4*exp(-(u-2.5)^2/0.6) - 3*exp(-(u-7)^2)",
         count=25,
-        noise_sd=0.02,
+        noise_sd=0.06,
     ),
 }

@@ -108,9 +108,6 @@ class Conditions:
     def __len__(self) -> int:
         return len(self.values)
 
-    def reordered(self, order: NDArray[np.int_]) -> "Conditions":
-        return Conditions(*(column[order] for column in vars(self).values()))
-
     def describe(self, i: int) -> str:
         name = derivative_name(self.orders[i])
         return f"{name}({self.locations[i]:.12g}) = {self.values[i]:.12g}"

@@ -43,7 +43,7 @@ class Squared(Loss):
     """(q - Q)²"""
 
     label = "Squared"
-    decides = "the posterior mean"
+    decides = "the mean"
 
     def risk(self, sd: Array) -> Array:
         return sd**2
@@ -56,7 +56,7 @@ class Pinball(Loss):
     """τ (Q - q) if q is too low, and (1 - τ) (q - Q) if it is too high."""
 
     label = "Pinball"
-    decides = "a posterior quantile"
+    decides = "the τ quantile"
 
     def shift(self, sd: Array) -> Array:
         return ndtri(self.quantile) * sd
@@ -79,7 +79,7 @@ class Absolute(Loss):
     """|q - Q|, which is twice the pinball loss at τ = ½."""
 
     label = "Absolute"
-    decides = "the posterior median"
+    decides = "the median"
 
     def risk(self, sd: Array) -> Array:
         return 2 * _MEDIAN.risk(sd)
@@ -92,7 +92,7 @@ class Linex(Loss):
     """exp(a (q - Q)) - a (q - Q) - 1. With a > 0, too high costs more than too low."""
 
     label = "LINEX"
-    decides = "the mean, moved to the cheaper side"
+    decides = "mean − a var / 2"
 
     def shift(self, sd: Array) -> Array:
         return -self.asymmetry * sd**2 / 2

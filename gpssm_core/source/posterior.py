@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from gpssm_core.arrays import Array
@@ -48,14 +48,17 @@ def gram_matrix(kernel: Stationary, seen: Conditions) -> Array:
     return gram
 
 
-def _pivoted_cholesky(
-    covariance: Array, scale: Array, tolerance: float
-) -> tuple[Array, NDArray[np.int_]]:
-    """Of the variables divided by `scale`: the columns up to the rank, and the rows' order."""
-    scaled = covariance / scale
-    scaled /= scale[:, None]
-    packed, pivots, rank, _ = lapack.dpstrf(scaled.T, tolerance, True, overwrite_a=True)
-    return packed[:, :rank], pivots - 1
+def _sample(covariance: Array, tolerance: float, count: int, rng: np.random.Generator) -> Array:
+    """Zero-mean draws, one a column. It overwrites `covariance`."""
+    # Pivoting stops at the numerical rank, so no jitter roughens the draws.
+    packed, pivots, rank, _ = lapack.dpstrf(covariance.T, tolerance, True, overwrite_a=True)
+    factor = np.tril(packed[:, :rank])[np.argsort(pivots)]
+    if rank > _LOW_RANK:
+        return factor @ rng.standard_normal((rank, count))
+    # The symmetric root does not depend on the pivots, so a small change of a hyperparameter
+    # moves each draw a little, where it would otherwise replace it.
+    left, sizes, _ = np.linalg.svd(factor, full_matrices=False)
+    return (left * sizes) @ (left.T @ rng.standard_normal((count, len(factor))).T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +75,7 @@ class Solution:
         if len(seen) == 0:
             nothing = Conditioned(np.empty(0), np.empty((0, 0)), np.empty(0), 0.0, 0.0)
             return cls(kernel, prior_mean, seen, nothing)
-        gram = gram_matrix(kernel, seen)
-        # The most telling conditions go first. With close exact neighbours first, the whitening
-        # is huge where it matters, and rounding swamps small posterior variances.
-        ranking = _pivoted_cholesky(gram, np.sqrt(gram.diagonal() + seen.noise_sd**2), 0)[1]
-        gram, seen = gram[np.ix_(ranking, ranking)], seen.reordered(ranking)
-        values = seen.centred(prior_mean)
+        gram, values = gram_matrix(kernel, seen), seen.centred(prior_mean)
         solution = cls(kernel, prior_mean, seen, condition(gram, values, seen.noise_sd**2))
         solution._check_exact_conditions(gram, values)
         return solution
@@ -128,18 +126,11 @@ class Solution:
         count = whole_number("count", count, 1, MAX_DRAWN // len(mean))
         sds = [self.kernel.derivative(0.0, 0.0, j, j) ** 0.5 for j in range(order + 1)]
         scale = np.repeat(sds, len(mean) // len(sds))
-        # Pivoting stops at the numerical rank, so no jitter roughens the draws.
+        covariance /= scale
+        covariance /= scale[:, None]
         tolerance = noise_floor(len(self.conditions) + 1)
-        packed, pivots = _pivoted_cholesky(covariance, scale, tolerance)
-        factor, rng = np.tril(packed)[np.argsort(pivots)], random_generator(seed)
-        if factor.shape[1] <= _LOW_RANK:
-            # The symmetric root does not depend on the pivots, so that a small change of a
-            # hyperparameter moves each draw a little, where it would otherwise replace it.
-            left, _, right = np.linalg.svd(factor, full_matrices=False)
-            normals = right.T @ (left.T @ rng.standard_normal((len(mean), count)))
-        else:
-            normals = rng.standard_normal((factor.shape[1], count))
-        return (mean + scale * (factor @ normals).T).reshape(count, order + 1, -1)
+        spread = _sample(covariance, tolerance, count, random_generator(seed))
+        return (mean + scale * spread.T).reshape(count, order + 1, -1)
 
     def _check_exact_conditions(self, gram: Array, values: Array) -> None:
         """The noise floor lets any conditions through, so see whether the exact ones were met."""

@@ -103,7 +103,7 @@ _cell = partial(Number, help="", lowest=-LARGEST, highest=LARGEST)
 CONDITIONS = Rows(
     key="obs",
     label="Conditions",
-    help="Or click on y or y′. An sd of 0 is exact.",
+    help="Or click on y or y′. An sd of 0 is exact, and a blank one is the common noise sd.",
     columns=(
         _cell(key="u", label="at u"),
         _cell(key="derivative", label="deriv.", default=0, lowest=0, highest=MAX_ORDER, whole=True),
@@ -174,7 +174,7 @@ _PROBLEM = (
     ),
     Fittable(
         key="sn",
-        label="Noise sd",
+        label="Common noise sd",
         help="Of rows with no sd. Type auto to fit it.",
         lowest=0,
         slider=(0, 0.5, 0.005),

@@ -58,13 +58,9 @@ def source_panel(view: View) -> Content:
 
 def risks_panel(view: View) -> Content:
     result, candidate = inferred(view), view["candidate"]
-    settings = {
-        "pinball": f", τ = {number(view['tau'])}",
-        "linex": f", a = {number(view['linex'])}",
-    }
     decided = {key: result.with_loss(key) for key in LOSSES}
     columns = {"Bayes risk": [each.risk for each in decided.values()]}
-    verdict = "No source has a lower expected loss than Q*. Type your own to see what it costs."
+    verdict = "Q* has the least expected loss. Type a candidate to compare."
     actions = (Action(f"Try {preset(view).candidate}", {"candidate": preset(view).candidate}),)
     if candidate:
         scores = {key: each.score(candidate) for key, each in decided.items()}
@@ -76,7 +72,7 @@ def risks_panel(view: View) -> Content:
             f"which is {number(own.regret)} more than Q*."
         )
         actions = (Action("Clear the candidate", {"candidate": None}),)
-    labels = [loss.label + settings.get(key, "") for key, loss in LOSSES.items()]
+    labels = [loss.label for loss in LOSSES.values()]
     rows = [
         [label, loss.decides, *map(number, values)]
         for label, loss, *values in zip(labels, LOSSES.values(), *columns.values(), strict=True)
@@ -85,9 +81,10 @@ def risks_panel(view: View) -> Content:
         verdict,
         table=Table(["Loss", "Q* is", *columns], rows),
         actions=actions,
-        equation=r"Q^* = \arg\min_q \sum_u \mathrm{E}[\,\mathrm{loss}(q(u), Q(u)) \mid "
+        equation=r"Q^* = \underset{q}{\text{arg min}} \sum_u \mathrm{E}[\,\mathrm{loss}(q(u), Q(u)) \mid "
         r"\text{conditions}\,]",
         caption=f"Each figure is a sum over the {len(result.u):,} grid points. "
+        f"Pinball has τ = {number(view['tau'])}, and LINEX has a = {number(view['linex'])}. "
         "Regret is the expected loss less the Bayes risk.",
         numbers={"risks": {"loss": labels, **columns}},
     )
@@ -138,4 +135,4 @@ def _equation(view: View) -> str:
 def _chosen(result: SourceResult) -> dict[str, str]:
     values = {"ell": result.lengthscale, "sf": result.signal_sd, "sn": result.noise_sd}
     values["mean"] = result.solution.prior_mean
-    return {key: f"{value:.3g}" for key, value in values.items()}
+    return {key: f"{value:.2g}" for key, value in values.items()}
