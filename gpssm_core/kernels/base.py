@@ -47,6 +47,11 @@ class Kernel(ABC):
     def growth(self) -> int | None:
         """Far out, the prior sd grows like |x| to this power. None if unknown."""
 
+    @property
+    def falls_with_distance(self) -> bool:
+        """Whether k is known to be positive, and to fall as a and b part along any axis."""
+        return False
+
     @abstractmethod
     def __call__(self, a: Array, b: Array) -> Array:
         """The covariances, (k, m)."""

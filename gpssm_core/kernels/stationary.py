@@ -65,6 +65,10 @@ class Stationary(Kernel):
     def growth(self) -> int:
         return 0
 
+    @property
+    def falls_with_distance(self) -> bool:
+        return True
+
     def distances(self, a: Array, b: Array) -> Array:
         """Squared scaled distances, from differences so that nothing cancels."""
         squares = cdist(a / self.lengthscale, b / self.lengthscale, "sqeuclidean")

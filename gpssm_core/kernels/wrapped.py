@@ -48,6 +48,12 @@ class Wrapped(Kernel):
         return 0 if self.stationary else None
 
     @property
+    def falls_with_distance(self) -> bool:
+        factors = [factor for product in _expand(self.inner) for factor in product.factors]
+        falling = (sk.RBF, sk.Matern, sk.RationalQuadratic)
+        return self.stationary and all(type(factor) in falling for factor in factors)
+
+    @property
     def signal_sd(self) -> float:
         """The prior sd at the origin, which is that everywhere if the kernel is stationary."""
         return float(np.sqrt(self.diagonal(np.zeros((1, self.n_states)))[0]))

@@ -7,13 +7,20 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import finite_array, random_generator, state_rows, state_vector, whole_number
+from gpssm_core.checks import (
+    InputError,
+    finite_array,
+    random_generator,
+    state_rows,
+    whole_number,
+)
 from gpssm_core.dynamics import transition
 from gpssm_core.model import GPSSM
 from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import MAX_SAMPLES, MAX_STEPS, run_chain
 from gpssm_core.stability.analysis import moment_centre
 from gpssm_core.stability.regions import Box
+from gpssm_core.transfer.grid import Mask
 
 
 def lyapunov_drift(model: GPSSM, x: ArrayLike, noise: bool = True) -> Array:
@@ -35,7 +42,7 @@ class DriftMap:
     intervals: Array | None
 
     @property
-    def not_negative(self) -> Array:
+    def not_negative(self) -> Mask:
         return self.values >= 0
 
 
@@ -80,12 +87,18 @@ def simulate_second_moment(
     samples: int = 1000,
     seed: int = 0,
 ) -> Array:
-    """E|x_k - centre|² for k = 0 ... steps. It is inf from the step at which a path escapes."""
-    start, centre = state_vector("x0", x0, model.n_states), moment_centre(model)
+    """E|x_k - centre|² for k = 0 ... steps. It is inf from the step at which a path escapes.
+
+    `x0` is one start, or rows of starts among which the samples are shared.
+    """
+    rows, centre = state_rows("x0", x0, model.n_states), moment_centre(model)
     steps = whole_number("steps", steps, 1, MAX_STEPS)
-    starts = np.tile(start, (whole_number("samples", samples, 2, MAX_SAMPLES), 1))
+    samples = whole_number("samples", samples, 2, MAX_SAMPLES)
+    if not len(rows):
+        raise InputError("x0 has no rows. Give at least one start.")
+    starts = rows[np.arange(samples) * len(rows) // samples]
     moments = np.full(steps + 1, np.inf)
-    moments[0] = ((start - centre) ** 2).sum()
+    moments[0] = ((starts - centre) ** 2).mean(axis=0).sum()
     for k, x in enumerate(run_chain(model, starts, steps, noise, random_generator(seed)), 1):
         if np.isnan(x).any():
             break

@@ -13,7 +13,7 @@ from scipy.special import gamma, gammaincc
 
 from gpssm_core.arrays import Array
 from gpssm_core.gp.posterior import GP
-from gpssm_core.kernels import Stationary
+from gpssm_core.kernels import Matern32, Matern52, Stationary
 
 HALVINGS = 64
 _ROUND_OFF = 1e-15
@@ -26,21 +26,22 @@ def mean_norm(gp: GP) -> float:
 
 
 class Envelope:
-    """For a kernel that falls with distance. Lengths are in the GP's own coordinates."""
+    """For any kernel that falls with distance along each axis. Lengths are the GP's own."""
 
-    def __init__(self, gp: GP, kernel: Stationary) -> None:
-        self.kernel, self.norm = kernel, mean_norm(gp)
-        self._total_weight = kernel.signal_sd * float(np.abs(gp.weights).sum())
-        self._tree = KDTree(gp.basis / kernel.lengthscale)
-        # A Matérn kernel has order smoothness + 1/2. It decays slowly, and gets closer limits.
-        self._order = kernel.smoothness + 0.5
+    def __init__(self, gp: GP) -> None:
+        self.gp, self.norm = gp, mean_norm(gp)
+        self.n = gp.basis.shape[1]
+        self._prior = float(gp.kernel.diagonal(gp.basis[:1])[0])
+        self._total_weight = self._prior**0.5 * float(np.abs(gp.weights).sum())
+        self._hull = np.array([gp.basis.min(axis=0), gp.basis.max(axis=0)])
 
-    def support(self, level: float) -> Array:
-        """(2, n): the corners of a box outside which the mean is below `level`."""
-        distances = np.geomspace(0.5, 200, 100)
-        margin = distances[np.argmax(self._mean_limit(distances, distances) <= level)]
-        corners = np.array([self._tree.mins - margin, self._tree.maxes + margin])
-        return corners * self.kernel.lengthscale
+    def support(self, level: float) -> Array | None:
+        """(2, n): the corners of a box outside which the mean is below `level`, if any."""
+        spread = np.ptp(self._hull, axis=0)
+        lengths = np.outer(np.geomspace(1e-4, 1e9, 200), np.where(spread > 0, spread, 1))
+        below = self._mean_limit(self._along_axes(lengths)).reshape(lengths.shape) <= level
+        margins = lengths[below.argmax(axis=0), np.arange(self.n)]
+        return self._hull + np.outer([-1, 1], margins) if below[-1].all() else None
 
     def interpolation_errors(self, sides: Array) -> Array:
         """(HALVINGS, n): e along each axis, for `sides` halved 0, 1, 2... times.
@@ -48,34 +49,74 @@ class Envelope:
         Halving again and again reaches every point of a segment, so the errors at the
         midpoints add up to a bound. That needs no derivative of the kernel.
         """
-        squares = np.outer(0.25 ** np.arange(HALVINGS), (sides / self.kernel.lengthscale) ** 2)
-        half, whole = self._correlation(squares / 4), self._correlation(squares)
-        at_midpoint = np.sqrt(np.maximum(1.5 - 2 * half + 0.5 * whole, 0) + _ROUND_OFF)
+        lengths = np.outer(0.5 ** np.arange(HALVINGS + 1), sides)
+        k = self._correlation(self._along_axes(lengths)).reshape(lengths.shape)
+        at_midpoint = np.sqrt(np.maximum(1.5 - 2 * k[1:] + 0.5 * k[:-1], 0) + _ROUND_OFF)
         return at_midpoint[::-1].cumsum(axis=0)[::-1]
 
     def on_boxes(self, low: Array, sides: Array, errors: Array) -> tuple[Array, Array]:
         """The largest |mean| and the mean's interpolation error on each box, (k,) each."""
-        low, sides = low / self.kernel.lengthscale, sides / self.kernel.lengthscale
-        gaps = np.maximum(low - self._tree.maxes, self._tree.mins - low - sides)
-        to_hull = np.linalg.norm(np.maximum(gaps, 0), axis=1)
-        diagonal = np.linalg.norm(sides, axis=1)
-        to_nearest = np.maximum(self._tree.query(low + sides / 2)[0] - diagonal / 2, to_hull)
-        if np.isfinite(self._order):
-            curvature = _matern_curvature(self._order, low.shape[1], to_hull)
-            errors = np.minimum(errors, curvature * diagonal**2 / 8)
-        return self._mean_limit(to_nearest, to_hull), self.norm * errors
+        return self._mean_limit(self._gaps(low, sides)), self.norm * errors
 
-    def _correlation(self, squares: Array) -> Array:
-        return self.kernel.profile(np.minimum(squares, 1e4))
+    def _gaps(self, low: Array, sides: Array) -> Array:
+        return np.maximum(np.maximum(low - self._hull[1], self._hull[0] - low - sides), 0)
 
-    def _mean_limit(self, to_nearest: Array, to_hull: Array) -> Array:
-        limit = np.minimum(self._total_weight * self._correlation(to_nearest**2), self.norm)
-        if np.isinf(self._order):
-            return limit
+    def _along_axes(self, lengths: Array) -> Array:
+        return (lengths[:, :, None] * np.eye(self.n)).reshape(-1, self.n)
+
+    def _correlation(self, offsets: Array) -> Array:
+        return self.gp.kernel(offsets, np.zeros((1, self.n)))[:, 0] / self._prior
+
+    def _mean_limit(self, gaps: Array) -> Array:
+        return np.minimum(self._total_weight * self._correlation(gaps), self.norm)
+
+
+class _Radial(Envelope):
+    """Also sees the empty space between training points."""
+
+    def __init__(self, gp: GP, kernel: Stationary) -> None:
+        super().__init__(gp)
+        self._lengthscale = kernel.lengthscale
+        self._tree = KDTree(gp.basis / kernel.lengthscale)
+
+    def on_boxes(self, low: Array, sides: Array, errors: Array) -> tuple[Array, Array]:
+        limit, slack = super().on_boxes(low, sides, errors)
+        to_centre = self._tree.query((low + sides / 2) / self._lengthscale)[0]
+        to_nearest = np.maximum(to_centre - self._length(sides) / 2, 0)
+        offsets = np.outer(to_nearest, np.eye(self.n)[0] * self._lengthscale)
+        return np.minimum(limit, self._total_weight * self._correlation(offsets)), slack
+
+    def _length(self, offsets: Array) -> Array:
+        return np.linalg.norm(offsets / self._lengthscale, axis=1)
+
+
+class _Matern(_Radial):
+    """A rough kernel decays slowly, but its mean is smooth away from the data."""
+
+    def __init__(self, gp: GP, kernel: Matern32 | Matern52) -> None:
+        super().__init__(gp, kernel)
+        self._order = kernel.smoothness + 0.5
+
+    def on_boxes(self, low: Array, sides: Array, errors: Array) -> tuple[Array, Array]:
+        curvature = _matern_curvature(self._order, self.n, self._length(self._gaps(low, sides)))
+        errors = np.minimum(errors, curvature * self._length(sides) ** 2 / 8)
+        return super().on_boxes(low, sides, errors)
+
+    def _mean_limit(self, gaps: Array) -> Array:
         # The share of the variance that a whole half-space of exact data would explain.
-        shape = 2 * self._order + self._tree.m - 1
-        explained = gammaincc(shape, 2 * np.sqrt(2 * self._order) * to_hull)
-        return np.minimum(limit, self.norm * np.sqrt(explained))
+        distance = np.sqrt(2 * self._order) * self._length(gaps)
+        explained = gammaincc(2 * self._order + self.n - 1, 2 * distance)
+        return np.minimum(super()._mean_limit(gaps), self.norm * np.sqrt(explained))
+
+
+def envelope(gp: GP) -> Envelope | None:
+    """None for a kernel that is not known to fall with distance, such as a periodic one."""
+    kernel = gp.kernel
+    if isinstance(kernel, Matern32 | Matern52):
+        return _Matern(gp, kernel)
+    if isinstance(kernel, Stationary):
+        return _Radial(gp, kernel)
+    return Envelope(gp) if kernel.falls_with_distance else None
 
 
 def _matern_curvature(order: float, n: int, distance: Array) -> Array:

@@ -64,7 +64,7 @@ def _starts(model: GPSSM, box: Array) -> Array:
         above = (model.predict_mean(x) > x)[:, 0]
         crossings = np.flatnonzero(above[1:] != above[:-1])
         return np.vstack([(x[crossings] + x[crossings + 1]) / 2, box.mean(axis=1)])
-    starts = np.random.default_rng(0).uniform(*box.T, (_STARTS, model.n_states))
+    starts = np.random.default_rng(0).uniform(box[:, 0], box[:, 1], (_STARTS, model.n_states))
     # At a fixed point, a lagged copy equals its source.
     for _ in model.shifts:
         starts[:, list(model.shifts)] = starts[:, list(model.shifts.values())]

@@ -72,7 +72,7 @@ def _with_start(axis: Axis, value: float) -> Axis:
 
 def _waiting(grid: Grid, event: Event) -> Array:
     if isinstance(event.region, Box):
-        return 1.0 - event.happened(grid.nodes)
+        return np.where(event.happened(grid.nodes), 0.0, 1.0)
     # A circle cuts through cells, and a share that changes linearly across each is second order.
     offsets = grid.nodes - event.region.centre
     distance = np.maximum(np.linalg.norm(offsets, axis=1), 1e-300)

@@ -9,7 +9,7 @@ from gpssm_core.model import GPSSM, LinearForm
 
 def _moment_map(slope: Array, variance: Array) -> Array:
     """M -> A M Aᵀ + diag(tr(Q_i M)) as a matrix on flattened M, with `variance` the Q_i."""
-    matrix = np.kron(slope, slope)
+    matrix = np.kron(slope, slope).astype(float)
     size = len(slope)
     matrix[np.arange(len(variance)) * (size + 1)] += variance.reshape(len(variance), -1)
     return matrix

@@ -36,7 +36,7 @@ class Passage:
     @property
     def times(self) -> Array:
         """The time of each entry of `probability`."""
-        return np.arange(len(self.probability)) * self.time_step
+        return np.arange(len(self.probability), dtype=float) * self.time_step
 
 
 def runaway_note(share: float) -> str:

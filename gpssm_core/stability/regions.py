@@ -21,7 +21,7 @@ class Box:
         low, high = _limits("lower", lower), _limits("upper", upper)
         if low.size != high.size and 1 not in (low.size, high.size):
             raise InputError(
-                f"lower has {low.size} values and upper has {high.size}. Give one of each per state."
+                f"lower has {low.size} values and upper has {high.size}. Give one per state."
             )
         low, high = np.broadcast_arrays(low, high)
         for i in np.flatnonzero(low >= high):

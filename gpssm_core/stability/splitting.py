@@ -43,8 +43,8 @@ def simulate_passage(
         done = event.happened(x) & ~lost
         going = ~(done | lost)
         escaped += weights[lost].sum() / _GROUPS
-        ended.append(np.bincount(group, weights * done, _GROUPS))
-        waiting.append(np.bincount(group, weights * going, _GROUPS))
+        for history, rows in ((ended, done), (waiting, going)):
+            history.append(np.bincount(group, weights * rows, _GROUPS).astype(float))
         if waiting[-1].max() < 1e-30:
             break
         if step >= steps and step % _CHECK_EVERY == 0:
@@ -53,8 +53,8 @@ def simulate_passage(
                 break
         x, weights, group = x[going], weights[going], group[going]
         nearness = event.nearness(x, np.average(x, axis=0, weights=weights), scale)
-        rows, weights = _resample(nearness, weights, group, rng)
-        x, group = x[rows], group[rows]
+        kept, weights = _resample(nearness, weights, group, rng)
+        x, group = x[kept], group[kept]
     return _summary(np.array(ended), np.array(waiting), escaped, steps)
 
 

@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from gpssm_core.arrays import Array
 from gpssm_core.gp.posterior import GP
-from gpssm_core.kernels import Stationary
 from gpssm_core.model import GPSSM
 from gpssm_core.progress import checkpoint
-from gpssm_core.stability.envelope import HALVINGS, Envelope, mean_norm
+from gpssm_core.stability.envelope import HALVINGS, Envelope, envelope, mean_norm
 
 # The search aims for the close gap, and settles for the other once that has proved costly.
 _CLOSE_GAP, _ACCEPTED_GAP = 0.002, 0.04
@@ -39,7 +38,7 @@ class _Boxes(NamedTuple):
     axis: NDArray[np.intp]  # (k,): where a split gains most
 
     def take(self, rows: NDArray[np.intp]) -> "_Boxes":
-        return _Boxes(*(column[rows] for column in self))  # type: ignore[arg-type]
+        return _Boxes._make(np.asarray(column)[rows] for column in self)
 
 
 class _Objective:
@@ -86,8 +85,9 @@ class _Objective:
 def second_moment_supremum(model: GPSSM, copies: Mapping[int, int]) -> Supremum:
     """About `y_offset` and without noise, counting each learned state `copies[state]` times."""
     objective, n = _Objective(model, copies), model.n_states
-    pairs = [(gp, gp.kernel) for gp in objective.gps if isinstance(gp.kernel, Stationary)]
-    fades = len(pairs) == len(copies)
+    envelopes = [found for gp in objective.gps if (found := envelope(gp))]
+    supports = [box for e in envelopes if (box := e.support(_CLOSE_GAP**0.5)) is not None]
+    fades = len(supports) == len(copies)
     if fades:
         # Far from the data, only the prior variance is left.
         objective.found = float(objective.size.sum())
@@ -95,15 +95,14 @@ def second_moment_supremum(model: GPSSM, copies: Mapping[int, int]) -> Supremum:
         objective.climb()
     bound = objective.ceiling()
     if fades and n in _MOST_SPLITS:
-        bound = min(bound, _Search(objective, [Envelope(*pair) for pair in pairs]).run())
+        bound = min(bound, _Search(objective, envelopes, np.array(supports)).run())
     return Supremum(objective.found, float(max(bound, objective.found)) * _MARGIN)
 
 
 class _Search:
-    def __init__(self, objective: _Objective, envelopes: list[Envelope]) -> None:
+    def __init__(self, objective: _Objective, envelopes: list[Envelope], supports: Array) -> None:
         self.objective, self.envelopes = objective, envelopes
         self.n = objective.inputs.shape[1]
-        supports = np.array([e.support(np.sqrt(_CLOSE_GAP)) for e in envelopes])
         self.origin = supports[:, 0].min(axis=0)
         self.sides = supports[:, 1].max(axis=0) - self.origin
         self.errors = np.stack([e.interpolation_errors(self.sides) for e in envelopes], axis=-1)
@@ -127,7 +126,7 @@ class _Search:
             rows = rows[np.argsort(-boxes.upper[rows], kind="stable")]
             count = max(_BATCH, len(rows) // 8)
             halves, waiting = self._split(boxes.take(rows[:count])), boxes.take(rows[count:])
-            boxes = _Boxes(*map(np.concatenate, zip(halves, waiting, strict=True)))
+            boxes = _Boxes._make(map(np.concatenate, zip(halves, waiting, strict=True)))
             splits += len(halves.upper) // 2
 
     def _evaluate(self, points: Array) -> Array:
@@ -154,8 +153,8 @@ class _Search:
         error = by_axis.sum(axis=1)
         limits, slack = np.ones((*error.shape, 2)), np.stack([error, error], axis=-1)
         box = self.origin + self.sides * low, self.sides * 0.5**halvings
-        for j, envelope in enumerate(self.envelopes):
-            limits[:, j, 0], slack[:, j, 0] = envelope.on_boxes(*box, error[:, j])
+        for j, limiter in enumerate(self.envelopes):
+            limits[:, j, 0], slack[:, j, 0] = limiter.on_boxes(*box, error[:, j])
         highest = corners.max(axis=1)
         capped = highest + slack > limits
         raised = np.where(capped[:, None], limits[:, None], corners + slack[:, None])
