@@ -3,7 +3,7 @@
 from gpssm_ui.layout import register_page
 from gpssm_ui.model_params import MODEL_PARAMS
 from gpssm_ui.page import Page, Panel
-from gpssm_ui.trajectories.checks import methods_panel, shape_panel
+from gpssm_ui.trajectories.checks import methods_panel, shape_panel, widths_panel
 from gpssm_ui.trajectories.forecast import forecast_panel
 from gpssm_ui.trajectories.keys import PREDICTION_PARAMS
 from gpssm_ui.trajectories.script import script
@@ -15,7 +15,8 @@ PAGE = Page(
     panels=(
         Panel("tubes", "Tubes", forecast_panel),
         Panel("shape", "Is it Gaussian?", shape_panel),
-        Panel("methods", "Do the methods agree?", methods_panel),
+        Panel("widths", "Do the methods agree?", widths_panel),
+        Panel("methods", "The five methods", methods_panel, wide=True),
     ),
     script=script,
 )

@@ -83,7 +83,7 @@ def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tu
 def _outside(request: Request, mean: Array, cov: Array) -> Array:
     """The mass beyond the training box, as if the states left it independently."""
     sd = np.sqrt(cov.diagonal(axis1=1, axis2=2))
-    lower, upper = request.model.region.T
+    lower, upper = request.data_box
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         inside = ndtr((upper - mean) / sd) - ndtr((lower - mean) / sd)
     return 1 - np.where(sd > 0, inside, (lower <= mean) & (mean <= upper)).prod(axis=1)

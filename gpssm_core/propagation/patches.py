@@ -5,7 +5,6 @@ through a few dozen answers serves them all, for as long as they stay in its box
 where its highest terms show it to be accurate; elsewhere the GP answers for itself.
 """
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics, noise_variance
-from gpssm_core.gp.posterior import blocks
+from gpssm_core.gp.chebyshev import Series
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation.scales import shortest_lengthscale
 
@@ -38,25 +37,6 @@ def patched(model: Dynamics, noise: bool, samples: int) -> Dynamics:
     return _Patched(model, noise_variance(model, noise), lengthscale, sizes) if sizes else model
 
 
-@dataclass(frozen=True, eq=False)
-class _Patch:
-    centre: Array  # (n, 1)
-    half_width: Array  # (n, 1)
-    coefficients: Array  # n means then n variances, (2n, size, ..., size)
-
-    def __call__(self, unit: Array) -> Array:
-        """Means and variances, (2n, k), at the columns of `unit`, which lie in [-1, 1]."""
-        size = self.coefficients.shape[1]
-        values = np.empty((len(self.coefficients), unit.shape[1]))
-        for columns in blocks(unit.shape[1], self.coefficients.size // size // 2):
-            terms = chebvander(unit[:, columns], size - 1).mT
-            partial = self.coefficients.reshape(-1, size) @ terms[-1]
-            for axis in terms[-2::-1]:
-                partial = np.einsum("isk,sk->ik", partial.reshape(-1, *axis.shape), axis)
-            values[:, columns] = partial
-        return values
-
-
 class _Patched:
     """Dynamics that remember their last patch, and so belong to one run."""
 
@@ -64,33 +44,26 @@ class _Patched:
         self.n_states, self.noise_sd, self.region = model.n_states, model.noise_sd, model.region
         self.shifts, self.growth = model.shifts, model.growth
         self._model, self._noise, self._lengthscale, self._sizes = model, noise, lengthscale, sizes
-        self._patch: _Patch | None = None
+        self._patch: Series | None = None
         self._first_size, self._resting = 0, 0
 
     def predict(self, x: ArrayLike) -> tuple[Array, Array]:
         columns = np.asarray(x).T.copy()
-        unit = self._in_patch(columns)
-        if unit is None:
-            self._patch = self._next_patch(columns)
-            unit = self._in_patch(columns)
-        if unit is None or self._patch is None:
+        lowest, highest, patch = columns.min(axis=1), columns.max(axis=1), self._patch
+        if patch is None or not patch.covers(np.array([lowest, highest])).all():
+            self._patch = patch = self._next_patch(lowest, highest)
+        if patch is None:
             return self._model.predict(x)
-        mean, variance = np.split(self._patch(unit), 2)
+        values = patch(columns.T)
+        mean, variance = values[: self.n_states], values[self.n_states :]
         for i, source in self.shifts.items():
             mean[i] = columns[source]
-        return mean.T, np.maximum(variance, 0).T
+        return mean.T, np.maximum(variance, 0, out=variance).T
 
-    def _in_patch(self, columns: Array) -> Array | None:
-        if self._patch is None:
-            return None
-        unit = (columns - self._patch.centre) / self._patch.half_width
-        return unit if np.abs(unit).max() <= 1 else None
-
-    def _next_patch(self, columns: Array) -> _Patch | None:
+    def _next_patch(self, lowest: Array, highest: Array) -> Series | None:
         if self._resting:
             self._resting -= 1
             return None
-        lowest, highest = columns.min(axis=1), columns.max(axis=1)
         half_width = _ROOM * (highest - lowest) / 2 + 1e-3 * np.ptp(self.region, axis=1)
         # Nodes further apart than a lengthscale could miss a bump and still look converged.
         fewest = max(self._first_size, 4 * (half_width / self._lengthscale).max())
@@ -101,7 +74,7 @@ class _Patched:
         self._first_size, self._resting = 0, _REST
         return None
 
-    def _fit(self, centre: Array, half_width: Array, size: int) -> _Patch | None:
+    def _fit(self, centre: Array, half_width: Array, size: int) -> Series | None:
         n = self.n_states
         nodes, transform, highest_terms = _chebyshev(size, n)
         mean, variance = self._model.predict(centre + half_width * nodes)
@@ -113,7 +86,7 @@ class _Patched:
         tail = (np.abs(coefficients).reshape(2 * n, -1) @ highest_terms).reshape(2, n)
         if not (tail <= allowed)[:, list(self._model.learned)].all():
             return None
-        return _Patch(centre[:, None], half_width[:, None], coefficients.reshape(-1, *[size] * n))
+        return Series(centre, half_width, coefficients.reshape(-1, *[size] * n))
 
 
 @cache

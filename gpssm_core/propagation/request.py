@@ -9,6 +9,8 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.dynamics import Dynamics
 
+_MARGIN = 0.03
+
 
 @dataclass(frozen=True, eq=False)
 class Request:
@@ -22,6 +24,12 @@ class Request:
     noise: bool
     samples: int
     seed: int
+
+    @property
+    def data_box(self) -> Array:
+        """Lower and upper corners, (2, n), with a margin so that grazing a side is not leaving."""
+        region = self.model.region
+        return region.T + _MARGIN * np.outer([-1, 1], np.ptp(region, axis=1))
 
 
 def start_covariance(value: ArrayLike | None, n: int) -> Array:

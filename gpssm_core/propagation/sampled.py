@@ -27,7 +27,7 @@ def sampled_tube(request: Request, starts: Array, later: Iterable[Array]) -> Tub
     quantiles = np.full((rows, n, len(LEVELS)), np.nan)
     paths = np.full((min(count, KEPT_PATHS), rows, n), np.nan)
     outside, escaped = np.ones(rows), 0.0
-    lower, upper = request.model.region.T[:, :, None]
+    lower, upper = request.data_box[:, :, None]
     for steps, x in _batches(chain([starts], later), max(_BATCH // starts.size, 1)):
         paths[:, steps] = x[..., :KEPT_PATHS].transpose(2, 0, 1)
         outside[steps] = 1 - ((lower <= x) & (x <= upper)).all(axis=1).sum(axis=1) / count

@@ -35,7 +35,7 @@ class Tube:
     method: str
     mean: Array  # (steps + 1, n)
     cov: Array  # (steps + 1, n, n)
-    # The probability of lying outside the training box, (steps + 1,).
+    # The probability of lying outside the training box, by over 3% of its width, (steps + 1,).
     outside: Array
     # Sampled methods only. Moments and quantiles are those of the paths that have not escaped.
     samples: int = 0
@@ -58,6 +58,11 @@ class Tube:
     @property
     def last_step(self) -> int:
         return int(np.isfinite(self.mean).all(axis=1).sum()) - 1
+
+    @property
+    def strays(self) -> bool:
+        """Whether a part of the prediction worth mentioning has no data behind it."""
+        return self.leaves_data_at is not None or bool((self.outside >= 0.05).any())
 
     @property
     def sd(self) -> Array:

@@ -25,7 +25,8 @@ def judged(tube: Tube, request: Request, check: bool) -> Tube:
     """`tube` with its diagnostics and verdicts filled in."""
     if not tube.samples and check and may_deform(tube, request):
         smaller = replace(request, method="monte_carlo", samples=_CHECK_SAMPLES)
-        tube = replace(tube, simulation=monte_carlo.carry(smaller))
+        simulation = monte_carlo.carry(smaller)
+        tube = replace(tube, simulation=simulation, outside=simulation.outside)
     sampled = tube.simulation or tube
     if sampled.samples >= ENOUGH_SAMPLES:
         misleads_at = first_misleading_step(tube, sampled)
@@ -37,7 +38,7 @@ def judged(tube: Tube, request: Request, check: bool) -> Tube:
 
 def _leaves_data_at(tube: Tube, request: Request) -> int | None:
     """When half the mass is outside the training box, or the centre is in a gap within it."""
-    gone, model = (tube.simulation or tube).outside >= 0.5, request.model
+    gone, model = tube.outside >= 0.5, request.model
     if isinstance(model, GPSSM):
         # The mean of a split cloud can lie in a gap that no path visits.
         usable = slice(tube.last_step + 1 if tube.misleads_at is None else tube.misleads_at)
@@ -48,16 +49,16 @@ def _leaves_data_at(tube: Tube, request: Request) -> int | None:
 
 
 def _on_data(tube: Tube) -> Iterator[str]:
-    outside = np.nanmax((tube.simulation or tube).outside)
     if tube.leaves_data_at == 0:
         yield "The start lies outside the training data, so the tube is the kernel's guess."
     elif tube.leaves_data_at is not None:
         yield (
             f"The prediction leaves the training data at step {tube.leaves_data_at}: "
-            "from there on it is the kernel's guess."
+            "out there, it is the kernel's guess."
         )
-    elif outside >= 0.05:
-        yield f"Up to {outside:.0%} of the prediction lies outside the training data."
+    elif tube.strays:
+        most = np.nanmax(tube.outside)
+        yield f"Up to {most:.0%} of the prediction lies outside the training data."
     else:
         yield "The prediction stays within the training data."
 
@@ -72,8 +73,8 @@ def _on_shape(tube: Tube, request: Request) -> Iterator[str]:
     split, model = tube.split, request.model
     name = model.names[split.state] if isinstance(model, GPSSM) else f"state {split.state + 1}"
     yield (
-        f"{opening}: the samples split, and at step {split.step} {name} is in a lower group "
-        f"{split.share_below:.0%} of the time and in an upper one {1 - split.share_below:.0%}."
+        f"{opening}: the samples split, and at step {split.step} {name} is in two groups "
+        f"of {split.share_below:.0%} and {1 - split.share_below:.0%}."
     )
 
 

@@ -24,8 +24,8 @@ LORENZ = System(
     region=np.array([[-28.0, 28.0], [-28.0, 28.0], [-3.0, 53.0]]),
     m=512,
     noise_sd=0.2,
-    x0=(-6.0, -8.0, 22.0),
-    steps=150,
+    x0=(5.0, 0.0, 30.0),
+    steps=100,
     parameters=(
         Parameter("rho", "ρ", "The heating. Chaos sets in near 24.", 28.0, 0.0, 35.0, 0.5),
         time_step_parameter(0.03, highest=0.1, step=0.01),

@@ -25,7 +25,7 @@ from gpssm_ui.figures.base import (
 from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, tamed
 from gpssm_ui.params import write_number
 
-_ARROWS, _SHADES, _ELLIPSES = 15, 36, 16
+_ARROWS, _SHADES, _ELLIPSES = 14, 32, 14
 _MOST_POINTS = 400
 _REACH = 1.0
 
@@ -54,12 +54,12 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     if training.data:
         seen = training.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[:, plane].T
         traces.append(points(seen[0], seen[1], faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
-    if scene.first.misleads_at is not None:
+    if scene.first.split:
         paths = training.to_data(scene.paths[:8])[..., plane]
         traces.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
     ellipses = fit(_ellipses(scene, scene.first, plane))
     fill = {"fill": "toself", "fillcolor": faded(MODEL, 0.1)}
-    traces.append(lines(*ellipses, faded(MODEL, 0.6), **fill))
+    traces.append(lines(*ellipses, faded(MODEL, 0.6), "2σ ellipses", **fill))
     colours = method_colours([tube.method for tube in scene.tubes])
     for tube, centre in reversed([*zip(scene.tubes, centres, strict=True)]):
         traces.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))
@@ -83,11 +83,12 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
 
 def _around(side: Array) -> Array:
     """A side of the training box, with room to see the uncertainty grow beyond it."""
-    lowest, highest = side + 0.12 * np.ptp(side) * np.array([-1, 1])
-    return np.array([max(lowest, 0) if side[0] >= 0 else lowest, highest])
+    return side + 0.1 * np.ptp(side) * np.array([-1, 1])
 
 
-def _grid(scene: Scene, plane: list[int], limits: Limits, count: int) -> tuple[Array, Array, Array, np.ndarray]:
+def _grid(
+    scene: Scene, plane: list[int], limits: Limits, count: int
+) -> tuple[Array, Array, Array, np.ndarray]:
     """Cell centres along each axis, their model states row by row, and which the scales admit."""
     across, up = limits[:, :1] + np.ptp(limits, axis=1)[:, None] * (np.arange(count) + 0.5) / count
     states = np.tile(scene.start, (count**2, 1))
@@ -107,7 +108,8 @@ def _uncertainty(scene: Scene, plane: list[int], limits: Limits) -> Trace:
     if decades.size:
         shade[admitted] = (decades - decades.min()) / max(np.ptp(decades), 1)
     z = np.round(100 * shade).astype(int).reshape(_SHADES, _SHADES)
-    style = {"zsmooth": "fast", "zmin": 0, "zmax": 100, "hoverinfo": "skip", "opacity": 0.45}
+    style = {"zsmooth": "fast", "zmin": 0, "zmax": 100, "hoverinfo": "skip"}
+    style["colorscale"] = [[0, faded(MUTED, 0)], [1, faded(MUTED, 0.4)]]
     return shading(across, up, z, MUTED, name="Model uncertainty", **style)
 
 

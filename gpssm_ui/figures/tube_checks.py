@@ -58,12 +58,12 @@ def widths_against_time(
         traces.append(line(steps, widths[label][1:], colours[tube.method], label, 1.8, dash))
     every = np.concatenate([width[1:] for width in widths.values()])
     every = every[every > 0]
-    wide_range = every.size and every.max() > 30 * every.min()
+    wide_range = every.size and every.max() > 300 * every.min()
     scale = {"type": "log"} if wide_range else {"rangemode": "tozero"}
     drawn = figure(
         traces,
         training.names[0],
         xaxis=axis(step_title(training)),
-        yaxis=axis(f"width of the 95% band of {training.names[0]}", **scale),
+        yaxis=axis("width of the 95% band", **scale),
     )
     return drawn, widths

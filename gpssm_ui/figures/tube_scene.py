@@ -12,7 +12,7 @@ from gpssm_core.systems import Trajectory
 from gpssm_ui.figures.base import AFTER, BEFORE, DATA, EXTRA, INK, MODEL, faded
 from gpssm_ui.subject import Subject
 
-PATHS = faded(AFTER, 0.5)
+PATHS = faded(AFTER, 0.45)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,8 @@ class Scene:
                 ends += (
                     [*np.clip([low, high], lowest - size, highest + size)] if wild else [low, high]
                 )
-        return rounded_out(min(ends), max(ends), size)
+        bottom, top = rounded_out(min(ends), max(ends), size)
+        return max(bottom, self.training.scales[state].lowest - 0.01 * top), top
 
 
 def rounded_out(low: float, high: float, fallback: float) -> tuple[float, float]:

@@ -1,13 +1,13 @@
 """The slower panels: the samples' real shape, and all methods side by side."""
 
 import numpy as np
+from scipy.special import ndtri
 
-from gpssm_core.propagation import METHODS
-from gpssm_core.propagation.tube import TWO_SIGMA
+from gpssm_core.propagation import METHODS, Tube
 from gpssm_ui.content import Action, Content, Table
 from gpssm_ui.figures.tube_checks import cross_section, widths_against_time
 from gpssm_ui.subject import subject
-from gpssm_ui.trajectories.forecast import final_label, final_range
+from gpssm_ui.trajectories.forecast import final_label, final_range, shape_text
 from gpssm_ui.trajectories.results import true_trajectory, tube
 from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
@@ -27,51 +27,66 @@ def shape_panel(view: View) -> Content | None:
     mean, sd, name = first.mean[step, state], first.sd[step, state], training.names[state]
     if split and split.step == step:
         lower, upper = training.scales[state].to_data(split.centres)
-        low, high = (number(centre, 2, spread=upper - lower) for centre in (lower, upper))
+        low, high = (number(centre, spread=upper - lower) for centre in (lower, upper))
         verdict = (
             f"At step {step} the samples of {name} form two groups: {percent(split.share_below)} "
             f"near {low} and {percent(1 - split.share_below)} near {high}."
         )
     else:
-        within = np.diff(sampled.cdf(step, state, [mean - 2 * sd, mean + 2 * sd])).item()
+        half, most = (
+            percent(np.diff(sampled.cdf(step, state, mean + reach * sd * np.array([-1, 1]))).item())
+            for reach in (ndtri(0.75), 2)
+        )
         verdict = (
-            f"At step {step}, {percent(within)} of the samples of {name} lie within the "
-            f"Gaussian's 2σ, where {percent(TWO_SIGMA)} should."
+            f"At step {step}, the Gaussian's middle half holds {half} of the samples of {name}, "
+            f"and its 2σ band holds {most}."
         )
     figure, numbers = cross_section(training, first, sampled, step, state)
     return Content(
         verdict=verdict,
         figures=(figure,),
         caption=(
-            f"A cut across the tube: {sampled.samples:,} paths, against the Gaussian with the "
-            f"mean and variance of {METHODS[first.method].label.lower()}."
-        ).replace("monte carlo", "Monte Carlo"),
+            f"A cut across the tube: {sampled.samples:,} paths, against a Gaussian with the tube's "
+            "mean and variance."
+        ),
         numbers={"cross_section": numbers},
+    )
+
+
+def widths_panel(view: View) -> Content:
+    training = subject(view)
+    figure, widths = widths_against_time(training, _every_tube(view), view["method"])
+    return Content(
+        verdict=_agreement({label: width[-1] for label, width in widths.items()}),
+        figures=(figure,),
+        caption=f"How wide each method makes the tube of {training.names[0]}.",
+        numbers={"band_widths": {"step": np.arange(view["steps"] + 1), **widths}},
     )
 
 
 def methods_panel(view: View) -> Content:
     training, truth = subject(view), true_trajectory(view)
-    fewer = min(view["samples"], _COMPARED_SAMPLES)
-    tubes = {key: tube(view, key, None if key in view["method"] else fewer) for key in METHODS}
-    header = ["Method", final_label(training, 0), "95% band", *["Truth covered"] * bool(truth)]
+    header = ["Method", "What it does", final_label(training, 0), "95% band", "Gaussian shape"]
     rows = [
         [
-            METHODS[key].label,
+            METHODS[result.method].label,
+            METHODS[result.method].meaning,
             *final_range(result, training, 0)[1:],
+            shape_text(result),
             *([percent(result.coverage(truth.states).share)] if truth else []),
         ]
-        for key, result in tubes.items()
+        for result in _every_tube(view)
     ]
-    figure, widths = widths_against_time(training, list(tubes.values()), view["method"])
     return Content(
-        verdict=_agreement({label: width[-1] for label, width in widths.items()}),
-        figures=(figure,),
-        table=Table(header, rows),
+        verdict="The first three keep a Gaussian at every step; the last two follow sample paths.",
+        table=Table([*header, "Truth covered"] if truth else header, rows),
         actions=(Action("Overlay all five", {"method": ",".join(METHODS)}),),
-        caption=" ".join(f"{method.label}: {method.meaning}" for method in METHODS.values()),
-        numbers={"band_widths": {"step": np.arange(view["steps"] + 1), **widths}},
     )
+
+
+def _every_tube(view: View) -> list[Tube]:
+    fewer = min(view["samples"], _COMPARED_SAMPLES)
+    return [tube(view, key, None if key in view["method"] else fewer) for key in METHODS]
 
 
 def _agreement(widths: dict[str, float]) -> str:
@@ -81,6 +96,6 @@ def _agreement(widths: dict[str, float]) -> str:
     if widths[widest] <= 1.3 * widths[narrowest]:
         return "The five methods agree on the last step's band, to within 30%."
     return (
-        f"The methods disagree: the last step's band is {number(widths[widest], 2)} wide by "
-        f"{widest}, and {number(widths[narrowest], 2)} by {narrowest}."
+        f"The methods disagree: the last step's band is {number(widths[widest])} wide by "
+        f"{widest}, and {number(widths[narrowest])} by {narrowest}."
     )

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpssm_core.arrays import Array
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.propagation.shape import ENOUGH_SAMPLES
 from gpssm_core.systems import Trajectory
@@ -17,8 +18,8 @@ from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
 
 COVERED, LEAVES = "True trajectory covered", "Leaves the data"
-# Paths to draw: a few, or enough to show a shape that the tube misses.
-_FEW_PATHS, _MANY_PATHS = 6, 24
+# Paths to draw: a few, or enough to show a split.
+_FEW_PATHS, _MANY_PATHS = 5, 24
 
 
 def forecast_panel(view: View) -> Content:
@@ -32,10 +33,12 @@ def forecast_panel(view: View) -> Content:
         if scene.model.n_states > 2:
             caption += " Its arrows and shading hold the other states at the start's values."
     if training.system:
-        caption += f" {training.system.description} The true trajectory has no noise."
+        caption += " The true trajectory has no noise."
+    if any(result.samples for result in scene.tubes):
+        caption += " The centre of a sampled method is its median."
     return Content(
         verdict=_verdict(scene),
-        figures=(tubes_against_time(scene, shown_states(view)), beside),
+        figures=(tubes_against_time(scene, shown_states(view), _history(view)), beside),
         notes=_notes(scene, view),
         facts=_facts(first, scene.truth, view),
         caption=caption,
@@ -60,7 +63,7 @@ def final_range(result: Tube, training: Subject, state: int) -> tuple[float, str
     """The centre of a tube's last step in the data's units, then it and the 2σ band as text."""
     rows = [result.quantile(0.5), *result.band()]
     centre, lower, upper = (training.to_data(row[result.last_step])[state] for row in rows)
-    middle, low, high = (number(x, 2, spread=(upper - lower) / 4) for x in (centre, lower, upper))
+    middle, low, high = (number(x, spread=2.5 * (upper - lower)) for x in (centre, lower, upper))
     return float(centre), middle, f"{low} to {high}"
 
 
@@ -70,27 +73,38 @@ def _scene(view: View) -> Scene:
     runs = [run for result in tubes if (run := result.simulation or result).paths is not None]
     paths = (runs[0] if runs else tube(view, "monte_carlo", _FEW_PATHS)).paths
     assert paths is not None
-    count = _FEW_PATHS if tubes[0].misleads_at is None else _MANY_PATHS
+    count = _FEW_PATHS if tubes[0].split is None else _MANY_PATHS
     return Scene(subject(view), fitted_model(view), start(view), tubes, paths[:count], truth)
+
+
+def _history(view: View) -> Array | None:
+    """The unbroken observations that lead up to the start, when that is the last of them."""
+    data = subject(view).data
+    if data is None or view["x0"] is not None:
+        return None
+    last = data.stretch == data.stretch[-1]
+    return data.to_data(np.vstack([data.X[last], data.Y[-1]])[-1 - view["steps"] :])
 
 
 def _verdict(scene: Scene) -> str:
     first, truth = scene.first, scene.truth
     if first.leaves_data_at is None:
-        data = "stays within the training data" if first.outside.max() < 0.05 else ""
+        data = "" if first.strays else "stays within the data"
     elif first.leaves_data_at == 0:
-        data = "starts outside the training data"
+        data = "starts outside the data"
     else:
-        data = f"leaves the training data at step {first.leaves_data_at}"
+        data = f"leaves the data at step {first.leaves_data_at}"
     if truth is None:
         _, centre, band = final_range(first, scene.training, 0)
         answer = f"At step {first.last_step}, {scene.training.names[0]} is near {centre}"
         return f"{answer} (95%: {band})" + (f"; the prediction {data}." if data else ".")
     answer = first.coverage(truth.states).verdict.removesuffix(".")
     if truth.blow_up_step is not None:
-        finite = " but the tube stays finite" if first.last_step == first.steps else ""
-        covered = answer.replace("The tube", "it" if finite else "the tube")
-        answer = f"The true system blows up at step {truth.blow_up_step}{finite}: {covered}"
+        answer = f"The true system blows up at step {truth.blow_up_step}"
+        if first.last_step < first.steps:
+            return f"{answer}, and the prediction grows without bound too."
+        answer += ", but the tube stays finite"
+        return f"{answer}; it {data}." if data else f"{answer}."
     return f"{answer} and {data}." if data else f"{answer}."
 
 
@@ -102,7 +116,7 @@ def _notes(scene: Scene, view: View) -> tuple[Note, ...]:
         unsampled = not any(result.samples for result in scene.tubes)
         actions = (Action("Add Monte Carlo", overlay),) if unsampled else ()
         notes.append(Note(others.pop(0), "info" if first.samples else "warning", actions))
-    if first.outside.max() >= 0.05 or first.leaves_data_at is not None:
+    if first.strays:
         notes.append(Note(on_data))
     notes += [Note(text, "warning" if first.last_step < first.steps else "info") for text in others]
     return (*notes, *map(Note, scene.model.notes))

@@ -17,7 +17,7 @@ def _start(settings: Settings) -> dict[str, Any]:
     counts = {"counts": (state_count(settings),)}
     if is_simulated(settings):
         return counts | {"default": base_system(settings).x0}
-    return counts | {"help": "The last observation, newest value first, unless set."}
+    return counts | {"help": "The last observation, unless set."}
 
 
 def _steps(settings: Settings) -> dict[str, Any]:
@@ -37,7 +37,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
     Numbers(
         key="x0",
         label="Start",
-        help="One number per state, or click the right-hand figure.",
+        help="Type it, or click the second figure.",
         follows=STATE_KEYS,
         adapt=_start,
     ),
@@ -54,7 +54,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
     Choices(
         key="method",
         label="Methods",
-        help="The first is filled in; any others are drawn over it.",
+        help="Tick several to overlay them.",
         options={key: method.label for key, method in METHODS.items()},
         default=("moments",),
     ),

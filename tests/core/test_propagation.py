@@ -74,7 +74,7 @@ def test_the_plant_blows_up_but_the_tube_is_finite(method):
     correlation = tube.cov[1:, 0, 1] / tube.sd[1:].prod(axis=1)
     assert (np.abs(correlation) < 1 + 1e-14).all()
     assert tube.coverage(truth.states).share < 0.2
-    assert abs(tube.leaves_data_at - (np.abs(truth.states) > 3).any(axis=1).argmax()) <= 1
+    assert abs(tube.leaves_data_at - (np.abs(truth.states) > 3.18).any(axis=1).argmax()) <= 1
     assert f"leaves the training data at step {tube.leaves_data_at}" in tube.verdicts[0]
 
 
@@ -114,7 +114,7 @@ def test_quantile_bands_match_a_known_skewed_distribution():
     system = KnownMap(np.exp, 0.0, [-9, 9])
     tube = propagate(system, 0, 1, "monte_carlo", samples=100_000, x0_cov=1)
     np.testing.assert_allclose([edge[1, 0] for edge in tube.band()], np.exp([-2, 2]), rtol=0.03)
-    assert tube.outside[1] == pytest.approx(norm.sf(np.log(9)), rel=0.1)
+    assert tube.outside[1] == pytest.approx(norm.sf(np.log(9 + 0.03 * 18)), rel=0.1)
     assert tube.misleads_at == 1
 
 
