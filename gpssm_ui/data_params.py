@@ -113,7 +113,7 @@ _PARAMS: tuple[Param, ...] = (
     Choice(
         key="data",
         label="Data set",
-        help="An example, or a file uploaded under “Your data”.",
+        help="Whoever has its link can read an upload.",
         default=_FIRST_EXAMPLE,
         adapt=_data_sets,
     ),
@@ -228,7 +228,7 @@ _PARAMS: tuple[Param, ...] = (
     Choice(
         key="scale",
         label="Scale",
-        help="Keeps a quantity positive. Results stay in its units.",
+        help="For positive data. Results keep their units.",
         options={name: scale.label for name, scale in SCALES.items()},
         default="linear",
         group=COLUMNS,

@@ -184,9 +184,11 @@ def _judge(score: Score, losses: tuple[Array, ...], blocks: Index, held: int) ->
     else:
         opening = "It holds up"
     band = "only " if narrow else "at least " if score.error.shape[1] > 1 > coverage else ""
+    rivals = ("a linear autoregression", "“no change”")
+    standing = " and ".join(map(_comparison, ratios, rivals))
+    if ratios == [1, 1]:
+        standing = _comparison(1, " or ".join(rivals))
     return trusted, (
-        f"{opening}: on {held:,} held-out pairs the model forecasts "
-        f"{_comparison(ratios[0], 'a linear autoregression')} and "
-        f"{_comparison(ratios[1], '“no change”')}, and its 2σ band holds {band}{coverage:.0%} "
-        "of the true values."
+        f"{opening}: on {held:,} held-out pairs the model forecasts {standing}, and its 2σ band "
+        f"holds {band}{coverage:.0%} of the true values."
     )

@@ -27,6 +27,7 @@ _FORMS = {
     for mark, group in (".,", ",.")
 }
 _TO_PLAIN = {mark: str.maketrans(mark + "dD", ".ee", group + " '’") for mark, group in (".,", ",.")}
+_LONGEST_NUMBER = 400
 _MARK_NAMES = {".": "point", ",": "comma"}
 # What loggers write when they have no reading.
 _FILL_VALUES = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.25, -9999.0, -99999.0, 9999.0, 9.9e37)
@@ -47,6 +48,8 @@ def is_missing(cell: str) -> bool:
 
 def readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a number."""
+    if len(cell) > _LONGEST_NUMBER:
+        return {}
     text = unicodedata.normalize("NFKC", cell).strip().replace("−", "-").replace("–", "-")
     text = _UNIT.sub("", text)
     if negative := _NEGATIVE.fullmatch(text):

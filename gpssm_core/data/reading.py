@@ -41,6 +41,7 @@ ENCODINGS = {
 # A few headings among many digits are too little to tell the other encodings from these.
 _USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _HEAD_LINES = 300
+_HEAD_LENGTH = 2**20
 _SUMMARY = re.compile(
     r"""[\s"',;|]*(grand )?(totals?|sum|summe|gesamt|mean|average|avg|median|min|max|minimum"""
     r"""|maximum|std|stdev|sd|count)[\s"':]*([,;|\t ]|$)""",
@@ -109,11 +110,8 @@ def _decode(content: bytes, encoding: str | None) -> str:
 def _read_text(text: str, separator: str | None, mark: str | None, day_first: bool | None) -> Table:
     if not text or text.isspace():
         raise InputError("The file is empty. Export it again, and check that it has rows.")
-    head = text[: 2**20].split("\n", _HEAD_LINES)
     try:
-        layout = find_layout(
-            head[:-1] if len(head[-1]) > 2**16 and head[1:] else head[:_HEAD_LINES], separator
-        )
+        layout = find_layout(_head(text), separator)
         body, notes = _body(text, layout)
     except csv.Error:
         raise InputError("The file's lines are too long for a table. Save it as CSV.") from None
@@ -130,6 +128,12 @@ def _read_text(text: str, separator: str | None, mark: str | None, day_first: bo
         if column.filled or not name.startswith("column "):
             columns.append(replace(column, unit=unit or split_unit(name)[1]))
     return Table(_with_moment(columns), lines, layout.notes + notes)
+
+
+def _head(text: str) -> list[str]:
+    """The first whole lines, from a bounded number of characters."""
+    start = text if len(text) <= _HEAD_LENGTH else text[:_HEAD_LENGTH].rsplit("\n", 1)[0]
+    return start.split("\n", _HEAD_LINES)[:_HEAD_LINES]
 
 
 def _body(text: str, layout: Layout) -> tuple[str, tuple[str, ...]]:

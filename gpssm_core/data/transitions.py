@@ -1,19 +1,18 @@
-"""From a table to pairs (x, x') that never span a gap, a missing value, a restart or two runs."""
+"""From a file and the user's choices to the pairs that a model learns from."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
-from gpssm_core.arrays import Array
 from gpssm_core.checks import MAX_STATES, InputError, one_of, whole_number
 from gpssm_core.data import account
+from gpssm_core.data.pairing import explicit_pairs, successive_pairs
 from gpssm_core.data.reading import Source, read_table
 from gpssm_core.data.result import Account, Index, Series, Transitions
 from gpssm_core.data.roles import Choice, Names, Roles, assign_roles, run_values
 from gpssm_core.data.scales import SCALES, Scale
 from gpssm_core.data.table import MAX_ROWS, Column, Table, fold, listing
-from gpssm_core.data.timeline import Link, Timeline, build_timeline, step_in_units
 
 MIN_PAIRS = 3
 
@@ -52,34 +51,37 @@ def load_transitions(
     _check_shape(roles, lags, thin)
     scales = _scales(table, roles.states, scale)
     rows, left_out = _chosen_rows(table, roles.run, only)
-    make = _explicit_pairs if roles.next_states else _successive_pairs
-    series, X, Y, stretch, step, omitted, notes = make(table, roles, scales, rows, lags, thin)
-    left_out += omitted
-    if len(X) < MIN_PAIRS:
-        raise InputError(
-            f"The file's {account.counted(len(table.lines), 'row')} give "
-            f"{account.counted(len(X), 'pair')} with lags = {lags} and thin = {thin}, and a model "
-            f"needs at least {MIN_PAIRS}. {''.join(f'Left out: {text} ' for text in left_out[:2])}"
-            "Give a longer series, or change these settings."
-        )
-    _check_variation(series)
+    if roles.next_states:
+        pairs = explicit_pairs(table, roles, scales, rows)
+    else:
+        pairs = successive_pairs(table, roles, scales, rows, lags, thin)
     used = [c for c in (*roles.states, *roles.next_states, roles.time) if c is not None]
-    notes = [*table.notes, *roles.notes, *(note for c in used for note in c.notes), *notes]
-    time_step, time_unit = (
-        step_in_units(step * thin, roles.time) if step and roles.time else (None, "")
-    )
+    notes = (*table.notes, *roles.notes, *(note for c in used for note in c.notes), *pairs.notes)
+    made = Account(len(table.lines), len(pairs.X), (*left_out, *pairs.left_out), notes)
+    _check_count(made, lags, thin)
+    _check_variation(pairs.series)
     return Transitions(
-        X=X,
-        Y=Y,
-        names=tuple(_lagged(name, lag) for lag in range(lags) for name in series.names),
+        X=pairs.X,
+        Y=pairs.Y,
+        names=tuple(_lagged(column.name, lag) for lag in range(lags) for column in roles.states),
         scales=scales * lags,
         lags=lags,
-        time_step=time_step,
-        time_unit=time_unit,
-        stretch=stretch,
-        series=series,
-        account=Account(len(table.lines), len(X), tuple(left_out), tuple(notes)),
+        time_step=pairs.step[0],
+        time_unit=pairs.step[1],
+        stretch=pairs.stretch,
+        series=pairs.series,
+        account=made,
     )
+
+
+def _check_count(made: Account, lags: int, thin: int) -> None:
+    if made.pairs < MIN_PAIRS:
+        reasons = f"Left out: {' '.join(made.left_out[:2])} " if made.left_out else ""
+        raise InputError(
+            f"The file's {account.counted(made.rows, 'row')} give "
+            f"{account.counted(made.pairs, 'pair')} with lags = {lags} and thin = {thin}, and a "
+            f"model needs at least {MIN_PAIRS}. {reasons}Give a longer series, or other settings."
+        )
 
 
 def _lagged(name: str, lag: int) -> str:
@@ -144,25 +146,6 @@ def _chosen_rows(table: Table, run: Column | None, only: object) -> tuple[Index,
     return rows[keep], left_out
 
 
-def _values(columns: tuple[Column, ...], rows: Index) -> Array:
-    return np.column_stack([column.usable_values()[rows] for column in columns])
-
-
-def _on_scale(
-    table: Table, columns: tuple[Column, ...], scales: tuple[Scale, ...], rows: Index
-) -> Array:
-    values = _values(columns, rows)
-    for j, (column, scale) in enumerate(zip(columns, scales, strict=True)):
-        if (outside := ~scale.admits(values[:, j])).any():
-            row = rows[outside].min()
-            raise InputError(
-                f"scale is {scale.name!r}, which needs {scale.needs}, but {column.name!r} is "
-                f"{column.values[row]:g} at line {table.lines[row]}. Choose another scale."
-            )
-        values[:, j] = scale.to_model(values[:, j])
-    return values
-
-
 def _check_variation(series: Series) -> None:
     for name, values in zip(series.names, series.values.T, strict=True):
         if values.min() == values.max():
@@ -170,80 +153,3 @@ def _check_variation(series: Series) -> None:
                 f"{name!r} is {values[0]:g} in every row, so there is nothing to learn from it. "
                 "Leave it out of the states."
             )
-
-
-def _stretches(joined: np.ndarray) -> Index:
-    """Numbers the rows' stretches, given whether each row after the first follows the last."""
-    return np.concatenate([[0], np.cumsum(~joined)])
-
-
-def _place_in_stretch(stretch: Index) -> Index:
-    return np.arange(len(stretch)) - np.searchsorted(stretch, stretch)
-
-
-_Pairs = tuple[Series, Array, Array, Index, float | None, list[str], list[str]]
-
-
-def _successive_pairs(
-    table: Table, roles: Roles, scales: tuple[Scale, ...], rows: Index, lags: int, thin: int
-) -> _Pairs:
-    time = roles.time
-    left_out = list(account.missing_values(table, [*roles.states, *filter(None, [time])], rows))
-    line = _timeline(table, roles, rows)
-    left_out += account.breaks(table, line, time, roles.run)
-    whole = np.isfinite(_values(roles.states, line.order).sum(axis=1))
-    stretch = _stretches((line.links == Link.STEP) & whole[1:] & whole[:-1])[: len(whole)]
-    other_rate = np.flatnonzero(line.links == Link.OTHER_RATE)
-    whole[other_rate] = whole[other_rate + 1] = False
-    keep = whole & (_place_in_stretch(stretch) % thin == 0)
-    if thin > 1:
-        left_out.append(f"{account.counted(int((whole & ~keep).sum()), 'row')} thinned out.")
-    kept, stretch = line.order[keep], stretch[keep]
-    series = _series(roles, kept, stretch)
-    z = _on_scale(table, roles.states, scales, kept)
-    ends = np.flatnonzero(_place_in_stretch(stretch) >= lags)
-    X, Y = (np.hstack([z[ends - back - lag] for lag in range(lags)]) for back in (1, 0))
-    return series, X, Y, stretch[ends], line.step, left_out, list(account.timing_notes(line, time))
-
-
-def _timeline(table: Table, roles: Roles, rows: Index) -> Timeline:
-    runs = None if roles.run is None else run_values(roles.run)
-    if roles.time is None:
-        return build_timeline(rows, None, runs)
-    times = roles.time.usable_values()
-    line = build_timeline(rows[np.isfinite(times[rows])], times, runs)
-    if line.share(Link.REPEAT) > 0.4:
-        row = line.order[1:][line.links == Link.REPEAT][0]
-        raise InputError(
-            f"The time {roles.time.name!r} repeats again and again, first as "
-            f"{roles.time.text(times[row])} at line {table.lines[row]}. If the rows belong to "
-            "several series, choose the run column. If they are evenly spaced, use no time column."
-        )
-    return line
-
-
-def _explicit_pairs(
-    table: Table, roles: Roles, scales: tuple[Scale, ...], rows: Index, lags: int, thin: int
-) -> _Pairs:
-    columns = roles.states + roles.next_states
-    left_out = list(account.missing_values(table, list(columns), rows))
-    rows = rows[np.isfinite(_values(columns, rows)).all(axis=1)]
-    X, Y = (_on_scale(table, side, scales, rows) for side in (roles.states, roles.next_states))
-    stretch = _stretches((Y[:-1] == X[1:]).all(axis=1))[: len(rows)]
-    arrows = [
-        f"{a.name!r} to {b.name!r}" for a, b in zip(roles.states, roles.next_states, strict=True)
-    ]
-    note = f"Each row is a whole pair: {listing(arrows)}."
-    return _series(roles, rows, stretch), X, Y, stretch, None, left_out, [note]
-
-
-def _series(roles: Roles, rows: Index, stretch: Index) -> Series:
-    time = roles.time
-    return Series(
-        names=tuple(column.name for column in roles.states),
-        values=_values(roles.states, rows),
-        time=rows.astype(float) + 1 if time is None else time.values[rows],
-        time_name=None if time is None else time.name,
-        dated=time is not None and time.kind == "date",
-        stretch=stretch,
-    )

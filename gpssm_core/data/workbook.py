@@ -14,6 +14,11 @@ from gpssm_core.data.table import check_row_count, listing
 MAX_UNPACKED = 200 * 2**20
 MAX_CELLS = 20_000_000
 
+_TEXTS = "xl/sharedStrings.xml"
+_ROW = rb' r="(\d{1,9})"'
+_COLUMN = rb' r="([A-Z]{1,4})\d'
+_TEXT_CELL = rb' t="s"[^<>]*><(?:\w+:)?v>(\d{1,9})<'
+
 
 def sheet_text(content: bytes, sheet: str | None) -> tuple[str, str, tuple[str, ...]]:
     """The text and name of the sheet (by default the one with most numbers), and all the names."""
@@ -45,29 +50,35 @@ def _as_text(book: CalamineWorkbook, name: str) -> str:
 
 def _check_size(archive: zipfile.ZipFile) -> None:
     unpacked = sum(part.file_size for part in archive.infolist())
-    if unpacked > MAX_UNPACKED:
+    _check_unpacked(unpacked)
+    parts = archive.namelist()
+    if "xl/workbook.xml" not in parts or any(part.flag_bits & 1 for part in archive.infolist()):
+        raise InputError("The file is an archive, but no xlsx workbook. Give a CSV or xlsx file.")
+    # A text is stored once, but read once for each cell that holds it.
+    shared = archive.read(_TEXTS) if _TEXTS in parts else b""
+    lengths = dict(enumerate(map(len, re.split(rb"<(?:\w+:)?si\b", shared)[1:])))
+    cells = 0
+    for xml in (archive.read(part) for part in parts if part.startswith("xl/worksheets/")):
+        # A sheet is read as a full rectangle, so one stray cell far away can ask for gigabytes.
+        rows = max((int(row[1]) for row in re.finditer(_ROW, xml)), default=0)
+        columns = max(map(_column_number, set(re.findall(_COLUMN, xml))), default=0)
+        cells += rows * columns
+        if cells > MAX_CELLS:
+            raise InputError(
+                f"A sheet spans {rows:,} rows by {columns:,} columns, and the limit is "
+                f"{MAX_CELLS:,} cells in all. Delete stray cells, or save the table as CSV."
+            )
+        check_row_count(rows - 1)
+        unpacked += sum(lengths.get(int(index), 0) for index in re.findall(_TEXT_CELL, xml))
+        _check_unpacked(unpacked)
+
+
+def _check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED:
         raise InputError(
-            f"The workbook unpacks to {unpacked / 2**20:,.0f} MB, and the limit is "
+            f"The workbook unpacks to {size / 2**20:,.0f} MB or more, and the limit is "
             f"{MAX_UNPACKED // 2**20} MB. Save the sheet that you need as CSV."
         )
-    locked = any(part.flag_bits & 1 for part in archive.infolist())
-    if locked or "xl/workbook.xml" not in archive.namelist():
-        raise InputError("The file is an archive, but no xlsx workbook. Give a CSV or xlsx file.")
-    # A sheet is read as a full rectangle, so one stray cell far away can ask for gigabytes.
-    cells = 0
-    for name in archive.namelist():
-        if name.startswith("xl/worksheets/"):
-            xml = archive.read(name)
-            rows = max(map(int, set(re.findall(rb""" r=["'][A-Z]*(\d{1,9})""", xml))), default=0)
-            letters = set(re.findall(rb""" r=["']([A-Z]{1,4})\d""", xml))
-            columns = max(map(_column_number, letters), default=0)
-            cells += rows * columns
-            if cells > MAX_CELLS:
-                raise InputError(
-                    f"A sheet spans {rows:,} rows by {columns:,} columns, and the limit is "
-                    f"{MAX_CELLS:,} cells in all. Delete stray cells, or save the table as CSV."
-                )
-            check_row_count(rows - 1)
 
 
 def _column_number(letters: bytes) -> int:

@@ -6,13 +6,13 @@ from gpssm_core.data.account import counted
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.holdout import MIN_PAIRS, check_holdout
 from gpssm_core.data.result import Transitions
-from gpssm_core.data.table import listing
 from gpssm_core.data.timeline import duration
 from gpssm_core.model import GPSSM
 from gpssm_ui.content import Action, Content, Fact, Note, Table
 from gpssm_ui.data_columns import columns_of, table_of
 from gpssm_ui.data_params import DATA_KEYS, data_script, transitions
 from gpssm_ui.figures.data import holdout_figures, pairs_figure, series_figure
+from gpssm_ui.stages import cache_key
 from gpssm_ui.subject import fit_arguments
 from gpssm_ui.view import View
 from gpssm_ui.wording import number
@@ -32,9 +32,9 @@ def series_panel(view: View) -> Content:
     account, series = data.account, data.series
     notes = [Note(text) for text in account.notes]
     if account.left_out:
-        notes.append(Note(f"Left out: {' '.join(account.left_out)}", "warning"))
+        notes.append(Note(f"Left out. {' '.join(account.left_out)}", "warning"))
     example = EXAMPLES.get(view["data"])
-    zoom = repr(view.only(set(DATA_KEYS) - {"lags", "thin"}))
+    zoom = cache_key(view.only(set(DATA_KEYS) - {"lags", "thin"}))
     pairs = {
         f"{name} ({side})": column
         for side, states in (("now", data.X), ("next", data.Y))
@@ -74,7 +74,7 @@ def holdout_panel(view: View) -> Content:
     )
     return Content(
         verdict=check.verdict,
-        figures=holdout_figures(check, repr(view)),
+        figures=holdout_figures(check, cache_key(view)),
         notes=() if check.trusted else (advice,),
         caption=f"The model was fitted again on {check.trained:,} pairs, and forecast the other "
         f"{check.held:,} unseen. It assumes that the states are measured with little sensor "
@@ -115,7 +115,8 @@ def script(view: View) -> str:
 def _verdict(data: Transitions) -> str:
     apart = f", {duration(data.time_step, data.time_unit)} apart" if data.time_step else ""
     nothing = "" if data.account.left_out else " Nothing was left out."
-    return f"{counted(len(data.X), 'pair')} of {listing(list(data.states), 3)}{apart}.{nothing}"
+    states = " and ".join(data.states) if len(data.states) < 3 else f"{len(data.states)} states"
+    return f"{counted(len(data.X), 'pair')} of {states}{apart}.{nothing}"
 
 
 def _moments(data: Transitions, j: int) -> tuple[Fact, Fact]:

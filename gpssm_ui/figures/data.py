@@ -9,8 +9,8 @@ from gpssm_core.data.holdout import Holdout, Score
 from gpssm_core.data.result import Index, Series, Transitions
 from gpssm_ui.content import Figure
 from gpssm_ui.figures.base import (
+    BEFORE,
     DATA,
-    EXTRA,
     MODEL,
     MUTED,
     Trace,
@@ -65,7 +65,7 @@ def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
     """Error and coverage against steps ahead. Several states are pooled."""
     rivals = (
         (check.no_change, MUTED, "No change", "dot"),
-        (check.linear, EXTRA, "Linear autoregression", "dash"),
+        (check.linear, BEFORE, "Linear autoregression", "dash"),
         (check.model, MODEL, "This model", "solid"),
     )
 
@@ -80,18 +80,17 @@ def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
 
     ends = [0.5, len(check.steps) + 0.5]
     steps = axis("Steps ahead", dtick=1, range=ends)
-    unit = (
-        _shortened(check.states[0], _TITLE_LENGTH)
-        if len(check.states) == 1
-        else "in sds of the data"
-    )
+    unit = _shortened(check.states[0], _TITLE_LENGTH) if len(check.states) == 1 else "in sds"
     target = line(ends, [0.954] * 2, faded(MUTED, 0.5), width=1, hoverinfo="skip")
     coverage = curves(lambda score: score.coverage.mean(axis=1))
     lowest = min(0.7, *(trace["y"].min() - 0.03 for trace in coverage))
     share = axis("Within 2σ (aim: 95%)", tickformat=".0%", range=[lowest, 1.02])
     return (
         figure(
-            curves(error), zoom, xaxis=steps, yaxis=axis(f"RMS error, {unit}", rangemode="tozero")
+            curves(error),
+            zoom,
+            xaxis=steps,
+            yaxis=axis(f"RMS error, {unit}", rangemode="tozero", minexponent=6),
         ),
         figure([target, *coverage], zoom, xaxis=steps, yaxis=share),
     )
@@ -104,17 +103,21 @@ def _shortened(name: str, length: int) -> str:
 def _state_axis(
     title: str, data: Transitions, j: int, length: int = 60, **more: Any
 ) -> dict[str, Any]:
-    log = {"type": "log", "minorloglabels": "complete"} if data.scales[j].name == "log" else {}
-    return axis(_shortened(title, length), automargin=True, **log, **more)
+    if data.scales[j].name == "log":
+        values = data.series.values[:, j]
+        more |= {"type": "log", "minorloglabels": "complete"}
+        if 5 < values.max() / values.min() < 1000:
+            more["dtick"] = "D2"  # 1, 2, 5, 10
+    return axis(_shortened(title, length), automargin=True, minexponent=6, **more)
 
 
 def _time_axis(series: Series) -> tuple[Array, dict[str, Any]]:
     if series.time_name is None or (np.diff(series.time) < 0).any():
         title = "Row" if series.time_name is None else "Row, run after run"
-        return np.arange(1.0, len(series.time) + 1), axis(title)
+        return np.arange(1.0, len(series.time) + 1), axis(title, minexponent=6)
     if series.dated:
-        return series.time * 1000, axis(series.time_name, type="date")
-    return series.time, axis(series.time_name)
+        return series.time * 1000, axis(series.time_name, type="date", automargin=True)
+    return series.time, axis(series.time_name, minexponent=6)
 
 
 def _series_trace(time: Array, values: Array, stretch: Index) -> Trace:

@@ -270,9 +270,10 @@ def test_limits(tmp_path, monkeypatch):
     book.save(path)
     with pytest.raises(InputError, match="40,000 rows by 702 columns"):
         read_table(path)
-    monkeypatch.setattr(workbook, "MAX_UNPACKED", 1000)
-    with pytest.raises(InputError, match="unpacks to"):
-        read_table(SAVED_FORMS["workbook"])
+    monkeypatch.setattr(workbook, "MAX_UNPACKED", 100_000)
+    for rows in ([[1]] * 5000, [["long" * 2000, 1]] * 50):
+        with pytest.raises(InputError, match="unpacks to"):
+            read_table(xlsx(rows))
 
 
 PIECES = [*'\n\n\n,,;\t "#-.:/', "1", "23", "4.5", "t", "run", "x'", "x", "NaN", "1e999", "12:30"]

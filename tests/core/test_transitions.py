@@ -121,6 +121,13 @@ def test_a_loggers_export():
     assert data.account.left_out == ()
 
 
+def test_unused_columns_may_stop_without_their_separators():
+    rows = (f"{t};{x}" + ";1;2" * int(t < 3) for t, x in zip(T, X, strict=True))
+    data = load_transitions("\n".join(["Logger;A7", "t;x;a;b", *rows]).encode())
+    assert data.names == ("x",)
+    assert pairs_of(data) == pairs_within(X)
+
+
 def test_a_falling_temperature_is_a_state_and_a_counter_is_not():
     cooling = 20 + 60 * 0.9**T
     assert load_transitions(csv({"T": cooling, "x": X})).names == ("T", "x")

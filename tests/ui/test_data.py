@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpssm_core.checks import InputError
+from gpssm_ui.data.routes import BYTES
+from gpssm_ui.data_params import transitions
+from gpssm_ui.datasets import add_dataset, read_dataset
+from gpssm_ui.rendering import render
+from gpssm_ui.shared_cache import shared_cache
+from gpssm_ui.storage import upload_store
+from gpssm_ui.view import encode_query
+from tests.cases import ar_series
+from tests.core.test_reading import xlsx
+from tests.ui.views import app, content, read
+
+X = ar_series(count=40).round(4)
+T = np.arange(40)
+MARKUP = '<a href="/x">a, b</a>'
+
+
+def csv(columns):
+    return pd.DataFrame(columns).to_csv(index=False).encode()
+
+
+def link(file, **keys):
+    return "/data?" + encode_query({"data": add_dataset(file, "log.csv").id, **keys})
+
+
+def pairs(address):
+    _, view, problems = read(address)
+    assert problems == ()
+    return transitions(view)
+
+
+FILES = {
+    "dates": (csv({"day": pd.date_range("2024-01-01", periods=40), "x": X}), {"lags": "2"}),
+    "runs": (csv({"run": T // 20, "t": T % 20, "x": X}), {"only": "1"}),
+    "pairs": (csv({"x": X, "x'": np.tanh(X)}), {}),
+    "chosen pairs": (csv({"a": X, "b": np.sin(T)}), {"states": "a", "next": "b"}),
+    "one scaled": (csv({"a": X, "b": np.exp(X[::-1])}), {"scale": "log", "scaled": "b"}),
+    "odd names": (csv({MARKUP: X, "none": np.sin(T)}), {"thin": "2"}),
+    "wide": (csv({f"c{j}": ar_series(j, 40) for j in range(40)}), {}),
+    "short": (csv({"x": X[:5]}), {}),
+    "sheets": (
+        xlsx([["a"], [1], [3], [2], [5]], [["b"], *X[:, None].tolist()]),
+        {"sheet": "Sheet"},
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_every_panel_draws_and_the_script_agrees(kind, tmp_path, monkeypatch):
+    file, keys = FILES[kind]
+    address = link(file, **keys)
+    page, view, _ = read(address)
+    for panel in page.panels:
+        assert "<a href" not in str(render(content(address, panel.key)))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "log.csv").write_bytes(file)
+    exec(page.script(view), scope := {})
+    np.testing.assert_array_equal(scope["data"].Y, transitions(view).Y)
+    assert scope["results"] == pytest.approx({f.label: f.value for f in content(address).facts})
+
+
+def test_examples_open_with_their_own_settings():
+    assert content("/data").verdict == "307 pairs of Sunspots, 1 year apart. Nothing was left out."
+    assert pairs("/data").scales[0].name == "sqrt"
+    assert pairs("/data?lags=1&scale=linear").X[0].tolist() == [5]
+    assert "Cobb" in content("/data?data=nile").caption
+
+
+def test_names_with_commas_survive_a_link():
+    file = csv({"a, b": X, "a; b": -X, "none": X**2})
+    assert pairs(link(file, states="none_,a; b_")).names == ("none", "a; b")
+    assert pairs(link(file, states="a; b")).names == ("a, b",)
+
+
+def test_a_wrong_column_is_refused_with_the_choices():
+    *_, (problem,) = read(link(csv({"t": T, "x": X}), states="y"))
+    assert problem.key == "states"
+    assert "one or more of x" in problem.message
+
+
+def test_a_doubt_brings_its_control_forward():
+    file = b"day,x\n01/02/2024,1\n02/02/2024,5\n03/02/2024,2\n04/02/2024,4\n"
+    _, view, _ = read(link(file))
+    assert view.params["dates"].group == ""
+    with pytest.raises(InputError, match="Set dates"):
+        transitions(view)
+    assert pairs(link(file, dates="day_first")).time_unit == "days"
+
+
+def test_a_long_series_is_drawn_small_with_its_spikes_and_gaps():
+    x = np.sin(np.arange(50_000) / 500)
+    x[12_345] = 9
+    shown = content(link(csv({"t": np.r_[:40_000, 60_000:70_000], "x": x})))
+    drawn = shown.figures[0]["data"][0]["y"]
+    assert len(drawn) < 2100
+    assert (np.nanmax(drawn), np.isnan(drawn).sum()) == (9, 1)
+    assert "1 gap in time (line 40002)" in shown.notes[-1].text
+
+
+@pytest.fixture
+def client():
+    return app().server.test_client()
+
+
+def test_upload_download_and_delete(client):
+    file = csv({"x": X})
+    receipt = client.post("/files?name=log.csv", data=file, content_type=BYTES).json
+    address = f"/files/{receipt['id']}"
+    shared_cache().clear()
+    assert client.get(address).data == file
+    assert read_dataset(receipt["id"]).names == ["x"]
+    assert receipt["id"] not in str(read("/data")[1].params)
+    assert client.delete(address).status_code == 400
+    assert client.delete(address, headers={"X-Delete-Token": receipt["token"]}).status_code == 200
+    assert client.get(address).status_code == 404
+    *_, (problem,) = read(f"/data?data={receipt['id']}")
+    assert "this server does not have" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("file", "message"),
+    [(b"", "empty"), (bytes(range(256)), "neither text"), (b"x\n1\n", "at least 3 numbers")],
+    ids=["empty", "binary", "short"],
+)
+def test_a_refused_file_is_not_kept(client, file, message):
+    before = upload_store().blobs.used_bytes()
+    response = client.post("/files", data=file, content_type=BYTES)
+    assert response.status_code == 400
+    assert message in response.json["error"]
+    assert upload_store().blobs.used_bytes() == before
+
+
+def test_a_form_cannot_upload(client):
+    assert client.post("/files", data=csv({"x": X}), content_type="text/plain").status_code == 415
