@@ -46,7 +46,7 @@ def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:
     """Shape (n,), or (n, n) for lengthscales: a row for each state's GP."""
     n = len(data.names)
     array = finite_array(field, value)
-    per_axis = field == "lengthscale"
+    given, per_axis = array.tolist(), field == "lengthscale"
     if array.shape not in [(), (1,), (n,), *([(n, n)] if per_axis else [])]:
         raise InputError(
             f"{field} has shape {array.shape}. Give one number, or {n}: one per state."
@@ -62,10 +62,10 @@ def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:
     relative = (array / size)[learned]
     if (relative < 0).any() or (not may_vanish and (relative == 0).any()):
         least = "of zero or more" if may_vanish else "above zero"
-        raise InputError(f"{field} is {value!r}. Give a number {least}.")
+        raise InputError(f"{field} is {given}. Give a number {least}.")
     if (relative > REACH).any() or (not may_vanish and (relative < 1 / REACH).any()):
         raise InputError(
-            f"{field} is {value!r}. Give a number within a factor {REACH:g} of the data's spread."
+            f"{field} is {given}. Give a number within a factor {REACH:g} of the data's spread."
         )
     return array
 

@@ -59,7 +59,9 @@ class GPSSM(TrainingSet):
         `standardize=False` is the paper's model: zero mean, on the raw coordinates.
         """
         family = KERNELS[one_of("kernel", kernel, KERNELS)]
-        data = training_set(X, Y, names, standardize)
+        degree = whole_number("degree", degree, 1, MAX_DEGREE)
+        degree = degree if "degree" in family.parameters else 1
+        data = training_set(X, Y, names, standardize, degree)
         values = {
             "lengthscale": lengthscale,
             "signal_sd": signal_sd,
@@ -69,7 +71,7 @@ class GPSSM(TrainingSet):
         given = given_per_state(kernel, data, values)
         inputs = (data.X - data.x_offset) / data.x_scale
         outputs = (data.Y - data.y_offset) / data.y_scale
-        fitter = Fitter(family, whole_number("degree", degree, 1, MAX_DEGREE), inputs, outputs)
+        fitter = Fitter(family, degree, inputs, outputs)
         fits = {i: fitter.fit(i, given[i]) for i in range(len(given)) if i not in data.shifts}
         return cls._assemble(data, fits)
 

@@ -10,8 +10,8 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import MAX_STATES, InputError, finite_array
 
 MAX_PAIRS = 1_000_000
-# Variances in the data's units have to fit a float.
-LARGEST, SMALLEST = 1e140, 1e-140
+# Variances in the data's units have to fit a float, and without standardising so do their products.
+LARGEST, LARGEST_RAW = 1e140, 1e30
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,9 @@ class TrainingSet:
 
 
 def training_set(
-    X: ArrayLike, Y: ArrayLike, names: Sequence[str] | None, standardize: bool
+    X: ArrayLike, Y: ArrayLike, names: Sequence[str] | None, standardize: bool, power: int = 1
 ) -> TrainingSet:
+    """`power` is the highest that the kernel raises the states to."""
     inputs, outputs = _columns("X", X), _columns("Y", Y)
     if inputs.shape != outputs.shape:
         raise InputError(
@@ -39,9 +40,10 @@ def training_set(
         )
     n = inputs.shape[1]
     labels = _names(names, n)
+    limit = LARGEST if standardize else LARGEST_RAW ** (1 / power)
     for field, table in (("X", inputs), ("Y", outputs)):
         for name, column in zip(labels, table.T, strict=True):
-            _check_column(f"Column {name!r} of {field}", column)
+            _check_column(f"Column {name!r} of {field}", column, limit)
     shifts = _shifts(inputs, outputs)
     if not standardize:
         zero, one = np.zeros(n), np.ones(n)
@@ -74,17 +76,18 @@ def _names(names: Sequence[str] | None, n: int) -> tuple[str, ...]:
     return labels
 
 
-def _check_column(title: str, column: Array) -> None:
+def _check_column(title: str, column: Array, limit: float) -> None:
     low, high = float(column.min()), float(column.max())
     size = max(-low, high)
     if high - low <= 8 * np.finfo(float).eps * size:
         raise InputError(
             f"{title} is constant (always {low:.6g}), so it has no dynamics to learn. Leave it out."
         )
-    if size > LARGEST or high - low < SMALLEST:
+    if size > limit or high - low < 1 / limit:
+        remedy = "Change its unit" if limit == LARGEST else "Standardise it or change its unit"
         raise InputError(
             f"{title} runs from {low:.3g} to {high:.3g}. "
-            f"Change its unit, so that its spread is between {SMALLEST:g} and {LARGEST:g}."
+            f"{remedy}, so that its size and spread are between {1 / limit:.2g} and {limit:.2g}."
         )
 
 

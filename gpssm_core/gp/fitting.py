@@ -44,8 +44,7 @@ class Fitter:
     """Fits a GP to any column of Y, and shares the work that depends on X alone."""
 
     def __init__(self, kind: type[Tunable], degree: int, X: Array, Y: Array) -> None:
-        self.kind, self.X, self.Y = kind, X, Y
-        self.degree = degree if "degree" in kind.parameters else 1
+        self.kind, self.degree, self.X, self.Y = kind, degree, X, Y
         self.span = float(np.linalg.norm(np.ptp(X, axis=0)))
         self.per_axis = issubclass(kind, Stationary) and kind.per_axis and X.shape[1] > 1
         self.rows = spread(len(X), SAMPLE_LIMIT)

@@ -55,7 +55,8 @@ def draw_paths(gp: GP, count: int, rng: np.random.Generator) -> tuple[Paths, ...
     size, n, terms = group_size(count), gp.basis.shape[1], gp.kernel.terms()
     largest = max(gp.kernel.diagonal(gp.basis).max(), gp.noise_variance)
     least_share = gp.noise_variance / len(gp.h) / largest
-    precision = np.float32 if least_share > SINGLE_PRECISION else np.float64
+    single = least_share > SINGLE_PRECISION and 1e-40 < largest < 1e40
+    precision = np.float32 if single and all(term.factors for term in terms) else np.float64
     groups = []
     for start in range(0, count, size):
         checkpoint("Drawing functions", start / count)

@@ -14,8 +14,9 @@ from gpssm_core.gp.low_rank import ROUNDING, Indices, spread
 from gpssm_core.gp.posterior import GP
 from gpssm_core.kernels import Stationary
 
-# The error aimed at, in posterior sds, and how many times that is accepted at unseen probes.
-AIM, SLACK = 1e-6, 30
+# An error in posterior sds, and in prior variances where that is more: what the basis is built
+# for, and what is accepted at probes that it was not built on.
+AIMED, ACCEPTED = (1e-6, ROUNDING / 2), (3e-4, 15 * ROUNDING)
 
 
 def skeleton(rough: GP, pivots: Indices, X: Array, y: Array, noise: Array) -> GP | None:
@@ -52,14 +53,16 @@ def skeleton(rough: GP, pivots: Indices, X: Array, y: Array, noise: Array) -> GP
 def _interpolation(rough: GP, pivots: Indices, X: Array) -> tuple[Indices, Array] | None:
     """Rows Z of X and a matrix T such that k(X, x) = T k(Z, x) for every x."""
     rank, rng = len(pivots), np.random.default_rng(0)
-    seen = _scaled_covariances(rough, np.vstack([rough.basis, _probes(rough, X, 3 * rank, rng)]), X)
+    probes = np.vstack([rough.basis, _probes(rough, X, 3 * rank, rng)])
+    seen = _scaled_covariances(rough, probes, X, *AIMED)
     pool = np.union1d(pivots, spread(len(X), 2 * rank + 32))
     q, r, order = qr(seen[:, pool], mode="economic", pivoting=True, check_finite=False)
     kept = int((np.abs(r.diagonal()) > np.sqrt(len(seen))).sum())
     spreading = solve_triangular(r[:kept, :kept], q[:, :kept].T @ seen, check_finite=False).T
-    chosen, unseen = pool[order[:kept]], _scaled_covariances(rough, _probes(rough, X, 0, rng), X)
+    chosen = pool[order[:kept]]
+    unseen = _scaled_covariances(rough, _probes(rough, X, 0, rng), X, *ACCEPTED)
     errors = unseen - unseen[:, chosen] @ spreading.T
-    return (chosen, spreading) if np.sqrt((errors**2).mean(axis=1)).max() < SLACK else None
+    return (chosen, spreading) if (errors**2).mean(axis=1).max() < 1 else None
 
 
 def _probes(gp: GP, X: Array, extra: int, rng: np.random.Generator) -> Array:
@@ -70,9 +73,9 @@ def _probes(gp: GP, X: Array, extra: int, rng: np.random.Generator) -> Array:
     return rng.choice(gp.basis, count) + distances * rng.standard_normal(distances.shape)
 
 
-def _scaled_covariances(gp: GP, probes: Array, X: Array) -> Array:
+def _scaled_covariances(gp: GP, probes: Array, X: Array, sds: float, share: float) -> Array:
     """k(probes, X) in units of the error that each row can bear."""
     prior = np.sqrt(gp.kernel.diagonal(probes) * gp.kernel.diagonal(X).max())
     variance = gp.predict(probes)[1]
-    bearable = np.maximum(AIM * np.sqrt(variance * gp.noise_variance), ROUNDING * prior / 2)
+    bearable = np.maximum(sds * np.sqrt(variance * gp.noise_variance), share * prior)
     return gp.kernel(probes, X) / bearable[:, None]

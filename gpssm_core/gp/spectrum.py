@@ -109,9 +109,9 @@ class Spectrum:
         return cls.of(Reduced(gram, y[:, None], np.zeros(1)), 0, len(y), gram.diagonal().max())
 
     def best_levels(self, fixed: Fixed) -> Levels:
-        """The highest likelihood over the levels that are free: two grids, then a parabola."""
+        """The highest likelihood over the levels that are free: finer grids, then a parabola."""
         low, high = np.log(fixed.ratios(self.largest_variance))
-        for _ in range(2):
+        for _ in range(2 if self.count <= 250 else 3):  # more data make a sharper peak
             logs = low + (high - low) * _STEPS
             heights, signals = self._profile(np.exp(logs), fixed)
             best = int(heights.argmax())
