@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 from scipy.special import ndtr
 
 from gpssm_core.arrays import Array
@@ -40,6 +41,12 @@ def square_root(cov: Array) -> Array:
     return sd * (vectors * np.sqrt(np.maximum(values, 0))[..., None, :]) @ vectors.mT
 
 
+def any_root(cov: Array) -> Array:
+    """Cholesky's factor where there is one, for rules that do not care which root they get."""
+    factor, singular = lapack.dpotrf(cov, lower=True)
+    return square_root(cov) if singular else factor
+
+
 def moments_at_nodes(request: Request, nodes: Array, weights: Array) -> Moments:
     """The next state's moments when this one is `nodes` with positive `weights`.
 
@@ -49,9 +56,10 @@ def moments_at_nodes(request: Request, nodes: Array, weights: Array) -> Moments:
     offsets = means - means[0]
     shift = weights @ offsets
     offsets -= shift
-    spread = np.diag(weights @ variances + noise_variance(request.model, request.noise))
-    cov = (offsets.T * weights) @ offsets
-    return Moments(means[0] + shift, (cov + cov.T) / 2 + spread)
+    offsets *= np.sqrt(weights)[:, None]
+    cov = offsets.T @ offsets
+    cov.flat[:: len(cov) + 1] += weights @ variances + noise_variance(request.model, request.noise)
+    return Moments(means[0] + shift, cov)
 
 
 def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tube:
@@ -60,17 +68,16 @@ def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tu
     mean, cov = np.full((request.steps + 1, n), np.nan), np.full((request.steps + 1, n, n), np.nan)
     state, error = Moments(request.mean, request.cov), 0.0
     mean[0], cov[0] = state.mean, state.cov
-    for step in range(1, request.steps + 1):
-        checkpoint("Carrying the mean and covariance forward", step / request.steps)
-        with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
+        for step in range(1, request.steps + 1):
+            checkpoint("Carrying the mean and covariance forward", step / request.steps)
             previous, state = state, advance(state)
-            if not (np.abs(state.mean) + np.sqrt(state.cov.diagonal())).max() < ESCAPE:
+            if not state.mean @ state.mean + state.cov.trace() < n * ESCAPE**2:
                 break
-            settled = step % 8 == 0 and state.distance(previous) < 1e-10
-        rows = slice(step, None if settled else step + 1)
-        mean[rows], cov[rows], error = state.mean, state.cov, max(error, state.error)
-        if settled:
-            break
+            mean[step], cov[step], error = state.mean, state.cov, max(error, state.error)
+            if step % 16 == 0 and state.distance(previous) < 1e-10:
+                mean[step:], cov[step:] = state.mean, state.cov
+                break
     notes: tuple[str, ...] = ()
     if error > _WORTH_TELLING:
         notes = (

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from gpssm_core.kernels import SquaredExponential
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation.closed_form import ClosedForm
-from gpssm_core.propagation.gaussian import Moments, gaussian_tube, moments_at_nodes, square_root
+from gpssm_core.propagation.gaussian import Moments, any_root, gaussian_tube, moments_at_nodes
 from gpssm_core.propagation.quadrature import integrated, product_rule
 from gpssm_core.propagation.request import Request
 from gpssm_core.propagation.scales import shortest_lengthscale
+from gpssm_core.propagation.shortcuts import squared_exponential_kernels, stacked
 from gpssm_core.propagation.tube import Tube
 
 # Up to here a Gauss-Hermite rule costs less than the closed form.
@@ -21,10 +22,8 @@ _ROUNDING, _WIDEST = 1e-5, 1e8
 
 def carry(request: Request) -> Tube:
     model = request.model
-    if isinstance(model, GPSSM) and model.learned:
-        kernels = [gp.kernel for gp in model.learned.values()]
-        if all(isinstance(kernel, SquaredExponential) for kernel in kernels):
-            return gaussian_tube(request, _squared_exponential_step(request, model))
+    if isinstance(model, GPSSM) and squared_exponential_kernels(model):
+        return gaussian_tube(request, _squared_exponential_step(request, model))
     return gaussian_tube(request, partial(integrated, request))
 
 
@@ -37,13 +36,14 @@ def _squared_exponential_step(request: Request, model: GPSSM) -> Callable[[Momen
     closed_form, n = ClosedForm(model, request.noise), model.n_states
     lengthscale = shortest_lengthscale(model)
     assert lengthscale is not None
+    # The target is a millionth of the least variance that a step can have.
+    least_share = 1 if request.noise else 1 / len(model.X)
     log_target = min(
-        # A millionth of the least variance that this much data can leave.
-        math.log(max(1e-6 * gp.noise_variance / len(model.X), 1e-100))
+        math.log(max(1e-6 * least_share * gp.noise_variance, 1e-100))
         - math.log(gp.kernel.diagonal(gp.basis[:1])[0] * max(gp.y_dot_h, 1))
         for gp in model.learned.values()
     )
-    per_variance = 2 / lengthscale**2
+    per_variance, quick = 2 / lengthscale**2, replace(request, model=stacked(model))
 
     def advance(state: Moments) -> Moments:
         ratio = max(float(state.cov.diagonal() @ per_variance), 1e-100)
@@ -51,8 +51,8 @@ def _squared_exponential_step(request: Request, model: GPSSM) -> Callable[[Momen
             order = max(math.ceil(log_target / math.log(ratio)), 3)
             if order <= _CHEAP_ORDER and order**n <= _CHEAP_NODES:
                 nodes, weights = product_rule((order,) * n)
-                points = state.mean + nodes @ square_root(state.cov).T
-                return moments_at_nodes(request, points, weights)
+                points = state.mean + nodes @ any_root(state.cov).T
+                return moments_at_nodes(quick, points, weights)
         if ratio < _WIDEST:
             following = closed_form(state)
             if following.error < _ROUNDING:

@@ -16,6 +16,7 @@ from gpssm_core.dynamics import Dynamics, noise_variance
 from gpssm_core.gp.chebyshev import Series
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation.scales import shortest_lengthscale
+from gpssm_core.propagation.shortcuts import Shortcut, basis_size, stacked
 
 # The terms of the highest third of the degrees together, as a share of the one-step sd or variance.
 TOLERANCE = 2e-4
@@ -27,23 +28,23 @@ _REST = 6
 
 
 def patched(model: Dynamics, noise: bool, samples: int) -> Dynamics:
-    """`model`, made quicker for one run of that many paths if patches can do so."""
+    """`model`, made quicker for one run of that many paths."""
     lengthscale = shortest_lengthscale(model)
     if lengthscale is None or not isinstance(model, GPSSM):
         return model
-    basis = sum(len(gp.basis) for gp in model.learned.values())
-    n = model.n_states
+    n, basis = model.n_states, basis_size(model)
     sizes = [size for size in _SIZES if 3 * size**n <= samples and size * n < basis]
-    return _Patched(model, noise_variance(model, noise), lengthscale, sizes) if sizes else model
+    if not sizes:
+        return stacked(model)
+    return _Patched(model, noise_variance(model, noise), lengthscale, sizes)
 
 
-class _Patched:
+class _Patched(Shortcut):
     """Dynamics that remember their last patch, and so belong to one run."""
 
     def __init__(self, model: GPSSM, noise: Array, lengthscale: Array, sizes: list[int]) -> None:
-        self.n_states, self.noise_sd, self.region = model.n_states, model.noise_sd, model.region
-        self.shifts, self.growth = model.shifts, model.growth
-        self._model, self._noise, self._lengthscale, self._sizes = model, noise, lengthscale, sizes
+        super().__init__(model)
+        self._noise, self._lengthscale, self._sizes = noise, lengthscale, sizes
         self._patch: Series | None = None
         self._first_size, self._resting = 0, 0
 
@@ -53,7 +54,7 @@ class _Patched:
         if patch is None or not patch.covers(np.array([lowest, highest])).all():
             self._patch = patch = self._next_patch(lowest, highest)
         if patch is None:
-            return self._model.predict(x)
+            return self.model.predict(x)
         values = patch(columns.T)
         mean, variance = values[: self.n_states], values[self.n_states :]
         for i, source in self.shifts.items():
@@ -77,14 +78,14 @@ class _Patched:
     def _fit(self, centre: Array, half_width: Array, size: int) -> Series | None:
         n = self.n_states
         nodes, transform, highest_terms = _chebyshev(size, n)
-        mean, variance = self._model.predict(centre + half_width * nodes)
+        mean, variance = self.model.predict(centre + half_width * nodes)
         coefficients = np.hstack([mean, variance])
         for _ in range(n):
             coefficients = coefficients.reshape(size, -1).T @ transform.T
         least = variance.min(axis=0) + self._noise
         allowed = TOLERANCE * np.stack([np.sqrt(least), least])
         tail = (np.abs(coefficients).reshape(2 * n, -1) @ highest_terms).reshape(2, n)
-        if not (tail <= allowed)[:, list(self._model.learned)].all():
+        if not (tail <= allowed)[:, list(self.model.learned)].all():
             return None
         return Series(centre, half_width, coefficients.reshape(-1, *[size] * n))
 

@@ -1,5 +1,7 @@
 """The phase portrait: two states against each other, over the learned field."""
 
+from typing import Any
+
 import numpy as np
 
 from gpssm_core.arrays import Array
@@ -28,6 +30,7 @@ from gpssm_ui.params import write_number
 _ARROWS, _SHADES, _ELLIPSES = 14, 32, 14
 _MOST_POINTS = 400
 _REACH = 1.0
+_FIELD = faded(MUTED, 0.5)
 
 Limits = Array  # (2, 2): each axis's range, in the data's units
 
@@ -48,7 +51,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     def fit(curves: Array) -> tuple[Array, Array]:
         return tamed(curves[0], limits[0]), tamed(curves[1], limits[1])
 
-    traces = [_uncertainty(scene, plane, limits), _field(scene, plane, limits)]
+    traces = [_uncertainty(scene, plane, limits), line([], [], _FIELD, "Learned field")]
     outline = box[0, [0, 1, 1, 0, 0]], box[1, [0, 0, 1, 1, 0]]
     traces.append(line(*outline, DATA, "Training region", 1.2, "dot", hoverinfo="skip"))
     if training.data:
@@ -77,6 +80,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
         f"{scene.zoom}{plane}",
         xaxis=axis(training.names[plane[0]], range=limits[0].tolist(), showgrid=False),
         yaxis=axis(training.names[plane[1]], range=limits[1].tolist(), showgrid=False),
+        shapes=[_field(scene, plane, limits)],
         meta={"click": {"key": "x0", "template": ",".join(template)}},
     )
 
@@ -113,8 +117,11 @@ def _uncertainty(scene: Scene, plane: list[int], limits: Limits) -> Trace:
     return shading(across, up, z, MUTED, name="Model uncertainty", **style)
 
 
-def _field(scene: Scene, plane: list[int], limits: Limits) -> Trace:
-    """Arrows along the mean's next step. A longer arrow is a longer step, but not to scale."""
+def _field(scene: Scene, plane: list[int], limits: Limits) -> dict[str, Any]:
+    """Arrows along the mean's next step. A longer arrow is a longer step, but not to scale.
+
+    They are one shape, because a trace would put an element for each arrow on the page.
+    """
     *_, states, _ = _grid(scene, plane, limits, _ARROWS)
     size = np.ptp(limits, axis=1)
 
@@ -127,9 +134,12 @@ def _field(scene: Scene, plane: list[int], limits: Limits) -> Trace:
         length = np.clip(np.sqrt(np.abs(move) / np.median(np.abs(move))), 0.5, 1.4)
     half = 0.27 / _ARROWS * length * np.exp(1j * np.angle(move))
     shape = np.array([-1, 1, 0.35 + 0.33j, 1, 0.35 - 0.33j])
-    arrows = np.round(here[:, None] + half[:, None] * shape, 4)
-    x, y = limits[0, 0] + size[0] * arrows.real, limits[1, 0] + size[1] * arrows.imag
-    return lines(x, y, faded(MUTED, 0.5), "Learned field")
+    arrows = here[:, None] + half[:, None] * shape
+    corners = limits[:, 0] + size * np.stack([arrows.real, arrows.imag], axis=-1)
+    digits = 4 + int(np.log10((np.abs(limits).max(axis=1) / size).max() + 1) + 0.5)
+    arrow = "M" + "L".join([f"%.{digits}g,%.{digits}g"] * len(shape))
+    path = arrow * len(arrows) % tuple(corners.ravel().tolist())
+    return {"type": "path", "path": path, "layer": "below", "line": {"color": _FIELD, "width": 1}}
 
 
 def _ellipses(scene: Scene, tube: Tube, plane: list[int]) -> Array:

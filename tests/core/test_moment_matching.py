@@ -1,5 +1,7 @@
 """Single steps against brute force, and the shortcuts against the long way."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ExpSineSquared, RationalQuadratic
 
+from gpssm_core.gp.posterior import dense_posterior
 from gpssm_core.kernels import KERNELS
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import propagate
@@ -45,12 +48,28 @@ def test_tiny_noise_agrees_with_quadrature(sd):
 
 
 def test_the_closed_form_alone_meets_the_van_der_pol_reference():
-    case, step = reference("van_der_pol"), ClosedForm(reference_model("van_der_pol"), True)
+    case, model = reference("van_der_pol"), reference_model("van_der_pol")
+    dense = [
+        dense_posterior(gp.kernel, model.X, y, gp.noise_variance)
+        for gp, y in zip(model.gps, model.Y.T, strict=True)
+    ]
+    step = ClosedForm(replace(model, gps=tuple(dense)), True)
     state = Moments(np.array(case["x0"]), np.zeros((2, 2)))
     for _ in range(20):
         state = step(state)
     expected = Moments(*(np.array(case["moments"][key][1]) for key in ("mean", "cov")))
     assert expected.distance(state) < 1e-3
+
+
+@pytest.mark.parametrize("sd", [0.01, 0.1, 0.5, 1, 2, 4, 15])
+@pytest.mark.parametrize("noise", [True, False])
+def test_the_closed_form_knows_its_rounding_and_gives_way(sd, noise):
+    model = reference_model("van_der_pol")
+    state = Moments(np.array([1.0, -0.5]), sd**2 * np.array([[1, 0.3], [0.3, 0.7]]))
+    expected = on_a_fine_grid(model, state.mean, state.cov, noise, count=161)
+    closed = ClosedForm(model, noise)(state)
+    assert expected.distance(closed) < 1e-5 + 20 * closed.error
+    assert expected.distance(one_step(model, state.mean, state.cov, noise)) < 2e-4
 
 
 @given(st.integers(0, 10**6), st.floats(-3, 0.3), st.booleans(), st.booleans())
@@ -112,12 +131,13 @@ def test_six_states_agree_with_sampling(kernel):
         ("double_well", "se", {"lengthscale": 0.002}),
     ],
 )
-def test_fast_paths_are_the_plain_chain_with_the_same_shocks(key, kernel, fixed):
+@pytest.mark.parametrize("samples", [10, 2000])
+def test_fast_paths_are_the_plain_chain_with_the_same_shocks(key, kernel, fixed, samples):
     system = SYSTEMS[key]
     model = GPSSM.fit(*system.training_set(125), kernel, False, **fixed)
     steps = 2 if fixed else 8
-    tube = propagate(model, system.x0, steps, "monte_carlo", seed=7)
-    rng, starts = np.random.default_rng(7), np.tile(system.x0, (2000, 1))
+    tube = propagate(model, system.x0, steps, "monte_carlo", samples=samples, seed=7)
+    rng, starts = np.random.default_rng(7), np.tile(system.x0, (samples, 1))
     rng.standard_normal(starts.shape)
     *_, last = run_chain(model, starts, steps, True, rng)
     assert (np.abs(tube.paths[:, -1] - last[:50]) < 1e-3 * tube.sd[-1]).all()

@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+
+from gpssm_core.checks import InputError
+from gpssm_core.kernels import KERNELS
+from gpssm_core.propagation import METHODS
+from gpssm_core.systems import SYSTEMS
+from gpssm_ui.datasets import add_dataset
+from gpssm_ui.rendering import render
+from tests.ui.views import content, read
+
+PAGE = "/trajectories?"
+FIG_2, FIG_3 = (f"{PAGE}system=vdp&m=441&x0={x0}" for x0 in ("-1.8,0", "2.2,0"))
+
+
+def facts(shown):
+    return {fact.label: fact.value for fact in shown.facts}
+
+
+def trace(figure, name):
+    return next(trace for trace in figure["data"] if trace["name"] == name)
+
+
+def upload(columns):
+    rows = [",".join(map(repr, row)) for row in np.transpose(list(columns.values())).tolist()]
+    return add_dataset("\n".join([",".join(columns), *rows]).encode(), "log.csv").id
+
+
+def assert_sound(link):
+    """Every panel draws, with finite axes and no missing number in its words."""
+    page, view, problems = read(link)
+    assert problems == ()
+    for shown in filter(None, (panel.compute(view) for panel in page.panels)):
+        drawn = render(shown)
+        assert "nan" not in drawn["figures"].lower()
+        assert not any(word in drawn["above"] + drawn["below"] for word in ("undefined", "nan%"))
+        for figure in shown.figures:
+            axes = [value for key, value in figure["layout"].items() if "axis" in key]
+            for low, high in (axis["range"] for axis in axes if "range" in axis):
+                assert np.isfinite([low, high]).all() and low < high
+
+
+def test_figure_2():
+    shown = content(FIG_2)
+    assert shown.verdict == "The tube covers all of the true trajectory and stays within the data."
+    assert not shown.notes
+    assert abs(facts(shown)["Final x"]) < 0.1
+    assert shown.figures[1]["layout"]["meta"]["click"] == {"key": "x0", "template": "{x},{y}"}
+
+
+def test_figure_3_keeps_its_axes_under_linearisation():
+    shown = content(f"{FIG_3}&method=moments,linear")
+    assert "blows up at step 27, but the tube stays finite" in shown.verdict
+    assert facts(shown)["True trajectory covered"] < 0.2
+    assert "Gaussian tube misleads" in shown.notes[0].text
+    against_time, portrait = shown.figures
+    assert 20 < against_time["layout"]["yaxis2"]["range"][1] < 150
+    assert trace(portrait, "Blows up")["x"] == trace(portrait, "True system")["x"][-1]
+
+
+def test_a_split_is_shown_and_told():
+    link = f"{PAGE}system=double_well"
+    shown = content(link)
+    ends = trace(shown.figures[0], "Sample paths")["y"].reshape(-1, 42)[:, 40]
+    assert ends.min() < -0.7 and ends.max() > 0.7
+    assert shown.notes[0].tone == "warning" and "split" in shown.notes[0].text
+    assert "two groups" in content(link, "shape").verdict
+
+
+def test_the_cobweb_climbs_the_mean_map():
+    figure = content(f"{PAGE}system=double_well&x0=0.3").figures[1]
+    stairs = trace(figure, "Cobweb of the mean map")
+    np.testing.assert_array_equal(stairs["x"][::2], stairs["y"][::2])
+    assert stairs["y"][[0, 1, -1]] == pytest.approx([0.3, 0.382, 1], abs=0.08)
+
+
+def test_a_click_keeps_the_states_that_the_portrait_hides():
+    portrait = content(f"{PAGE}system=lorenz&m=64&steps=5&plane=1,3&x0=1,2.5,20").figures[1]
+    assert portrait["layout"]["meta"]["click"]["template"] == "{x},2.5,{y}"
+
+
+def test_a_log_scale_is_drawn_in_the_original_units():
+    link = f"{PAGE}system=data&data=nile&lags=1&scale=log"
+    shown = content(link)
+    assert trace(shown.figures[0], "Observed")["y"][-1] == pytest.approx(740)
+    assert trace(shown.figures[0], "Moment matching")["y"][0] == pytest.approx(740)
+    assert "True trajectory covered" not in facts(shown)
+    edges = trace(content(f"{link}&x0=900&sd0=10").figures[0], "2σ tube")["y"]
+    assert edges[[0, -1]] == pytest.approx([920, 880], abs=1)
+    with pytest.raises(InputError, match=r"x0 has -5 .* above zero"):
+        content(f"{link}&x0=-5")
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_every_system_with_every_method(system):
+    assert_sound(f"{PAGE}system={system}&m=64&steps=12&samples=200&method={','.join(METHODS)}")
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("start", ["system=cubic&x0=-9", "system=vdp&m=49&x0=5,5"])
+def test_every_kernel_from_a_start_that_blows_up(kernel, start):
+    assert_sound(f"{PAGE}{start}&kernel={kernel}&steps=25&samples=50")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "steps=1",
+        "noise=0&sd=0",
+        "x0=1e100",
+        "x0=1e100&kernel=polynomial&method=monte_carlo",
+        "x0=-9&kernel=polynomial&method=functions,moments",
+        "sd0=1e100",
+        "system=vdp&m=3&steps=3&sd0=0.5,0",
+        "system=vdp&m=36&sd=0&noise=0&steps=9&method=functions",
+        "system=data&steps=8",
+        "system=data&steps=8&x0=0,0&method=monte_carlo",
+        "system=data&steps=8&lags=4&scale=linear",
+        "system=data&data=nile&lags=2&scale=log&kernel=polynomial&x0=1e6,1",
+        "f=" + ";".join(f"0.5*x{i}" for i in range(1, 9)) + "&m=30&steps=3",
+    ],
+)
+def test_awkward_views(query):
+    assert_sound(f"{PAGE}{query}&samples=200")
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-12, 0)])
+def test_logs_in_any_units_with_any_names(scale, offset):
+    values = np.random.default_rng(0).normal(size=(2, 60)) * scale + offset
+    link = f"{PAGE}data={upload({'<b>a</b>': values[0], 'b': values[1]})}&states=1,2&steps=5"
+    assert_sound(link)
+    drawn = render(content(link))
+    assert "<b>" not in drawn["above"] + drawn["below"] + drawn["figures"]
