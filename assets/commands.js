@@ -17,15 +17,8 @@
     dash_clientside.set_props(id, { value });
   }
 
-  const tableRows = (wrapper) =>
-    [...wrapper.querySelectorAll("tbody tr")].map((row) =>
-      // A comma separates cells in the URL, so one typed in a cell is its decimal mark.
-      [...row.querySelectorAll("input")].map((box) => box.value.trim().replace(",", ".")).join(),
-    );
-
   function textOf(param, part, value) {
     if (part === "toggle") return value.length ? "1" : "0";
-    if (part.startsWith("cell")) return tableRows(control(param)).join(";");
     return String(value ?? "").trim();
   }
 
@@ -42,14 +35,6 @@
     }
     return dash_clientside.no_update;
   };
-
-  function editRows(button, change) {
-    const wrapper = button.closest("[data-param]");
-    gpssm.edit({ [wrapper.dataset.param]: change(tableRows(wrapper)).join(";") || "none" });
-  }
-  commands.addRow = (button) => editRows(button, (rows) => [...rows, button.dataset.row]);
-  commands.removeRow = (button) =>
-    editRows(button, (rows) => rows.toSpliced(button.closest("tr").sectionRowIndex, 1));
 
   gpssm.toast = (message) => {
     const toast = document.getElementById("toast");
@@ -101,11 +86,16 @@
       input.ariaLabel = input.closest("[data-param]").ariaLabel;
     }
   }
-  const watcher = new MutationObserver(nameControls);
-  gpssm.watchControls = () => {
-    watcher.disconnect();
-    watcher.observe(document.getElementById("controls"), { childList: true, subtree: true });
+  function finishControls() {
     nameControls();
+    gpssm.fillTables();
+  }
+  const watcher = new MutationObserver(finishControls);
+  gpssm.watchControls = () => {
+    const changes = { childList: true, subtree: true, attributeFilter: ["data-rows"] };
+    watcher.disconnect();
+    watcher.observe(document.getElementById("controls"), changes);
+    finishControls();
   };
 
   gpssm.showChosen = (chosen) => {

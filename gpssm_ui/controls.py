@@ -1,6 +1,7 @@
 """The controls of a view, built from its parameters' declarations."""
 
 import hashlib
+import json
 from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any
@@ -122,28 +123,22 @@ def _(param: Toggle, text: str, caption: Component) -> list[Component]:
 
 @_inputs.register
 def _(param: Rows, text: str, caption: Component) -> list[Component]:
+    """`assets/rows.js` fills in the cells."""
     rows = [] if text == "none" else [row.split(",") for row in text.split(";")[: param.most]]
-    header = html.Tr([*(html.Th(column.label) for column in param.columns), html.Td()])
-    body = [_table_row(param, number, cells) for number, cells in enumerate(rows)]
     required = [column for column in param.columns if column.key not in param.optional]
+    columns = [
+        {
+            "label": column.label,
+            "placeholder": column.write(column.default),
+            "needed": column in required and column.default is None,
+        }
+        for column in param.columns
+    ]
+    header = html.Thead(html.Tr([*(html.Th(column.label) for column in param.columns), html.Td()]))
+    contents = attributes(data_columns=json.dumps(columns), data_rows=json.dumps(rows))
     blank = ",".join(column.write(column.default or 0) for column in required)
     return [
         caption,
-        html.Table([html.Thead(header), html.Tbody(body)], className="rows"),
+        html.Table(header, className="rows", **contents),
         html.Button("Add a row", **attributes(data_command="addRow", data_row=blank)),
     ]
-
-
-def _table_row(param: Rows, number: int, cells: list[str]) -> Component:
-    cells = cells + [""] * len(param.columns)
-    boxes = [
-        html.Label(
-            [
-                html.Span(f"{column.label}, row {number + 1}", className="unseen"),
-                _box(param, f"cell-{number}-{column.key}", cell, column.write(column.default)),
-            ]
-        )
-        for column, cell in zip(param.columns, cells, strict=False)
-    ]
-    remove = attributes(data_command="removeRow", aria_label=f"Remove row {number + 1}")
-    return html.Tr([html.Td(cell) for cell in [*boxes, html.Button("×", **remove)]])

@@ -71,6 +71,12 @@ def _scale(name: str) -> Callable[[Settings], dict[str, Any]]:
     return adapt
 
 
+def _order(settings: Settings) -> dict[str, Any]:
+    """The preset's, unless the link has a coefficient beyond it."""
+    given = [j for j in range(MAX_ORDER + 1) if settings["given"].get(f"a{j}")]
+    return {"default": max([len(preset(settings).coefficients) - 1, *given])}
+
+
 def _coefficient(j: int) -> Text:
     def adapt(settings: Settings) -> dict[str, Any]:
         own = preset(settings).coefficients
@@ -103,7 +109,7 @@ _cell = partial(Number, help="", lowest=-LARGEST, highest=LARGEST)
 CONDITIONS = Rows(
     key="obs",
     label="Conditions",
-    help="Or click on y or y′. An sd of 0 is exact, and a blank one is the common noise sd.",
+    help="Or click on y or y′, or paste columns. sd 0 is exact; blank is the common noise sd.",
     columns=(
         _cell(key="u", label="at u"),
         _cell(key="derivative", label="deriv.", default=0, lowest=0, highest=MAX_ORDER, whole=True),
@@ -133,7 +139,7 @@ _PROBLEM = (
         highest=MAX_ORDER,
         whole=True,
         group=EQUATION,
-        adapt=_from_preset(lambda example: len(example.coefficients) - 1),
+        adapt=_order,
     ),
     *map(_coefficient, range(MAX_ORDER + 1)),
     Number(

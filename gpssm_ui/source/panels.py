@@ -81,8 +81,8 @@ def risks_panel(view: View) -> Content:
         verdict,
         table=Table(["Loss", "Q* is", *columns], rows),
         actions=actions,
-        equation=r"Q^* = \underset{q}{\text{arg min}} \sum_u \mathrm{E}[\,\mathrm{loss}(q(u), Q(u)) \mid "
-        r"\text{conditions}\,]",
+        equation=r"Q^* = \underset{q}{\text{arg min}} \sum_u "
+        r"\mathrm{E}[\,\mathrm{loss}(q(u), Q(u)) \mid \text{conditions}\,]",
         caption=f"Each figure is a sum over the {len(result.u):,} grid points. "
         f"Pinball has τ = {number(view['tau'])}, and LINEX has a = {number(view['linex'])}. "
         "Regret is the expected loss less the Bayes risk.",

@@ -1,0 +1,114 @@
+import re
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+
+from gpssm_core.checks import InputError
+from gpssm_core.source import LOSSES
+from gpssm_core.source.examples import EXAMPLES
+from gpssm_ui.rendering import render
+from gpssm_ui.view import encode_query
+from tests.cases import reference
+from tests.ui.views import content, read
+
+LINKS = [
+    "",
+    "preset=rc&candidate=sin(t)&kernel=matern32&loss=pinball",
+    "preset=oscillator&kernel=matern52&sn=auto&loss=linex&linex=-2",
+    "preset=rc&n=190&draws=50",
+    "preset=rc&n=0&draws=0",
+    "obs=none&draws=1&points=2",
+    "order=4&a2=cos(u)&obs=0,0,1;0,3,2;2,4,0,0.5",
+    "a1=0&candidate=exp(20*u)&loss=linex",
+    "obs=" + ";".join(f"{2000 + i},0,{300 + np.sin(i / 2):.2f},0.01" for i in range(12)),
+]
+
+
+def facts(link):
+    return {fact.label: fact for fact in content(link).facts}
+
+
+def test_the_first_view_is_the_reference_case():
+    expected = reference("source")["first_order"]
+    shown = content("/source?points=7")
+    np.testing.assert_allclose(shown.numbers["source"]["source"], expected["source"], atol=1e-9)
+    assert facts("/source?points=7")["Bayes risk"].value == pytest.approx(expected["risk"])
+    assert "mostly the prior" in shown.verdict
+
+
+@pytest.mark.parametrize("query", LINKS)
+def test_every_panel_draws_and_the_script_gives_the_same_numbers(query):
+    link = f"/source?{query}"
+    page, view, _ = read(link)
+    for panel in page.panels:
+        assert not re.search(
+            r"\bnan\b|undefined|\\[a-z]", str(render(content(link, panel.key))["below"])
+        )
+    scope = {}
+    exec(page.script(view), scope)
+    shown = {label: fact.value for label, fact in facts(link).items() if fact.value is not None}
+    assert scope["results"] == pytest.approx(shown)
+    assert read(f"/source?{encode_query(view.texts())}")[1] == view
+
+
+@pytest.mark.parametrize("preset", [key for key, example in EXAMPLES.items() if example.count])
+def test_presets_recover_their_true_source(preset):
+    links = [f"/source?preset={preset}&seed={seed}" for seed in range(20)]
+    assert np.mean([facts(link)["Truth in the band"].value for link in links]) > 0.9
+    assert "rests on the data" in content(links[0]).verdict
+
+
+def test_the_truth_is_shown_only_for_the_presets_own_equation():
+    assert "Truth in the band" not in facts("/source?preset=rc&a1=2")
+    assert facts(f"/source?a2=1&a0={quote('1+u')}&a1=0")["Equation"].text == "y′′ + (1+u) y = Q"
+
+
+def test_the_table_has_each_loss():
+    table = content("/source?candidate=u", "risks").numbers["risks"]
+    for i, loss in enumerate(LOSSES):
+        shown = facts(f"/source?candidate=u&loss={loss}")
+        assert table["Bayes risk"][i] == shown["Bayes risk"].value
+        assert table["Your regret"][i] == shown["Your regret"].value
+
+
+@pytest.mark.parametrize("query", ["", "obs=none", "preset=rc&ell=1&sf=1"])
+def test_following_the_advice_gives_the_promised_risk(query):
+    advice = content(f"/source?{query}", "next")
+    followed = facts(
+        f"/source?{query.replace('obs=none', '')}&{encode_query(advice.actions[0].changes)}"
+    )
+    promised = advice.numbers["next_observation"]["risk_after"].min()
+    assert followed["Bayes risk"].value == pytest.approx(promised)
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("a0=2u", 'write "2*u"'),
+        ("obs=1,7,2", "in row 1, derivative is “7”"),
+        ("obs=1,0", "row 1 has no value"),
+        ("range=3,1", "3 is not below 1"),
+        ("ell=-1", "or auto"),
+        ("preset=nope", "one of one, rc, oscillator"),
+    ],
+)
+def test_a_bad_key_is_named(query, message):
+    (problem,) = read(f"/source?{query}")[2]
+    assert problem.key == query.split("=")[0]
+    assert message in problem.message
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("a0=1/u", "infinite at u = 0"),
+        ("candidate=log(u-1)", "undefined at u = 0"),
+        ("obs=1,0,2;1,0,3", "contradict"),
+        ("preset=oscillator&kernel=matern32", "too rough"),
+        ("ell=auto", "at least 3 conditions"),
+    ],
+)
+def test_an_impossible_problem_is_explained(query, message):
+    with pytest.raises(InputError, match=message):
+        content(f"/source?{query}")
