@@ -1,5 +1,6 @@
 """The first two stages: view -> training set -> fitted model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 from gpssm_core.data.result import Transitions
 from gpssm_core.data.scales import SCALES, Scale
 from gpssm_core.model import GPSSM
@@ -41,6 +43,27 @@ class Subject:
     def to_model(self, x: ArrayLike) -> Array:
         """States (..., n) in model coordinates."""
         return self.data.to_model(np.asarray(x, float)) if self.data else np.asarray(x, float)
+
+    def start(self, x0: Sequence[float]) -> Array:
+        """A user's start in model coordinates, if the scales can hold it."""
+        for value, name, scale in zip(x0, self.names, self.scales, strict=True):
+            if not scale.admits(value):
+                raise InputError(
+                    f"x0 has {value:g} for {name}, but its {scale.name} scale needs {scale.needs}."
+                )
+        return self.to_model(x0)
+
+    @property
+    def measured(self) -> list[int]:
+        """The states that are not lagged copies."""
+        return list(range(len(self.data.states if self.data else self.names)))
+
+    @property
+    def time_title(self) -> str:
+        """For an axis of elapsed time."""
+        if self.time_step is None:
+            return "step"
+        return f"time ({self.time_unit})" if self.time_unit else "time"
 
 
 def subject(view: View) -> Subject:

@@ -9,7 +9,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.progress import checkpoint
 from gpssm_core.stability.layout import Layout
-from gpssm_core.stability.regions import Event
+from gpssm_core.stability.regions import Box, Event
 from gpssm_core.transfer import AbsorbingChain, Axis, Chain, FactoredOperator, Grid, discretise
 from gpssm_core.transfer.chain import normal_mass
 
@@ -80,15 +80,22 @@ class Absorbed:
 
 
 def _ending(chain: Chain, event: Event, layout: Layout) -> Array:
-    """The chance that the next step is the event. For an exit, it is in closed form."""
+    """The chance that the next step is the event. For a box, it is in closed form."""
     axes = chain.grid.axes
     if event.leaving:
         limits = np.column_stack([event.before.lower, event.before.upper])
-        box = [Axis(a.nodes, a.weights, side[None]) for a, side in zip(axes, limits, strict=True)]
-        return Chain(Grid.of(box), chain.mean, chain.sd, chain.shifts).lost
+        sides = [Axis(a.nodes, a.weights, side[None]) for a, side in zip(axes, limits, strict=True)]
+        return Chain(Grid.of(sides), chain.mean, chain.sd, chain.shifts).lost
+    if isinstance(box := event.region, Box):
+        inside = normal_mass(
+            (box.lower - chain.mean) / chain.sd, (box.upper - chain.mean) / chain.sd
+        )
+        copied = (box.lower <= chain.mean) & (chain.mean <= box.upper)
+        inside[:, list(chain.shifts)] = copied[:, list(chain.shifts)]
+        return inside.prod(axis=1)
     whole = Chain(Grid.of(axes), chain.mean, chain.sd, chain.shifts)
     reached = 1 - chain.grid.spread(layout.waiting).ravel()
-    return FactoredOperator(whole, 38.0 if len(axes) == 1 else _REACH).pull(reached)
+    return FactoredOperator(whole, _REACH).pull(reached)
 
 
 def _cut(chain: Chain, event: Event) -> Array:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
@@ -51,6 +52,11 @@ class Stability:
     def recurrent_sets(self) -> dict[str, Ball]:
         """Theorem 2: the ball of each bound. It, and any larger one, is positive recurrent."""
         return {name: Ball(self.centre, bound**0.5) for name, bound in self.bounds.items()}
+
+    def second_moment(self, mean: Array, cov: Array) -> float:
+        """What the bounds limit, for a distribution such as the equilibrium."""
+        moment = float(((mean - self.centre) ** 2).sum() + np.trace(cov))
+        return np.inf if np.isnan(moment) else moment
 
     def verdict(self, mass_outside_data: float | None = None) -> str:
         """The reason, the equilibrium's mass outside the training data, and the caveat."""
@@ -164,15 +170,17 @@ def _judge_stationary(model: GPSSM, centre: Array, noise: bool) -> Stability:
         gp, scale = model.learned[source], float(model.y_scale[source])
         prior = float(gp.kernel.diagonal(gp.basis[:1])[0])
         theorem += scale**2 * prior * (prior * len(gp.h) * float(gp.h @ gp.h) + 1)
-        rkhs += scale**2 * prior * max(1, gp.y_dot_h)
+        # Rounded up, since it is attained far from the data when yᵀh <= 1.
+        rkhs += scale**2 * prior * max(1, gp.y_dot_h) * (1 + 1e-12)
     sharp = min(added + sum(suprema[group].bound for group in sources), theorem, rkhs)
     found = min(added + sum(suprema[group].found for group in sources), sharp)
     when = "from any start" if lags == 1 else f"from any start, once {lags} steps have passed"
-    reason = f"Bounded in mean square: the second moment stays below {_round_up(sharp)} {when}."
+    reason = (
+        f"Bounded in mean square: the second moment stays below {rounded_up(sharp):,.6g} {when}."
+    )
     return Stability(True, reason, centre, theorem, rkhs, sharp, found, lags)
 
 
-def _round_up(bound: float) -> str:
+def rounded_up(bound: float) -> float:
     """Three digits, and still a bound."""
-    unit = 10.0 ** (np.floor(np.log10(bound)) - 2) if bound > 0 else 1.0
-    return f"{np.ceil(bound / unit) * unit:,.6g}"
+    return float(Context(prec=3, rounding=ROUND_CEILING).create_decimal(bound))

@@ -32,11 +32,14 @@ def lyapunov_drift(model: GPSSM, x: ArrayLike, noise: bool = True) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class DriftMap:
-    """`values[i, j]` is the drift at (axes[0][i], axes[1][j]). Further states are at the centre.
+    """`values[i, j]` is the drift where `states` are axes[0][i] and axes[1][j].
+
+    Any other state is at the centre.
 
     With one state, `intervals` (s, 2) are where in the window the drift is not negative.
     """
 
+    states: tuple[int, ...]
     axes: tuple[Array, ...]
     values: Array
     intervals: Array | None
@@ -47,21 +50,30 @@ class DriftMap:
 
 
 def drift_map(
-    model: GPSSM, lower: ArrayLike, upper: ArrayLike, noise: bool = True, q: int | None = None
+    model: GPSSM,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    noise: bool = True,
+    q: int | None = None,
+    plane: tuple[int, int] = (0, 1),
 ) -> DriftMap:
-    """The drift over the window from `lower` to `upper`, with `q` parts per axis."""
+    """The drift from `lower` to `upper` in `q` parts per axis, over the two states in `plane`."""
     n = model.n_states
     window = Box(finite_array("lower", lower), finite_array("upper", upper)).for_states(n)
     q = whole_number("q", (400 if n == 1 else 80) if q is None else q, 2, 1000)
-    axes = tuple(np.linspace(window.lower[:2], window.upper[:2], q + 1).T)
+    states = [whole_number("plane", state, 0, n - 1) for state in plane[: min(n, 2)]]
+    if len(set(states)) < min(n, 2):
+        raise InputError(f"plane is {plane}. Give two different states.")
+    axes = tuple(np.linspace(window.lower[states], window.upper[states], q + 1).T)
     x = np.tile(moment_centre(model), (q + 1,) * len(axes) + (1,))
-    x[..., :2] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    x[..., states] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     rows, values = x.reshape(-1, n), []
     for start in range(0, len(rows), 1024):
         checkpoint("Mapping the drift", start / len(rows))
         values.append(lyapunov_drift(model, rows[start : start + 1024], noise))
     drift = np.concatenate(values).reshape(x.shape[:-1])
-    return DriftMap(axes, drift, _intervals(model, axes[0], drift, noise) if n == 1 else None)
+    intervals = _intervals(model, axes[0], drift, noise) if n == 1 else None
+    return DriftMap(tuple(states), axes, drift, intervals)
 
 
 def _intervals(model: GPSSM, x: Array, drift: Array, noise: bool) -> Array:

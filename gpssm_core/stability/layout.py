@@ -87,7 +87,9 @@ def _survey_plane(
     dynamics: Dynamics, start: Array, event: Event, window: Array, noise: bool
 ) -> list[Survey]:
     """For each axis, the finest detail anywhere across it: in arriving there, or in going on."""
-    lines = [scan_points(dynamics.region[[i]], *window[i], _SCAN_POINTS) for i in (0, 1)]
+    lines = [
+        scan_points(dynamics.region[[i]], a, b, _SCAN_POINTS) for i, (a, b) in enumerate(window)
+    ]
     x = np.stack(np.meshgrid(*lines, indexing="ij"), axis=-1)
     mean, sd = (m.reshape(x.shape) for m in step_moments(dynamics, x.reshape(-1, 2), noise))
     learned = [i for i in (0, 1) if i not in dynamics.shifts]

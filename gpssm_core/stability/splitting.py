@@ -11,13 +11,16 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import sample_step
+from gpssm_core.stability.budget import affordable_share
 from gpssm_core.stability.passage import TOO_RARE, Passage, runaway_note
 from gpssm_core.stability.regions import Event
 
 _GROUPS, _PATHS, _BINS = 16, 256, 16
 _MOST_STEPS, _CHECK_EVERY = 800, 20
+# What a model with costly predictions is cut down to.
+_FEWEST_PATHS, _FEWEST_STEPS = 64, 200
 # Relative standard errors: at which to stop, and above which an estimate means nothing.
-_PRECISE, _MEANINGLESS = 0.015, 0.5
+_PRECISE, _MEANINGLESS = 0.02, 0.5
 
 
 def simulate_passage(
@@ -29,13 +32,14 @@ def simulate_passage(
     rng: np.random.Generator,
 ) -> Passage:
     """Run until the mean is precise and `steps` have passed, or the budget is spent."""
-    x = np.tile(start, (_GROUPS * _PATHS, 1))
-    weights = np.full(len(x), 1 / _PATHS)
-    group = np.arange(len(x)) // _PATHS
+    share = affordable_share(dynamics)
+    paths = max(_FEWEST_PATHS, round(_PATHS * share))
+    x = np.tile(start, (_GROUPS * paths, 1))
+    weights, group = np.full(len(x), 1 / paths), np.arange(len(x)) // paths
     scale = np.ptp(dynamics.region, axis=1)
     closed = np.isfinite([event.before.lower, event.before.upper]).all()
     ended, waiting, escaped = [np.zeros(_GROUPS)], [np.ones(_GROUPS)], 0.0
-    last = max(steps, _MOST_STEPS)
+    last = max(steps, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
     for step in range(1, last + 1):
         checkpoint("Simulating first passages", step / last)
         x = sample_step(dynamics, x, noise, rng)
@@ -53,13 +57,13 @@ def simulate_passage(
                 break
         x, weights, group = x[going], weights[going], group[going]
         nearness = event.nearness(x, np.average(x, axis=0, weights=weights), scale)
-        kept, weights = _resample(nearness, weights, group, rng)
+        kept, weights = _resample(nearness, weights, group, paths, rng)
         x, group = x[kept], group[kept]
     return _summary(np.array(ended), np.array(waiting), escaped, steps)
 
 
 def _resample(
-    nearness: Array, weights: Array, group: np.ndarray, rng: np.random.Generator
+    nearness: Array, weights: Array, group: np.ndarray, paths: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Array]:
     """Rows to keep, and their weights. Half the paths follow the weight, and half the bins."""
     level = (nearness - nearness.min()) / (np.ptp(nearness) or 1.0)
@@ -69,7 +73,7 @@ def _resample(
     occupied = mass > 1e-290
     share = occupied / np.maximum(occupied.sum(axis=1, keepdims=True), 1)
     share += occupied * mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300)
-    counts = np.round(share.ravel() * _PATHS / 2).astype(np.intp)
+    counts = np.round(share.ravel() * paths / 2).astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), 1e-300)[cell])[order])
     ends = np.cumsum(np.bincount(cell, minlength=mass.size))

@@ -10,14 +10,14 @@ from gpssm_core.arrays import Array
 from gpssm_core.gp.posterior import GP
 from gpssm_core.model import GPSSM
 from gpssm_core.progress import checkpoint
+from gpssm_core.stability.budget import affordable_share
 from gpssm_core.stability.envelope import HALVINGS, Envelope, envelope, mean_norm
 
 # The search aims for the close gap, and settles for the other once that has proved costly.
 _CLOSE_GAP, _ACCEPTED_GAP = 0.002, 0.04
 _CHEAP_SPLITS = 2000
-# By number of states. Budgets are of work, not of time, so that results repeat.
-# Above four states, no affordable number of splits lowers the bound.
-_MOST_SPLITS = {1: 200_000, 2: 1_000_000, 3: 40_000, 4: 20_000}
+# By number of states. Above four states, no affordable number of splits lowers the bound.
+_MOST_SPLITS = {1: 200_000, 2: 1_000_000, 3: 80_000, 4: 40_000}
 _BATCH = 2048
 # Covers the round-off in the predictions themselves.
 _MARGIN = 1 + 1e-5
@@ -94,8 +94,9 @@ def second_moment_supremum(model: GPSSM, copies: Mapping[int, int]) -> Supremum:
     if n > 2 or not fades:
         objective.climb()
     bound = objective.ceiling()
-    if fades and n in _MOST_SPLITS:
-        bound = min(bound, _Search(objective, envelopes, np.array(supports)).run())
+    if fades and n in _MOST_SPLITS and bound > objective.found * (1 + _CLOSE_GAP):
+        splits = _MOST_SPLITS[n] * (affordable_share(model) if n > 2 else 1)
+        bound = min(bound, _Search(objective, envelopes, np.array(supports)).run(splits))
     return Supremum(objective.found, float(max(bound, objective.found)) * _MARGIN)
 
 
@@ -108,7 +109,7 @@ class _Search:
         self.errors = np.stack([e.interpolation_errors(self.sides) for e in envelopes], axis=-1)
         self.bits = np.arange(2**self.n)[:, None] >> np.arange(self.n) & 1
 
-    def run(self) -> float:
+    def run(self, most_splits: float) -> float:
         """Split the boxes with the highest bounds until none is far above a value found."""
         corners = self._evaluate(self.bits[None].astype(float))
         boxes = self._bounded(np.zeros((1, self.n)), np.zeros((1, self.n), np.intp), corners)
@@ -118,7 +119,7 @@ class _Search:
             gap = _CLOSE_GAP if splits < _CHEAP_SPLITS else _ACCEPTED_GAP
             loose = boxes.upper > self.objective.found * (1 + gap)
             loose &= boxes.halvings.max(axis=1) < HALVINGS - 16
-            loose &= splits < _MOST_SPLITS[self.n]
+            loose &= splits < most_splits
             settled = max(settled, boxes.upper[~loose].max(initial=0))
             if not loose.any():
                 return settled

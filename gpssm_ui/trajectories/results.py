@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError
 from gpssm_core.propagation import METHODS, Tube, propagate
 from gpssm_core.systems import Trajectory
 from gpssm_ui.model_params import MODEL_KEYS
@@ -21,12 +20,7 @@ def start(view: View) -> Array:
     training = subject(view)
     if view["x0"] is None:
         return (training.data or training).Y[-1]
-    for value, name, scale in zip(view["x0"], training.names, training.scales, strict=True):
-        if not scale.admits(value):
-            raise InputError(
-                f"x0 has {value:g} for {name}, but its {scale.name} scale needs {scale.needs}."
-            )
-    return training.to_model(view["x0"])
+    return training.start(view["x0"])
 
 
 def tube_arguments(view: View) -> dict[str, Any]:

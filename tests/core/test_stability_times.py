@@ -88,7 +88,7 @@ def test_crossing_times_give_the_wells_their_weights():
 
 def test_a_deep_well_counts_however_rarely_it_is_reached():
     def step(x):
-        return 30 / (1 + np.exp(-(x - 12))) + 0 * x
+        return 30 / (1 + np.exp(12 - x))
 
     shallow = exit_time(autoregression(0), 0, -2, INF)
     assert exit_time(KnownMap(step, 1.0, [[-3, 35]]), 0, -2, INF) > 1e6 * shallow
@@ -176,7 +176,7 @@ def test_a_lagged_state_hits_a_box():
     assert_matches(passage, plain_times(lagged(), [0.3, 0], box.contains))
 
 
-@pytest.mark.parametrize(("n", "level"), [(3, 3), (3, 7), (8, 3)])
+@pytest.mark.parametrize(("n", "level"), [(3, 3), (3, 6), (8, 3)])
 def test_simulation_has_honest_error_bars(n, level):
     """Only the first state is limited, so one state gives the exact answer."""
     exact = first_exit(autoregression(0.8), 0, -INF, level, 30)

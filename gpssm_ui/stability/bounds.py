@@ -1,0 +1,126 @@
+"""The main panel: the verdict, the bounds against the simulated moment, and the drift."""
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.stability import DriftMap, Stability, drift_map
+from gpssm_core.stability.analysis import rounded_up
+from gpssm_ui.content import Content, Fact, Note
+from gpssm_ui.equilibrium.results import automatic_solution
+from gpssm_ui.figures.drift import drift_figure
+from gpssm_ui.figures.moments import BOUNDS, moments_figure
+from gpssm_ui.model_params import plane_of
+from gpssm_ui.params import write_number
+from gpssm_ui.stability import results
+from gpssm_ui.subject import Subject, fitted_model, fitted_values, subject
+from gpssm_ui.view import View
+from gpssm_ui.wording import number, percent
+
+AT_EQUILIBRIUM, OUTSIDE, GROWTH = "At equilibrium", "Outside the data", "Growth per step"
+
+
+def bounds_panel(view: View) -> Content:
+    training, model = subject(view), fitted_model(view)
+    found, equilibrium = results.stability(view), automatic_solution(view)
+    settles = equilibrium.exists and equilibrium.has_density
+    outside = equilibrium.mass_outside_region if settles else None
+    level = found.second_moment(equilibrium.mean, equilibrium.cov) if settles else None
+    curves = results.moments_from_start(view), results.moments_from_data(view)
+    window, x0 = _window(view, found), results.start(view)
+    drift = drift_map(model, *window, noise=view["noise"], plane=plane_of(view))
+    zoom = repr(view.only(["system", "data", "states", "lags", "scale", "window", "plane"]))
+    return Content(
+        found.verdict(outside),
+        figures=(
+            moments_figure(training, found, *curves, level, zoom),
+            drift_figure(training, found, drift, model.region, x0, zoom),
+        ),
+        facts=_facts(found, level, outside),
+        notes=tuple(map(Note, (*_notes(training, found, settles), *model.notes))),
+        caption=(
+            "Left: the mean squared distance from the centre, simulated, under its bounds. "
+            "Right: its expected change in one step (eq. 46). Click there to move the start."
+        ),
+        equation=(r"\Delta V(x) = \|\mu(x) - c\|^2 + \operatorname{tr} \Sigma(x) - \|x - c\|^2"),
+        numbers={
+            "second moment": {
+                "step": np.arange(len(curves[0])),
+                "from the start": curves[0],
+                "from the training points": curves[1],
+            },
+            "drift": _drift_columns(training, drift),
+        },
+        chosen=fitted_values(model) | _chosen(view, x0),
+    )
+
+
+def _window(view: View, found: Stability) -> tuple[Array, Array]:
+    """In model coordinates. A square-root scale has nothing to show below zero."""
+    low, high = fitted_model(view).region.T
+    low, high = low - (high - low) / 6, high + (high - low) / 6
+    if ball := found.recurrent_sets.get(view["window"]):
+        low = np.minimum(low, ball.centre - 1.12 * ball.radius)
+        high = np.maximum(high, ball.centre + 1.12 * ball.radius)
+    training = subject(view)
+    return training.to_model(training.to_data(low)), training.to_model(training.to_data(high))
+
+
+def _facts(found: Stability, level: float | None, outside: float | None) -> tuple[Fact, ...]:
+    facts = [
+        Fact(BOUNDS[key].label, number(rounded_up(bound)), bound)
+        for key, bound in found.bounds.items()
+    ]
+    if found.gap is not None:
+        facts.append(Fact("Sharp to within", percent(found.gap), found.gap))
+    if found.growth_factor is not None:
+        facts.append(Fact(GROWTH, number(found.growth_factor, 4), found.growth_factor))
+    if level is not None and outside is not None:
+        facts.append(Fact(AT_EQUILIBRIUM, number(level), level))
+        facts.append(Fact(OUTSIDE, "under 0.01%" if outside < 1e-4 else percent(outside), outside))
+    else:
+        facts.append(Fact(AT_EQUILIBRIUM, "none exists"))
+    return tuple(facts)
+
+
+def _notes(training: Subject, found: Stability, settles: bool) -> list[str]:
+    notes = []
+    if found.mean_square_bounded is False and settles:
+        notes.append("An equilibrium exists all the same, but its variance is infinite.")
+    if found.centre.any():
+        notes.append(f"The centre is that of the data, {place(training, found.centre)}.")
+    if bent := sorted({s.label.lower() for s in training.scales if s.name != "linear"}):
+        notes.append(
+            f"Distances, bounds and drift are on the model's scale ({', '.join(bent)}). "
+            "The drift map's axes are in the data's units."
+        )
+    if len(found.centre) > 2:
+        notes.append("The drift map is a slice, with the other states at the centre.")
+    if found.first_step > 1:
+        notes.append(
+            "A lagged copy takes over the newest value, so in one step the drift can be positive "
+            f"outside the sets. Over {found.first_step} steps it cannot."
+        )
+    return notes
+
+
+def place(training: Subject, state: Array) -> str:
+    """A state as a sentence spells it, in the data's units."""
+    texts = _coordinates(training, state)
+    return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
+
+
+def _coordinates(training: Subject, state: Array) -> list[str]:
+    spreads = np.ptp(training.to_data(training.X), axis=0) / 10
+    pairs = zip(training.to_data(state), spreads, strict=True)
+    return [number(float(value), spread=float(spread)) for value, spread in pairs]
+
+
+def _chosen(view: View, x0: Array) -> dict[str, str]:
+    lower, upper = (", ".join(map(write_number, side)) for side in results.limits(view))
+    return {"x0": ", ".join(_coordinates(subject(view), x0)), "lower": lower, "upper": upper}
+
+
+def _drift_columns(training: Subject, drift: DriftMap) -> dict[str, Array]:
+    grids = zip(drift.states, np.meshgrid(*drift.axes, indexing="ij"), strict=True)
+    columns = {training.names[i]: training.scales[i].to_data(z.ravel()) for i, z in grids}
+    return columns | {"drift of V": drift.values.ravel()}

@@ -1,0 +1,64 @@
+"""The URL keys of the stability page."""
+
+import math
+from typing import Any
+
+from gpssm_core.simulation import MAX_STEPS
+from gpssm_ui.model_params import PLANE, STATE_KEYS, state_count
+from gpssm_ui.params import Choice, Number, Numbers, Param, Settings
+from gpssm_ui.system_params import is_simulated
+
+WINDOWS = {
+    "data": "The training data",
+    "sharp": "The sharp bound's set",
+    "rkhs": "The RKHS bound's set",
+    "theorem": "Theorem 2's set",
+}
+
+
+def _limit(key: str, label: str, meaning: str) -> Numbers:
+    def counts(settings: Settings) -> dict[str, Any]:
+        return {"counts": (1, state_count(settings) // settings.get("lags", 1))}
+
+    return Numbers(
+        key=key,
+        label=label,
+        help=meaning,
+        lowest=-math.inf,
+        highest=math.inf,
+        half=True,
+        follows=STATE_KEYS,
+        adapt=counts,
+    )
+
+
+STABILITY_PARAMS: tuple[Param, ...] = (
+    _limit("lower", "Lower limit", "One for each state."),
+    _limit("upper", "Upper limit", "Open if only one is set."),
+    Numbers(
+        key="x0",
+        label="Start",
+        help="Where it settles, unless set.",
+        half=True,
+        follows=STATE_KEYS,
+        adapt=lambda settings: {"counts": (state_count(settings),)},
+    ),
+    Number(
+        key="horizon",
+        label="Horizon",
+        help="Steps to stay within limits.",
+        default=100,
+        lowest=1,
+        highest=MAX_STEPS,
+        whole=True,
+        half=True,
+    ),
+    Choice(
+        key="window",
+        label="Drift map shows",
+        help="Beyond each bound's set, the drift is negative.",
+        options=WINDOWS,
+        adapt=lambda settings: {"default": "sharp" if is_simulated(settings) else "data"},
+    ),
+    PLANE,
+)

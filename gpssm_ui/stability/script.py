@@ -1,0 +1,24 @@
+"""The script that reproduces the page's numbers."""
+
+from gpssm_ui.figures.moments import BOUNDS
+from gpssm_ui.model_script import model_script
+from gpssm_ui.stability.bounds import AT_EQUILIBRIUM, GROWTH, OUTSIDE
+from gpssm_ui.view import View
+
+
+def script(view: View) -> str:
+    labels = {key: style.label for key, style in BOUNDS.items()}
+    lines = [
+        "from gpssm_core.equilibrium import solve_equilibrium",
+        "from gpssm_core.stability import analyze_stability",
+        f"stability = analyze_stability(model, noise={view['noise']})",
+        f"eq = solve_equilibrium(model, noise={view['noise']}, seed={view['seed']})",
+        f"labels = {labels}",
+        "results = {labels[key]: bound for key, bound in stability.bounds.items()}",
+        "if stability.growth_factor is not None:",
+        f"    results[{GROWTH!r}] = stability.growth_factor",
+        "if eq.exists and eq.has_density:",
+        f"    results[{AT_EQUILIBRIUM!r}] = stability.second_moment(eq.mean, eq.cov)",
+        f"    results[{OUTSIDE!r}] = eq.mass_outside_region",
+    ]
+    return model_script(view) + "\n".join(lines) + "\n"

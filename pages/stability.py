@@ -1,0 +1,25 @@
+"""Whether the model stays bounded, and whether it stays within the user's limits."""
+
+from gpssm_ui.layout import register_page
+from gpssm_ui.model_params import MODEL_PARAMS
+from gpssm_ui.page import Page, Panel
+from gpssm_ui.stability.bounds import bounds_panel
+from gpssm_ui.stability.details import fixed_points_panel, growth_panel, recurrence_panel
+from gpssm_ui.stability.keys import STABILITY_PARAMS
+from gpssm_ui.stability.limits import limits_panel
+from gpssm_ui.stability.script import script
+
+PAGE = Page(
+    path="/stability",
+    title="Stability",
+    params=(*MODEL_PARAMS, *STABILITY_PARAMS),
+    panels=(
+        Panel("bounds", "Bounds and drift", bounds_panel),
+        Panel("limits", "Will it stay within my limits?", limits_panel, wide=True),
+        Panel("points", "Fixed points", fixed_points_panel),
+        Panel("sets", "Recurrent sets", recurrence_panel),
+        Panel("growth", "Bounds against training size", growth_panel, wide=True),
+    ),
+    script=script,
+)
+register_page(__name__, PAGE)
