@@ -16,7 +16,7 @@ from gpssm_core.model import GPSSM
 from gpssm_core.systems import SYSTEMS
 
 VAN_DER_POL = SYSTEMS["vdp"]
-# The peers start from the data's own scales: half the box, the outputs' variance, 1% of it as noise.
+# The peers start at the data's scales: half the box, and the variance of y with 1% of it as noise.
 START_LENGTHSCALE, START_NOISE = 3.0, 0.01
 # Rounding alone moves a likelihood of thousands of nats by a few hundredths.
 SAME_LIKELIHOOD = 0.05
@@ -73,7 +73,7 @@ def _fit_race(kernel: str, m: int, seed: int, floor: float, goal: float) -> Race
     work = f"Fit, {model.learned[0].kernel.label}, {m:,} points, 2 states"
     agreement = f"log likelihood {lead:+.3f} against the better peer"
     return Race(
-        work, faster, ours, peers[faster][0], agreement, lead > -SAME_LIKELIHOOD, floor, goal
+        work, faster, ours, peers[faster][0], agreement, bool(lead > -SAME_LIKELIHOOD), floor, goal
     )
 
 
@@ -98,7 +98,14 @@ def _predict_race(seed: int) -> Race:
     work, peer = "Mean and variance at 100,000 states, 441 points", "scikit-learn"
     agreement = f"mean and sd within {gap:.0e} sd"
     return Race(
-        work, "GPy" if gpy < scikit else peer, ours, min(gpy, scikit), agreement, gap < 1e-3, 20, 40
+        work,
+        "GPy" if gpy < scikit else peer,
+        ours,
+        min(gpy, scikit),
+        agreement,
+        bool(gap < 1e-3),
+        20,
+        40,
     )
 
 

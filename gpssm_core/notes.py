@@ -16,9 +16,9 @@ LITTLE = 0.1
 def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
     notes = [note for i, fit in fits.items() for note in _state_notes(data, i, fit)]
     notes += [
-        f"The next {data.names[i]} always equals the current {data.names[j]}, "
-        "so it is copied exactly, with no GP and no noise."
-        for i, j in data.shifts.items()
+        f"{data.names[i]} never changes within a pair, so the model keeps it where it starts."
+        for i, source in data.shifts.items()
+        if i == source
     ]
     if len(data.X) > DENSE_LIMIT and any(len(f.gp.basis) < len(data.X) for f in fits.values()):
         notes.append(_inducing_note(len(data.X), [fit.gp for fit in fits.values()]))

@@ -21,7 +21,8 @@ class Series:
     coefficients: Array
 
     def covers(self, x: Array) -> NDArray[np.bool_]:
-        return (np.abs(np.subtract(x, self.centre, order="F")) <= self.radius).all(axis=1)
+        inside = np.abs(np.subtract(x, self.centre, order="F")) <= self.radius
+        return np.logical_and.reduce(inside, axis=1)
 
     def __call__(self, x: Array) -> Array:
         """(functions, k). A row outside the box gets the value at the box's edge."""

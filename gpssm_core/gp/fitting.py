@@ -20,6 +20,7 @@ from gpssm_core.kernels import Polynomial, Stationary
 
 # The first scan ends this many nats below its best. The residuals then tell if it missed a peak.
 GIVE_UP = 12.0
+SAMPLE = 200  # points on which to scan, where the whole Gram matrix has a high rank
 LONGEST = 1000  # lengthscale, in spans of the data
 
 
@@ -112,7 +113,7 @@ class Fitter:
     def sample(self) -> Landscape:
         """Few enough points for any shape, from all over the data."""
         small = len(self.X) <= SCAN_RANK
-        return self.whole if small else self._landscape(spread(len(self.X), 200))
+        return self.whole if small else self._landscape(spread(len(self.X), SAMPLE))
 
     def _landscape(self, rows: Indices) -> Landscape:
         return Landscape(self.kernel, self.X[rows], self.Y[rows])
@@ -164,7 +165,9 @@ class Fitter:
         """Whether neighbours' residuals are alike, which means that structure is left in them."""
         rows, nearest, _ = self.neighbours
         products = residuals[rows] * residuals[nearest]
-        return bool(products.sum() > np.sqrt(2) * np.linalg.norm(products))
+        # In standard errors, about. With few points the evidence is weak and a look is cheap.
+        needed = 1 if len(rows) < 100 else 2
+        return bool(products.sum() > needed * np.sqrt(2) * np.linalg.norm(products))
 
     def _finer(self, best: Candidate, column: int, fixed: Fixed) -> Candidate | None:
         """A peak at a shorter lengthscale. A patch of close points shows it where K is too big."""
@@ -174,7 +177,7 @@ class Fitter:
         patch = self.whole
         if len(self.X) > SCAN_RANK:
             distances = ((patch.X - np.median(patch.X, axis=0)) ** 2).sum(axis=1)
-            patch = self._landscape(self.rows[np.argsort(distances)[:SCAN_RANK]])
+            patch = self._landscape(self.rows[np.argsort(distances)[:SAMPLE]])
         rival = patch.peak(logs, column, fixed)
         if rival.shape[0] > logs[1]:
             return None

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import cho_solve, qr, solve_triangular
 
 from gpssm_core.arrays import Array
-from gpssm_core.gp.conditioning import condition, invert_lower, log_density
+from gpssm_core.gp.conditioning import cholesky, condition, invert_lower, log_density
 from gpssm_core.gp.low_rank import ROUNDING, Indices, spread
 from gpssm_core.gp.posterior import GP
 from gpssm_core.kernels import Stationary
@@ -27,7 +27,7 @@ def skeleton(rough: GP, pivots: Indices, X: Array, y: Array, noise: Array) -> GP
     chosen, spreading = found
     # With f(X) = spreading @ f(basis), least squares turns y into readings of f at the basis.
     scaled = spreading / np.sqrt(noise)[:, None]
-    root = np.linalg.cholesky(scaled.T @ scaled)
+    root = cholesky(scaled.T @ scaled)
     readings = cho_solve((root, True), spreading.T @ (y / noise))
     scatter, kernel = invert_lower(root).T, rough.kernel
     gram, errors = kernel(X[chosen], X[chosen]), scatter @ scatter.T
