@@ -1,24 +1,20 @@
 """Caching of pipeline stages, each by its own inputs and the version of the code."""
 
-import hashlib
 import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache, wraps
-from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-import gpssm_core
 from gpssm_core.progress import checkpoint
-from gpssm_ui.folders import PACKAGE, PAGES_FOLDER
-from gpssm_ui.shared_cache import shared_cache
-from gpssm_ui.view import View
+from gpssm_ui.shared_cache import end_era, fetch, is_current, keep, name_for, tag_of
+from gpssm_ui.stores.base import StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,33 +22,32 @@ T = TypeVar("T")
 MEMORY_LIMIT = 384 * 2**20
 # Quicker stages are cheaper to repeat than to write to disk.
 WORTH_STORING_SECONDS = 0.05
+SWEEP_SECONDS = 5
 WAITING = "Waiting for the same result"
+# What an entry costs beyond its pickle, so that tiny ones are bounded too.
+_OVERHEAD_BYTES = 2048
 
 
 @dataclass(frozen=True)
 class _Entry:
     value: Any
     size: int
-    dataset: str | None
 
 
-_memory: LRUCache[str, _Entry] = LRUCache(MEMORY_LIMIT, getsizeof=lambda entry: entry.size)
-_in_progress: WeakValueDictionary[str, Any] = WeakValueDictionary()
+@dataclass
+class _Claim:
+    """One thread's claim to compute a stage, and the count of threads that wait for it."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    owner: int | None = None
+    threads: int = 0
+
+
+_memory: LRUCache[str, _Entry] = LRUCache(
+    MEMORY_LIMIT, getsizeof=lambda entry: entry.size + _OVERHEAD_BYTES
+)
+_claims: WeakValueDictionary[str, _Claim] = WeakValueDictionary()
 _guard = threading.Lock()
-
-
-@cache
-def code_version() -> str:
-    """A digest of the source, so that no upgrade or edit is served an older code's results."""
-    digest = hashlib.sha256()
-    for folder in (Path(gpssm_core.__file__).parent, PACKAGE, PAGES_FOLDER):
-        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.html")]):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def cache_key(*parts: object) -> str:
-    return hashlib.sha256(repr((code_version(), parts)).encode()).hexdigest()
 
 
 def stage(compute: Callable[P, T]) -> Callable[P, T]:
@@ -60,59 +55,102 @@ def stage(compute: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(compute)
     def cached(*args: P.args, **kwargs: P.kwargs) -> T:
-        key = cache_key(compute.__module__, compute.__qualname__, args, kwargs)
-        entry = _remembered(key)
+        name = name_for(compute.__module__, compute.__qualname__, *args, *kwargs, *kwargs.values())
+        entry = _remembered(name)
         if entry is None:
-            with _alone(key):
-                entry = _remembered(key) or _load_or_compute(
-                    key, lambda: compute(*args, **kwargs), _dataset_of(args)
-                )
+            with _alone(name):
+                entry = _remembered(name)
+                if entry is None:
+                    entry = _load(name) or _compute(name, lambda: compute(*args, **kwargs))
+                    _remember(name, entry)
         return entry.value
 
     return cached
 
 
 def forget_dataset(dataset: str) -> None:
-    """Drop all that was computed from a data set, when its owner deletes it."""
+    """Drop all that was computed from a data set. Call it after deleting the data."""
+    end_era(dataset)
+    _sweep(also=tag_of(dataset))
+
+
+def is_awaited() -> bool:
+    """Whether another thread is waiting for a stage that this one is computing."""
+    me = threading.get_ident()
     with _guard:
-        for key in [key for key, entry in _memory.items() if entry.dataset == dataset]:
-            del _memory[key]
-    shared_cache().evict(dataset)
-
-
-def _dataset_of(args: tuple[object, ...]) -> str | None:
-    return next((arg.get("data") for arg in args if isinstance(arg, View)), None)
-
-
-def _remembered(key: str) -> _Entry | None:
-    with _guard:
-        return _memory.get(key)
+        return any(claim.owner == me and claim.threads > 1 for claim in _claims.values())
 
 
 @contextmanager
-def _alone(key: str) -> Iterator[None]:
+def _alone(name: str) -> Iterator[None]:
     with _guard:
-        lock = _in_progress.setdefault(key, threading.Lock())
-    while not lock.acquire(timeout=0.05):
-        checkpoint(WAITING)
+        claim = _claims.setdefault(name, _Claim())
+        claim.threads += 1
     try:
-        yield
+        timeout = 0.0
+        while not claim.lock.acquire(timeout=timeout):
+            checkpoint(WAITING)
+            timeout = 0.05
+        claim.owner = threading.get_ident()
+        try:
+            yield
+        finally:
+            claim.owner = None
+            claim.lock.release()
     finally:
-        lock.release()
-
-
-def _load_or_compute(key: str, compute: Callable[[], Any], dataset: str | None) -> _Entry:
-    pickled = shared_cache().get(key)
-    if pickled is not None:
-        value = pickle.loads(pickled)
-    else:
-        start = time.thread_time()
-        value = compute()
-        pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        if time.thread_time() - start > WORTH_STORING_SECONDS:
-            shared_cache().set(key, pickled, tag=dataset)
-    entry = _Entry(value, len(pickled), dataset)
-    if entry.size < MEMORY_LIMIT:
         with _guard:
-            _memory[key] = entry
-    return entry
+            claim.threads -= 1
+
+
+def _load(name: str) -> _Entry | None:
+    with suppress(KeyError, StoreError):
+        return _Entry(*fetch(name))
+    return None
+
+
+def _compute(name: str, compute: Callable[[], Any]) -> _Entry:
+    checkpoint("Working")
+    start = time.thread_time()
+    value = compute()
+    pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    if time.thread_time() - start > WORTH_STORING_SECONDS:
+        # A broken cache costs time, never the answer.
+        with suppress(StoreError):
+            keep(name, pickled)
+    return _Entry(value, len(pickled))
+
+
+def _remembered(name: str) -> _Entry | None:
+    with _guard:
+        return _memory.get(name)
+
+
+def _remember(name: str, entry: _Entry) -> None:
+    if entry.size < MEMORY_LIMIT // 2 and is_current(name):
+        with _guard:
+            _memory[name] = entry
+            _start_sweeping()
+
+
+def _sweep(also: str | None = None) -> None:
+    """Free the results of deleted data sets, and those with the tag `also`."""
+    with _guard:
+        names = [name for name in _memory if not name.startswith(".")]
+    one_of_each_era = {name.rpartition(".")[0]: name for name in names}
+    ended = {era for era, name in one_of_each_era.items() if not is_current(name)}
+    with _guard:
+        for name in names:
+            if name.rpartition(".")[0] in ended or name.partition(".")[0] == also:
+                _memory.pop(name, None)
+
+
+@cache
+def _start_sweeping() -> None:
+    """For deletions that another process handled. Started late, to survive a server's fork."""
+
+    def sweep_forever() -> None:
+        while True:
+            time.sleep(SWEEP_SECONDS)
+            _sweep()
+
+    threading.Thread(target=sweep_forever, name="sweeper", daemon=True).start()

@@ -1,121 +1,170 @@
-"""A background-callback manager that runs identical jobs once, on threads, and never forks.
+"""Background-callback managers that run identical jobs once, however many clients ask.
 
-Dash's own forks on every call, which can hang inside BLAS, and runs a job for each client.
-Here a lease in the shared cache says that a job is queued or running, in any process. Each client
-holds a ticket, and the job stops at a checkpoint once no ticket is being polled.
+Dash's own managers run a job for each client, kill it when that client leaves, and cache errors.
+These keep Dash's protocol and answer it from the job board. `tests/ui/test_dash_contract.py` holds
+what they assume of Dash.
 """
 
 import secrets
 import threading
-import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from dash import DiskcacheManager
+from dash.background_callback.managers import BaseBackgroundCallbackManager
 
-from gpssm_core.progress import watching
-from gpssm_ui.jobs.stopping import Stopped
-from gpssm_ui.panels import failure
-from gpssm_ui.shared_cache import shared_cache
-from gpssm_ui.stages import cache_key
+from gpssm_ui.jobs.board import TICKET_SECONDS, Job, QueueFull, board
+from gpssm_ui.jobs.runner import Run, answer_name
+from gpssm_ui.page import PAGES
+from gpssm_ui.panels import Answer, failure
+from gpssm_ui.shared_cache import code_version, fetch, name_for
+from gpssm_ui.stores.base import StoreError
+from gpssm_ui.stores.choice import redis_url
+from gpssm_ui.view import decode_query
 
-WORKERS = 4
-QUEUE_LIMIT = 32
-HEARTBEAT_SECONDS = 0.25
-LEASE_SECONDS = 5
-# Long enough for a background tab, whose timers the browser slows down.
-PATIENCE_SECONDS = 15
-# After one client leaves, the others have this long to show that they are still polling.
-GRACE_SECONDS = 1.5
-# The stage cache keeps results. This copy only has to reach the clients that are waiting.
-RESULT_SECONDS = 20
-ERROR_SECONDS = 2
+POLL_MS = 120
+# A crowd is told to poll more slowly, or its polls would take the time that its job needs.
+POLL_MS_PER_CLIENT = 8
+SLOWEST_POLL_MS = 1500
+RENEW_AFTER_SECONDS = 3
 
-Work = Callable[[dict[str, Any]], dict[str, Any]]
+QUEUE_FULL = "The server's queue is full. Try again in a moment."
+NO_WORKER = "No worker took up this job. The server's workers may be down or out of date."
+# The browser asks again by itself before it shows this.
+LOST = failure("The server lost this job before it was finished.") | {"lost": True}
+
+Request = dict[str, Any]
 
 
-class ThreadManager(DiskcacheManager):
-    def __init__(self) -> None:
-        self._pool = ThreadPoolExecutor(WORKERS, thread_name_prefix="job")
-        # Job key -> (activity, fraction), for the jobs that this process holds.
-        self._held: dict[str, tuple[str, float | None]] = {}
-        self._unwanted: set[str] = set()
-        super().__init__(shared_cache(), cache_by=[])
-        threading.Thread(target=self._keep_leases, name="leases", daemon=True).start()
+
+class SharedJobs(BaseBackgroundCallbackManager):
+    """Dash's cache key is `name:ticket` here, and so is its job id unless the job was refused.
+
+    A ticket starts with the browser's number for its request. Progress and answers carry that
+    back, so that the browser can tell a late job from the one that it is waiting for.
+    """
+
+    def start(self, job_fn: Any, name: str, run: str, request: Request) -> None:
+        """Have `job_fn(name, run, request)` called somewhere. May raise StoreError."""
+        raise NotImplementedError
+
+    def make_job_fn(self, fn: Any, progress: Any, key: Any = None) -> Callable[..., None]:
+        def run_job(name: str, run: str, request: Request) -> None:
+            Run(name, run).execute(lambda: fn(None, request))
+
+        return run_job
 
     def build_cache_key(self, fn: Any, args: Any, *_: Any, **__: Any) -> str:
-        return cache_key("job", *(args[0][part] for part in ("path", "query", "panel")))
+        (request,) = args
+        # By the view, so that two spellings of one link share a job.
+        view, problems = PAGES[request["path"]].read(decode_query(request["query"]))
+        name = name_for("job", request["path"], request["panel"], view, problems)
+        return f"{name}:{int(request['ticket'])}-{secrets.token_hex(8)}"
 
-    def make_job_fn(self, fn: Any, progress: Any, key: Any = None) -> Work:
-        return lambda job: fn(None, job)
-
-    def call_job_fn(self, key: str, job_fn: Work, args: Any, context: Any) -> str:
-        self.handle.set(f"wanted:{key}", True, expire=PATIENCE_SECONDS)
-        if key not in self.handle and self.handle.add(f"lease:{key}", True, expire=LEASE_SECONDS):
-            if len(self._held) >= QUEUE_LIMIT:
-                busy = failure("The server's queue is full. Try again in a moment.")
-                self._finish(key, {"job": args[0], "answer": busy})
-            else:
-                self._held[key] = ("Waiting for a free worker", None)
-                self._pool.submit(self._run, key, job_fn, args[0])
-        return f"{key}:{secrets.token_hex(8)}"
-
-    def job_running(self, job: str) -> bool:
-        key = job.partition(":")[0]
-        if f"left:{job}" in self.handle:
-            return False
-        self.handle.touch(f"wanted:{key}", expire=PATIENCE_SECONDS)
-        # The job may have ended since Dash last asked for its result.
-        return f"lease:{key}" in self.handle or key in self.handle
-
-    def terminate_job(self, job: str | None) -> None:
-        key = (job or "").partition(":")[0]
-        if f"lease:{key}" in self.handle:
-            self.handle.set(f"left:{job}", True, expire=PATIENCE_SECONDS)
-            self.handle.touch(f"wanted:{key}", expire=GRACE_SECONDS)
+    def call_job_fn(self, key: str, job_fn: Any, args: Any, context: Any) -> str:
+        name, ticket = key.split(":")
+        try:
+            if run := board().join(name, ticket):
+                self.start(job_fn, name, run, args[0])
+        except QueueFull:
+            return _refusal(QUEUE_FULL)
+        except StoreError as error:
+            return _refusal(str(error))
+        return key
 
     def get_progress(self, key: str) -> list[Any] | None:
-        progress = self.handle.get(f"progress:{key}")
-        return progress and [progress]
+        name, ticket = key.split(":")
+        with suppress(StoreError):
+            jobs, now = board().read()
+            if (job := jobs.get(name)) and job.is_active(now) and ticket in job.tickets:
+                if job.tickets[ticket] - now < TICKET_SECONDS - RENEW_AFTER_SECONDS:
+                    board().renew(name, ticket)
+                crowd = sum(len(other.tickets) for other in jobs.values() if other.is_active(now))
+                pace = min(max(POLL_MS, POLL_MS_PER_CLIENT * crowd), SLOWEST_POLL_MS)
+                # The time makes each report differ, or Dash would not pass it on.
+                report = {"activity": job.activity, "fraction": job.fraction, "time": now}
+                return [report | {"ticket": _number(ticket), "interval": pace}]
+        return None
 
     def get_result(self, key: str, job: str | None) -> Any:
-        return self.handle.get(key, self.UNDEFINED)
+        name, ticket = key.split(":")
+        try:
+            refused = job and job != key
+            answer = failure(bytes.fromhex(str(job)).decode()) if refused else _poll(name, ticket)
+        except StoreError as error:
+            answer = failure(str(error))
+        return self.UNDEFINED if answer is None else {"ticket": _number(ticket), "answer": answer}
+
+    def job_running(self, job: str) -> bool:
+        """Always, because False ends Dash's polling without a word. Each end has an answer."""
+        return True
+
+    def terminate_job(self, job: str | None) -> None:
+        """Gives up one client's ticket. The job goes on while others hold theirs."""
+        name, _, ticket = (job or "").partition(":")
+        if ticket:
+            with suppress(StoreError):
+                board().leave(name, ticket)
 
     def get_updated_props(self, key: str) -> dict[str, Any]:
         return {}
 
-    def _run(self, key: str, work: Work, job: dict[str, Any]) -> None:
-        def watch(activity: str, fraction: float | None) -> None:
-            # The main thread ends on Ctrl-C, and would otherwise wait for the job.
-            if key in self._unwanted or not threading.main_thread().is_alive():
-                raise Stopped
-            self._held[key] = (activity, fraction)
+    def get_or_create_signing_secret(self, generate: Any) -> bytes:
+        """The same in every process, even one that starts while the store is down or wiped.
 
-        result = None
-        try:
-            with watching(watch):
-                watch("Starting", None)
-                result = work(job)
-        except Stopped:
-            pass
-        finally:
-            del self._held[key]
-            self._finish(key, result)
+        It guards nothing here. Dash signs handles because its own are process ids and cache keys,
+        while ours do nothing without a ticket, which is random and known to one client only.
+        """
+        return code_version().encode()
 
-    def _finish(self, key: str, result: dict[str, Any] | None) -> None:
-        if result is not None:
-            failed = "error" in result["answer"]
-            self.handle.set(key, result, expire=ERROR_SECONDS if failed else RESULT_SECONDS)
-        self.handle.delete(f"lease:{key}")
 
-    def _keep_leases(self) -> None:
-        while True:
-            time.sleep(HEARTBEAT_SECONDS)
-            held = dict(self._held)
-            self._unwanted = {key for key in held if f"wanted:{key}" not in self.handle}
-            for key, (activity, fraction) in held.items():
-                # The time makes each report differ, which tells the browser that the job lives.
-                progress = {"activity": activity, "fraction": fraction, "time": time.time()}
-                self.handle.touch(f"lease:{key}", expire=LEASE_SECONDS)
-                self.handle.set(f"progress:{key}", progress, expire=LEASE_SECONDS)
+class ThreadManager(SharedJobs, DiskcacheManager):
+    """Jobs on threads of the web process. Dash's forks for each call, which can hang in BLAS."""
+
+    def __init__(self) -> None:
+        # DiskcacheManager's constructor wants one cache for life, and ours reopens after faults.
+        BaseBackgroundCallbackManager.__init__(self, cache_by=[])
+
+    def start(self, job_fn: Any, name: str, run: str, request: Request) -> None:
+        # The board bounds how many there are. As daemons they do not hold up Ctrl-C.
+        threading.Thread(target=job_fn, args=(name, run, request), name="job", daemon=True).start()
+
+
+def job_manager() -> SharedJobs:
+    if redis_url():
+        # Celery is an optional dependency.
+        from gpssm_ui.jobs.cluster import ClusterManager
+
+        return ClusterManager()
+    return ThreadManager()
+
+
+def _poll(name: str, ticket: str) -> Answer | None:
+    """How a client's job ended, or None if it has not."""
+    jobs, now = board().read()
+    job = jobs.get(name)
+    if job is None or ticket not in job.tickets:
+        return LOST
+    if job.is_active(now):
+        return None
+    if job.state == "done":
+        return _collect(name, job)
+    return {"failed": failure(job.problem), "queued": failure(NO_WORKER)}.get(job.state, LOST)
+
+
+def _collect(name: str, job: Job) -> Answer:
+    try:
+        return fetch(answer_name(name, job.run))[0]
+    except KeyError:
+        board().discard(name, job.run)
+        return LOST
+
+
+def _refusal(message: str) -> str:
+    """A job id that holds its own answer, which then needs no store. Dash puts it in a URL."""
+    return message.encode().hex()
+
+
+def _number(ticket: str) -> int:
+    return int(ticket.rpartition("-")[0])

@@ -11,34 +11,56 @@ from cachetools import TTLCache
 
 from gpssm_core.progress import watching
 from gpssm_ui.jobs.stopping import Stopped
+from gpssm_ui.jobs.turns import serving
 from gpssm_ui.panels import Answer, answer_panel
-from gpssm_ui.stages import WAITING, cache_key
+from gpssm_ui.stages import WAITING
 from gpssm_ui.view import View
 
 # Processor time, so that a busy server does not take cheap panels for heavy ones.
 BUDGET_SECONDS = 0.3
-LONGEST_WAIT_SECONDS = 1.5
+# Waiting holds one of the web server's threads. A job waits for free.
+LONGEST_WAIT_SECONDS = 0.5
+LONGEST_QUEUE_SECONDS = 2.0
 
+# Only so many requests compute at a time. More would be no faster, and would slow cached views.
+_seats = threading.Semaphore(2)
 _known_heavy: TTLCache[str, bool] = TTLCache(maxsize=4096, ttl=60)
 _guard = threading.Lock()
 
 
 def answer_quickly(path: str, panel: str, view: View) -> Answer | None:
     """The panel's answer, or None if it needs a background job."""
-    key = cache_key(path, panel, view)
-    started, started_working = time.monotonic(), time.thread_time()
-
-    def watch(activity: str, fraction: float | None) -> None:
-        with _guard:
-            if time.thread_time() - started_working > BUDGET_SECONDS:
-                _known_heavy[key] = True
-            if key in _known_heavy:
-                raise Stopped
-        if activity == WAITING and time.monotonic() - started > LONGEST_WAIT_SECONDS:
-            raise Stopped
-
+    attempt = _Attempt(repr((path, panel, view)))
     try:
-        with watching(watch):
+        with serving(), watching(attempt.watch):
             return answer_panel(path, panel, view)
     except Stopped:
         return None
+    finally:
+        if attempt.seated:
+            _seats.release()
+
+
+class _Attempt:
+    """A cached panel reaches no checkpoint, so it passes all of this by."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._started = time.thread_time()
+        self._waiting_since: float | None = None
+        self.seated = False
+
+    def watch(self, activity: str, fraction: float | None) -> None:
+        with _guard:
+            if time.thread_time() - self._started > BUDGET_SECONDS:
+                _known_heavy[self._key] = True
+            if self._key in _known_heavy:
+                raise Stopped
+        if activity == WAITING:
+            self._waiting_since = self._waiting_since or time.monotonic()
+            if time.monotonic() - self._waiting_since > LONGEST_WAIT_SECONDS:
+                raise Stopped
+        elif not self.seated:
+            self.seated = _seats.acquire(timeout=LONGEST_QUEUE_SECONDS)
+            if not self.seated:
+                raise Stopped

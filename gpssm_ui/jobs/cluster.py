@@ -1,0 +1,53 @@
+"""The same jobs on Celery workers, for a server of several hosts."""
+
+from functools import cache
+from typing import Any
+
+from celery import Celery
+from dash import CeleryManager
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from gpssm_ui.jobs.board import QUEUE_LIMIT, board
+from gpssm_ui.jobs.manager import Request, SharedJobs
+from gpssm_ui.shared_cache import code_version
+from gpssm_ui.stores.choice import redis_url
+from gpssm_ui.stores.on_redis import TIMEOUT_SECONDS, UNREACHABLE
+
+
+@cache
+def celery_app() -> Celery:
+    app = Celery("gpssm", broker=redis_url(), backend=redis_url())
+    app.conf.update(
+        # A worker with other code must not answer under this code's names.
+        task_default_queue=f"gpssm-{code_version()}",
+        # Answers go through the shared cache, which is bounded and can forget a data set.
+        task_ignore_result=True,
+        task_publish_retry_policy={"max_retries": 1},
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={
+            "socket_timeout": TIMEOUT_SECONDS,
+            "socket_connect_timeout": TIMEOUT_SECONDS,
+            "max_retries": 1,
+        },
+        # A thread for every job that the board admits, so that none waits for another to end.
+        worker_pool="threads",
+        worker_concurrency=2 * QUEUE_LIMIT,
+    )
+    return app
+
+
+class ClusterManager(SharedJobs, CeleryManager):
+    def __init__(self) -> None:
+        super().__init__(celery_app(), cache_by=[])
+
+    def make_job_fn(self, fn: Any, progress: Any, key: Any = None) -> Any:
+        return self.handle.task(name=f"gpssm.{fn.__name__}")(super().make_job_fn(fn, progress))
+
+    def start(self, job_fn: Any, name: str, run: str, request: Request) -> None:
+        try:
+            # The request may hold an upload's id, which Celery would otherwise log.
+            job_fn.apply_async((name, run, request), argsrepr=name)
+        except (OperationalError, RedisError):
+            board().finish(name, run, UNREACHABLE)
