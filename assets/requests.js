@@ -6,7 +6,10 @@
   const REST_MS = 250;
   // With no word from the server for this long, ask whether it is still there.
   const SILENCE_MS = 3000;
-  const MOST_SILENCES = 10;
+  const HEALTH_MS = 15000;
+  const MOST_SILENCES = 20;
+  // A job that kills its worker must not be sent to every other worker in turn.
+  const MOST_LOSSES = 2;
 
   gpssm.page = { follows: {} };
   let tickets = 0;
@@ -14,8 +17,9 @@
   let asked = null; // the one request in flight
   let job = null; // the one background job being polled
   let outdated = false; // whether the view has changed since `asked`
+  let leaving = false; // whether the next page has been asked for
   let form = null; // signature of the controls on screen
-  let restTimer, silenceTimer, silences;
+  let restTimer, silenceTimer, silences, losses;
 
   const send = (store, data) => dash_clientside.set_props(store, { data });
   const isMain = (panel) => panel === gpssm.page.panels[0];
@@ -33,18 +37,27 @@
     job = null;
   }
 
-  gpssm.leave = () => {
+  function dropAll() {
     stopWork();
-    clearTimeout(silenceTimer);
+    expectNothing();
     tickets++;
     asked = null;
+    silences = 0;
+  }
+
+  gpssm.leave = () => {
+    dropAll();
+    leaving = true;
     waiting = [];
     gpssm.panels.markBusy();
+    expectWord();
   };
 
   gpssm.refresh = ({ redrawControls = false } = {}) => {
+    // The address is already the next page's, so only loading that can honour it.
+    if (leaving) return silenceTimer || location.reload();
     stopWork();
-    silences = 0;
+    silences = losses = 0;
     waiting = [...gpssm.page.panels];
     if (redrawControls) form = null;
     gpssm.panels.markBusy();
@@ -54,7 +67,8 @@
   };
 
   callbacks.onPage = (page) => {
-    gpssm.leave();
+    dropAll();
+    leaving = false;
     gpssm.page = { follows: {}, ...page };
     document.body.dataset.path = page.path;
     form = page.form;
@@ -67,11 +81,11 @@
   };
 
   callbacks.onReply = (reply) => {
-    if (asked && reply?.ticket === asked.ticket) receive(reply, asked);
+    if (asked && reply?.ticket === asked.ticket) receive(reply, asked).catch(cannotDraw);
   };
 
   async function receive(reply, request) {
-    clearTimeout(silenceTimer);
+    expectNothing();
     if (reply.answer && !(outdated && reply.answer.error)) {
       await gpssm.panels.show(request.panel, reply.answer);
     }
@@ -83,20 +97,23 @@
       dash_clientside.set_props("controls", { children: reply.controls });
     }
     if (reply.problems) return gpssm.panels.refuse(reply.problems);
-    gpssm.panels.keepOnly(reply.panels);
-    waiting = waiting.filter((panel) => reply.panels.includes(panel));
-    if (reply.answer) finish(request.panel, reply.answer);
-    else startJob(request);
+    if (reply.panels) {
+      gpssm.panels.keepOnly(reply.panels);
+      waiting = waiting.filter((panel) => reply.panels.includes(panel));
+    }
+    if (reply.answer) return finish(request.panel, reply.answer);
+    gpssm.panels.showProgress(request.panel, { activity: "Working" });
+    startJob(request);
   }
 
   function startJob(request) {
-    gpssm.panels.showProgress(request.panel, { activity: "Working" });
-    job = request;
+    job = { ...request, ticket: ++tickets };
     send("job", job);
     expectWord();
   }
 
   function finish(panel, answer) {
+    losses = 0;
     gpssm.panels.markDone(panel, answer);
     waiting = waiting.filter((other) => other !== panel);
     if (answer.error && isMain(panel)) waiting = [];
@@ -105,36 +122,56 @@
   }
 
   callbacks.onJobProgress = (progress) => {
-    if (!job || !progress) return;
+    if (!progress) return;
+    if (progress.ticket !== job?.ticket) return dropStrayJob();
     silences = 0;
+    // Dash reads this before each poll, and has no public way to change it.
+    window.store.getState().graphs.inputMap.job.data[0].background.interval = progress.interval;
     gpssm.panels.showProgress(job.panel, progress);
     expectWord();
   };
 
+  // A job given up before the server had named it is still being polled. Dash can only end all
+  // of a tab's jobs at once, which it also does when it sends a new one.
+  function dropStrayJob() {
+    if (job) startJob(job);
+    else send("job-cancel", Math.random());
+  }
+
   callbacks.onJobReply = (reply) => {
-    // A job is shared, so its reply may carry another client's ticket.
-    const same = (part) => reply?.job[part] === job[part];
-    if (job && ["path", "query", "panel"].every(same)) drawJob(job.panel, reply.answer);
+    if (!job || reply?.ticket !== job.ticket) return;
+    const { panel } = job;
+    job = null;
+    expectNothing();
+    // A hidden tab may poll too seldom to keep its job, which is no fault of the job.
+    if (reply.answer.lost && (document.hidden || ++losses < MOST_LOSSES)) ask();
+    else drawJob(panel, reply.answer).catch(cannotDraw);
   };
 
   async function drawJob(panel, answer) {
     const ticket = tickets;
-    job = null;
-    clearTimeout(silenceTimer);
     await gpssm.panels.show(panel, answer);
     if (ticket === tickets) finish(panel, answer);
   }
 
   function giveUp(error) {
-    const [panel] = waiting;
-    stopWork();
-    clearTimeout(silenceTimer);
-    asked = null;
-    if (!panel) return;
+    const panel = leaving ? gpssm.page.panels?.[0] : waiting[0];
+    dropAll();
+    if (!panel) return leaving && gpssm.toast(error);
     const answer = { error, retry: true };
     gpssm.panels.show(panel, answer);
     gpssm.panels.markDone(panel, answer);
     gpssm.panels.markSettled();
+  }
+
+  function cannotDraw(error) {
+    giveUp("The browser could not draw this.");
+    throw error;
+  }
+
+  function expectNothing() {
+    clearTimeout(silenceTimer);
+    silenceTimer = null;
   }
 
   function expectWord() {
@@ -142,19 +179,23 @@
     silenceTimer = setTimeout(afterSilence, SILENCE_MS);
   }
 
+  // A server whose store is down still answers, with the reason. A proxy's error page is no JSON.
+  const isAlive = () =>
+    fetch(`${gpssm.root}health`, { signal: AbortSignal.timeout(HEALTH_MS) })
+      .then((response) => response.json())
+      .then(Boolean, () => false);
+
   async function afterSilence() {
-    const ticket = tickets;
-    const alive = await fetch(`${gpssm.root}health`, { signal: AbortSignal.timeout(15000) }).then(
-      (response) => response.ok,
-      () => false,
-    );
-    if (ticket !== tickets || !(asked || job)) return;
+    const timer = silenceTimer;
+    const alive = await isAlive();
+    if (timer !== silenceTimer) return;
     if (!alive || ++silences > MOST_SILENCES) return giveUp("The server is not answering.");
-    // A silent job was lost or has been stopped. A silent request may only be slow.
-    if (job || silences % 3 === 0) {
-      stopWork();
-      ask();
-    } else expectWord();
+    // A silent job is no longer being polled. A silent request may only be slow, so it is
+    // repeated ever more seldom.
+    if (job) startJob(job);
+    else if (![2, 6, 14].includes(silences)) expectWord();
+    else if (!leaving) ask();
+    else location.reload();
   }
 
   Object.assign((gpssm.commands ??= {}), {

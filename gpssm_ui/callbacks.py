@@ -7,9 +7,10 @@ from dash import MATCH, ClientsideFunction, Dash, Input, Output, dcc
 from dash.development.base_component import Component
 
 from gpssm_ui.controls import form, form_signature
+from gpssm_ui.jobs.manager import POLL_MS
 from gpssm_ui.jobs.quick import answer_quickly
 from gpssm_ui.page import PAGES
-from gpssm_ui.panels import answer_panel
+from gpssm_ui.panels import Answer, answer_panel, failure
 from gpssm_ui.view import decode_query
 
 
@@ -22,6 +23,8 @@ def answer_request(request: dict[str, Any]) -> dict[str, Any]:
     """One panel if it is cached or quick, and the controls if those on screen are out of date."""
     page = PAGES[request["path"]]
     view, problems = page.read(decode_query(request["query"]))
+    if problems and problems[-1].passing:
+        return {"ticket": request["ticket"], "answer": failure(problems[-1].message)}
     reply = {"ticket": request["ticket"], "form": form_signature(view, problems)}
     if reply["form"] != request.get("form"):
         reply["controls"] = form(page, view, problems)
@@ -33,12 +36,12 @@ def answer_request(request: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def run_job(_set_progress: object, job: dict[str, Any]) -> dict[str, Any]:
+def run_job(_set_progress: object, job: dict[str, Any]) -> Answer:
     """One heavy panel. Progress comes from the core's checkpoints, through the manager."""
     view, problems = PAGES[job["path"]].read(decode_query(job["query"]))
     if problems:
-        return {"job": job, "answer": {"error": problems[0].message}}
-    return {"job": job, "answer": answer_panel(job["path"], job["panel"], view)}
+        return {"error": problems[0].message, "retry": problems[0].passing}
+    return answer_panel(job["path"], job["panel"], view)
 
 
 def register_callbacks(app: Dash) -> None:
@@ -47,7 +50,7 @@ def register_callbacks(app: Dash) -> None:
         Output("job-reply", "data"),
         Input("job", "data"),
         background=True,
-        interval=120,
+        interval=POLL_MS,
         progress=Output("job-progress", "data"),
         cancel=Input("job-cancel", "data"),
     )(run_job)

@@ -11,7 +11,8 @@ from gpssm_ui.network import network_addresses
 
 # Browsers hold six connections each, and a class is a hundred browsers.
 CONNECTION_LIMIT = 1000
-THREADS = 16
+# Few of them compute at a time. The rest are there so that a cached view finds one free.
+THREADS = 64
 
 
 def main() -> None:

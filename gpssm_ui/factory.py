@@ -1,5 +1,7 @@
 """Builds the Dash app."""
 
+import sys
+
 import dash
 from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
@@ -7,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from gpssm_ui.callbacks import register_callbacks, stores
 from gpssm_ui.data.routes import files
 from gpssm_ui.folders import ASSETS_FOLDER, PAGES_FOLDER
-from gpssm_ui.jobs.manager import ThreadManager
+from gpssm_ui.jobs.manager import job_manager
 from gpssm_ui.rendering import templates
 from gpssm_ui.serving import PLOTLY_SCRIPT, configure_server
 
@@ -32,7 +34,7 @@ def create_app() -> Dash:
         include_pages_meta=False,
         suppress_callback_exceptions=True,
         prevent_initial_callbacks=True,
-        background_callback_manager=ThreadManager(),
+        background_callback_manager=job_manager(),
         # Edits rewrite the URL behind the router's back, so each navigation must wake it.
         routing_callback_inputs={"visit": Input("visit", "data")},
     )
@@ -45,4 +47,6 @@ def create_app() -> Dash:
     app.server.register_blueprint(files, url_prefix=app.config.routes_pathname_prefix)
     # Requests already run side by side, and BLAS threads on top of them only fight for cores.
     threadpool_limits(1)
+    # A request gives up the interpreter dozens of times, and waits this long for a job each time.
+    sys.setswitchinterval(0.0005)
     return app

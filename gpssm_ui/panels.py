@@ -8,9 +8,12 @@ from gpssm_ui.content import Content
 from gpssm_ui.page import PAGES
 from gpssm_ui.rendering import render
 from gpssm_ui.stages import stage
+from gpssm_ui.stores.base import StoreError
 from gpssm_ui.view import View
 
 Answer = dict[str, Any]
+
+UNEXPECTED = "The server could not finish this. Its log has the details."
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +30,11 @@ def answer_panel(path: str, panel: str, view: View) -> Answer:
         return {"empty": True} if content is None else render(content)
     except InputError as error:
         return {"error": str(error)}
+    except StoreError as error:
+        return failure(str(error))
     except Exception:
         log.exception("Panel %s of %s failed", panel, path)
-        return failure("The server could not finish this. Its log has the details.")
+        return failure(UNEXPECTED)
 
 
 def failure(message: str) -> Answer:

@@ -7,6 +7,9 @@ from importlib.resources import files
 from flask import Flask, Request, Response
 from flask_compress import Compress
 
+from gpssm_ui.jobs.board import board
+from gpssm_ui.stores.base import StoreError
+
 # The version in the address lets browsers keep the script for good.
 PLOTLY_SCRIPT = f"plotly-{version('plotly')}.min.js"
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -48,8 +51,15 @@ def configure_server(server: Flask, prefix: str) -> None:
         return response
 
     @server.get(prefix + "health")
-    def health() -> dict[str, str]:
-        return {"status": "ok"}
+    def health() -> tuple[dict[str, object], int]:
+        try:
+            return {"status": "ok", "jobs": board().count_active()}, 200
+        except StoreError as error:
+            return {"status": "degraded", "problem": str(error)}, 503
+
+    @server.errorhandler(StoreError)
+    def store_is_down(error: StoreError) -> tuple[dict[str, str], int]:
+        return {"error": str(error)}, 503
 
     @server.after_request
     def keep_links_private(response: Response) -> Response:

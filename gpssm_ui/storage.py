@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from gpssm_core.checks import InputError
-from gpssm_ui.blobs import Blobs, FolderBlobs
-from gpssm_ui.home import data_folder
+from gpssm_ui.blobs import Blobs
+from gpssm_ui.stores.choice import upload_blobs
 
 FORMAT = 1
 DEFAULT_LIMIT_MB = 2048
@@ -118,7 +118,7 @@ def upload_store() -> UploadStore:
     megabytes = os.environ.get("GPSSM_STORE_MB") or str(DEFAULT_LIMIT_MB)
     if not megabytes.isdecimal():
         raise InputError(f"GPSSM_STORE_MB is {megabytes!r}. Set it to a whole number of megabytes.")
-    return UploadStore(FolderBlobs(data_folder()), int(megabytes) * 2**20)
+    return UploadStore(upload_blobs(), int(megabytes) * 2**20)
 
 
 def _digest(content: bytes) -> str:

@@ -7,6 +7,7 @@ from urllib.parse import parse_qs, urlencode
 
 from gpssm_core.checks import InputError
 from gpssm_ui.params import Param
+from gpssm_ui.stores.base import StoreError
 
 
 class View(Mapping[str, Any]):
@@ -53,6 +54,8 @@ class Problem:
     key: str
     text: str
     message: str
+    # The value may be sound: the store that it names could not be reached.
+    passing: bool = False
 
 
 def encode_query(texts: Mapping[str, str]) -> str:
@@ -74,9 +77,10 @@ def read_view(
         texts = list(dict.fromkeys(query.get(declaration.key, [""])))
         try:
             param = declaration.suited_to(settings)
-        except InputError as error:
+        except (InputError, StoreError) as error:
             # Later keys may depend on this one, so none of them can be read.
-            problems.append(Problem(declaration.key, texts[-1], str(error)))
+            passing = isinstance(error, StoreError)
+            problems.append(Problem(declaration.key, texts[-1], str(error), passing))
             break
         if param is None:
             continue
@@ -86,6 +90,9 @@ def read_view(
             settings[param.key] = _read_once(param, texts)
         except InputError as error:
             problems.append(Problem(param.key, texts[-1], str(error)))
+        except StoreError as error:
+            problems.append(Problem(param.key, texts[-1], str(error), passing=True))
+            break
     return View(params, settings), tuple(problems)
 
 

@@ -37,7 +37,6 @@ LOST = failure("The server lost this job before it was finished.") | {"lost": Tr
 Request = dict[str, Any]
 
 
-
 class SharedJobs(BaseBackgroundCallbackManager):
     """Dash's cache key is `name:ticket` here, and so is its job id unless the job was refused.
 

@@ -3,7 +3,8 @@
 import os
 from functools import cache
 
-from gpssm_ui.home import cache_folder
+from gpssm_ui.blobs import Blobs, FolderBlobs
+from gpssm_ui.home import cache_folder, data_folder
 from gpssm_ui.stores.base import Cache, Record
 from gpssm_ui.stores.disk import DiskCache, DiskRecord
 
@@ -30,3 +31,11 @@ def record_store(name: str) -> Record:
 
         return RedisRecord(url, name)
     return DiskRecord(lambda: cache_folder() / "jobs", name)
+
+
+def upload_blobs() -> Blobs:
+    if url := redis_url():
+        from gpssm_ui.stores.redis_blobs import RedisBlobs
+
+        return RedisBlobs(url)
+    return FolderBlobs(data_folder())

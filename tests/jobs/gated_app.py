@@ -1,0 +1,77 @@
+"""The product, as a server or a worker, with one more page: work that lasts until a test ends it.
+
+`/gated?name=a` runs until the folder `open/a` appears, and notes its life in `journal`. Both are
+made of folders, which can still be made when files cannot be written.
+"""
+
+import os
+import secrets
+import sys
+import threading
+import time
+from pathlib import Path
+
+from gpssm_core.progress import checkpoint
+from gpssm_ui import cli, factory, worker
+from gpssm_ui.content import Content
+from gpssm_ui.datasets import dataset_file, dataset_view
+from gpssm_ui.jobs import board, quick
+from gpssm_ui.layout import register_page
+from gpssm_ui.page import Page, Panel
+from gpssm_ui.params import Text
+from gpssm_ui.stages import WORTH_STORING_SECONDS, stage
+
+GATES = Path(os.environ["GATES"])
+
+
+def note(name, event):
+    in_request = threading.current_thread().name.startswith("waitress")
+    place = "request" if in_request else "job"
+    (GATES / "journal" / f"{name} {event} {place} {os.getpid()} {secrets.token_hex(4)}").mkdir()
+
+
+@stage
+def work(view):
+    name = view["name"]
+    content = dataset_file(view["data"]).content.decode() if view["data"] else ""
+    note(name, "started")
+    try:
+        busy_until = time.thread_time() + 1.2 * WORTH_STORING_SECONDS
+        while time.thread_time() < busy_until:
+            checkpoint("Warming up")
+        while not (GATES / "open" / name).exists():
+            checkpoint("Holding", 0.5)
+            time.sleep(0.02)
+    except BaseException:
+        note(name, "stopped")
+        raise
+    if (GATES / "broken" / name).exists():
+        raise RuntimeError("A fault that passes")
+    note(name, "finished")
+    return f"Result {name} {content}".strip()
+
+
+def panel(view):
+    if view["name"].startswith("cheap"):
+        return Content(f"Result {view['name']}")
+    return Content(work(view.only(["name", "data"])))
+
+
+def create_app(create=factory.create_app):
+    app = create()
+    params = (
+        Text(key="name", label="Name", help="", default="cheap"),
+        Text(key="variant", label="Variant", help="", default=""),
+        Text(key="data", label="Data", help="", default="", check=dataset_view),
+    )
+    register_page("gated", Page("/gated", "Gated", params, (Panel("main", "Main", panel),), str))
+    return app
+
+
+if __name__ == "__main__":
+    factory.create_app = create_app
+    # Smaller, to keep the tests short.
+    quick.BUDGET_SECONDS = 0.02
+    board.LEASE_SECONDS = 3
+    board.QUEUE_LIMIT = 6
+    (cli.main if "--port" in sys.argv else worker.main)()
