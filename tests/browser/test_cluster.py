@@ -105,7 +105,7 @@ def test_the_dashboard_works_under_a_path_prefix(rig, dashboard):
     page = dashboard.open("/data").page
     file = {"name": "log.csv", "mimeType": "text/csv", "buffer": SERIES}
     with page.expect_file_chooser() as chooser:
-        page.locator("[data-command=chooseFile]").click()
+        page.locator("[data-command=upload]").click()
     dashboard.after(lambda: chooser.value.set_files(file))
     dataset = dashboard.settings["data"]
     dashboard.after(page.locator("nav").get_by_text("Trajectories").click)
