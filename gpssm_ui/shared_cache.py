@@ -31,7 +31,7 @@ def code_version() -> str:
     return hashlib.sha256(b"".join(sources)).hexdigest()[:16]
 
 
-def name_for(*parts: object) -> str:
+def cache_key(*parts: object) -> str:
     """The name of the result that these views, numbers and strings decide."""
     dataset = next((part.get("data") for part in parts if isinstance(part, View)), None)
     tag = tag_of(dataset) if dataset else ""

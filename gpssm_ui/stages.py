@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from gpssm_core.progress import checkpoint
-from gpssm_ui.shared_cache import end_era, fetch, is_current, keep, name_for, tag_of
+from gpssm_ui.shared_cache import cache_key, end_era, fetch, is_current, keep, tag_of
 from gpssm_ui.stores.base import StoreError
 
 P = ParamSpec("P")
@@ -55,7 +55,7 @@ def stage(compute: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(compute)
     def cached(*args: P.args, **kwargs: P.kwargs) -> T:
-        name = name_for(compute.__module__, compute.__qualname__, *args, *kwargs, *kwargs.values())
+        name = cache_key(compute.__module__, compute.__qualname__, *args, *kwargs, *kwargs.values())
         entry = _remembered(name)
         if entry is None:
             with _alone(name):

@@ -18,7 +18,7 @@ from gpssm_ui.jobs.board import TICKET_SECONDS, Job, QueueFull, board
 from gpssm_ui.jobs.runner import Run, answer_name
 from gpssm_ui.page import PAGES
 from gpssm_ui.panels import Answer, failure
-from gpssm_ui.shared_cache import code_version, fetch, name_for
+from gpssm_ui.shared_cache import cache_key, code_version, fetch
 from gpssm_ui.stores.base import StoreError
 from gpssm_ui.stores.choice import redis_url
 from gpssm_ui.view import decode_query
@@ -58,7 +58,7 @@ class SharedJobs(BaseBackgroundCallbackManager):
         (request,) = args
         # By the view, so that two spellings of one link share a job.
         view, problems = PAGES[request["path"]].read(decode_query(request["query"]))
-        name = name_for("job", request["path"], request["panel"], view, problems)
+        name = cache_key("job", request["path"], request["panel"], view, problems)
         return f"{name}:{int(request['ticket'])}-{secrets.token_hex(8)}"
 
     def call_job_fn(self, key: str, job_fn: Any, args: Any, context: Any) -> str:

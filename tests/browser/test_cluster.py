@@ -143,7 +143,9 @@ def test_redis_goes_away_and_comes_back(rig, redis, hosts, dashboard):
 def test_a_killed_workers_job_moves_to_the_other(rig, redis, workers, dashboard):
     until(lambda: redis.client.info("clients")["blocked_clients"] == 2)
     dashboard.page.goto(dashboard.url + link("orphan"))
-    (runner,) = until(lambda: dashboard.page.wait_for_timeout(30) or rig.processes("orphan", "started"))
+    (runner,) = until(
+        lambda: dashboard.page.wait_for_timeout(30) or rig.processes("orphan", "started")
+    )
     workers.pop(runner).kill()
     rig.open("orphan")
     assert dashboard.wait().verdict == "Result orphan"
