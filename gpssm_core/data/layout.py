@@ -60,7 +60,8 @@ def find_layout(head: list[str], separator: str | None = None) -> Layout:
     start = _first_data_line(rows, typical, is_value)
     width = Counter(map(len, typical)).most_common(1)[0][0]
     above = {i: row for i, row in rows.items() if i < start}
-    at, names, units = _header(above, width, separator, is_value)
+    longest = max(len(row) for i, row in rows.items() if i >= start)
+    at, names, units = _header(above, width, longest, separator, is_value)
     if at is None:
         names = _commented_header(head[:start], width, separator)
     else:
@@ -146,9 +147,12 @@ def _are_units(row: Row) -> bool:
 
 
 def _header(
-    above: dict[int, Row], width: int, separator: str, is_value: ValueTest
+    above: dict[int, Row], width: int, longest: int, separator: str, is_value: ValueTest
 ) -> tuple[int | None, Row, Row]:
-    """The line of the names, the names, and the units under them."""
+    """The line of the names, the names, and the units under them.
+
+    Most rows of data have `width` cells, but columns that stop early make the first ones longer.
+    """
     if separator == SPACES:
         above = {i: _join_units(row) if len(row) > width else row for i, row in above.items()}
 
@@ -157,8 +161,10 @@ def _header(
         words = {cell for cell in row if not is_missing(cell) and not is_value(cell)}
         no_names = _are_units(row) or all(re.search(r"\d[.,]\d", cell) for cell in row)
         under_names = no_names and len(above.get(i - 1, [])) == len(row)
-        fits = len(row) == width or (separator != SPACES and len(row) > width and not row[-1])
-        return fits or len(row) == width - 1 > 1, min(len(words), width), not under_names, i
+        fits = len(row) in (width, longest) or (
+            separator != SPACES and len(row) > width and not row[-1]
+        )
+        return fits or len(row) == width - 1 > 1, min(len(words), longest), not under_names, i
 
     at = max(list(above)[-4:], key=merit, default=None)
     if at is None or not (merit(at)[1] or _counts_columns(above[at])):
