@@ -17,8 +17,8 @@ from gpssm_core.propagation.shape import (
 from gpssm_core.propagation.tube import Tube
 
 _CHECK_SAMPLES = 500
-# A model that is this many times less sure, in variance, than at any training point has no data.
-_UNSURE = 9.0
+# In a gap, the model's sd exceeds both this many noise sds and this share of the data's spread.
+_GAP_NOISES, _GAP_SHARE = 3.0, 0.1
 
 
 def judged(tube: Tube, request: Request, check: bool) -> Tube:
@@ -43,8 +43,8 @@ def _leaves_data_at(tube: Tube, request: Request) -> int | None:
         # The mean of a split cloud can lie in a gap that no path visits.
         usable = slice(tube.last_step + 1 if tube.misleads_at is None else tube.misleads_at)
         centres = np.clip(tube.mean[usable], *model.region.T)
-        # One observation leaves at most the noise variance, wherever it is.
-        gone[usable] |= (model.predict(centres)[1] > _UNSURE * model.noise_sd**2).any(axis=1)
+        unsure = np.maximum(_GAP_NOISES * model.noise_sd, _GAP_SHARE * model.Y.std(axis=0))
+        gone[usable] |= (model.predict(centres)[1] > unsure**2).any(axis=1)
     return int(gone.argmax()) if gone.any() else None
 
 

@@ -9,7 +9,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.systems import Trajectory
-from gpssm_ui.figures.base import AFTER, BEFORE, DATA, EXTRA, INK, MODEL, faded
+from gpssm_ui.figures.base import AFTER, BEFORE, DATA, EXTRA, INK, MODEL, faded, plain
 from gpssm_ui.subject import Subject
 
 PATHS = faded(AFTER, 0.45)
@@ -32,7 +32,7 @@ class Scene:
 
     @property
     def zoom(self) -> str:
-        return repr((self.training.system and self.training.system.key, self.training.names))
+        return plain(repr((self.training.system and self.training.system.key, self.training.names)))
 
     def edges(self, tube: Tube) -> Array:
         """Lower edge, centre and upper edge in the data's units, (3, steps + 1, n)."""

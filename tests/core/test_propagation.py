@@ -198,6 +198,11 @@ def test_a_gap_inside_the_training_box_is_not_data():
     assert propagate(model, 0.95, 3).leaves_data_at is None
 
 
+def test_the_space_between_exact_points_is_no_gap():
+    X = np.linspace(-1.5, 1.5, 20)[:, None]
+    assert propagate(GPSSM.fit(X, wells(X), "matern32"), 0.3, 10).leaves_data_at is None
+
+
 @every_method
 def test_results_are_seeded_picklable_and_can_be_stopped(method):
     run = partial(propagate, wells_model(), 0.5, 5, method, samples=50)

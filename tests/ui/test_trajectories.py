@@ -127,7 +127,7 @@ def test_awkward_views(query):
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-12, 0)])
 def test_logs_in_any_units_with_any_names(scale, offset):
     values = np.random.default_rng(0).normal(size=(2, 60)) * scale + offset
-    link = f"{PAGE}data={upload({'<b>a</b>': values[0], 'b': values[1]})}&states=1,2&steps=5"
+    link = f"{PAGE}data={upload({'<b>a</b>': values[0], 'b': values[1]})}&states=<b>a</b>,b&steps=5"
     assert_sound(link)
     drawn = render(content(link))
     assert "<b>" not in drawn["above"] + drawn["below"] + drawn["figures"]
