@@ -1,5 +1,6 @@
 """Where a model settles: its equilibrium distribution, checks of it, and credible bands."""
 
+from gpssm_core.equilibrium.bands import Credible, CredibleBand, credible_band
 from gpssm_core.equilibrium.convergence import Convergence, study_convergence
 from gpssm_core.equilibrium.evolution import Evolution, evolve
 from gpssm_core.equilibrium.result import Equilibrium
@@ -14,6 +15,8 @@ from gpssm_core.equilibrium.wells import Well
 
 __all__ = [
     "Convergence",
+    "Credible",
+    "CredibleBand",
     "Equilibrium",
     "Evolution",
     "LongRuns",
@@ -21,6 +24,7 @@ __all__ = [
     "Well",
     "check_long_runs",
     "check_one_step",
+    "credible_band",
     "evolve",
     "solve_equilibrium",
     "study_convergence",

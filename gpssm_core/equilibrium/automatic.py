@@ -1,7 +1,5 @@
 """The equilibrium on the whole space, by the most exact method that the model allows."""
 
-from dataclasses import replace
-
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.lattice import solve_lattice
@@ -33,5 +31,5 @@ def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: in
             "The largest grid within the limits did not confirm this answer. "
             f"It loses {result.lost_mass:.1g} of the mass at each step."
         )
-        return replace(result, notes=(*result.notes, note))
+        return result.with_note(note)
     return result

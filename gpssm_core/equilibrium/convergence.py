@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from gpssm_core.arrays import Array
 from gpssm_core.checks import one_of
 from gpssm_core.dynamics import Dynamics
-from gpssm_core.equilibrium.solve import METHODS, checked_interval, pose, require_grid
+from gpssm_core.equilibrium.given_grid import Problem
+from gpssm_core.equilibrium.solve import METHODS, checked_interval, require_grid
 from gpssm_core.equilibrium.verdict import distance, natural_interval, tolerance
 from gpssm_core.progress import checkpoint
 
@@ -40,7 +41,7 @@ def study_convergence(
     one_of("method", method, METHODS)
     require_grid(model)
     box = None if interval is None else checked_interval(model, interval)
-    n, problem = model.n_states, pose(model, noise)
+    n, problem = model.n_states, Problem(model, noise)
     box = natural_interval(problem.reference) if box is None else box
     if not problem.reference.has_density:
         verdict = "There is no equilibrium for a grid to converge to."

@@ -10,10 +10,10 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import state_vector, whole_number
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.density import Mixture, everywhere
-from gpssm_core.equilibrium.report import count_text
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original
 from gpssm_core.equilibrium.validation import histogram
+from gpssm_core.equilibrium.wording import count_text
 from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import run_chain
 from gpssm_core.transfer import Grid, discretise, gauss_panels, survey
@@ -72,7 +72,8 @@ def _verdict(equilibrium: Equilibrium, steps: list[float], distance: Array, clos
         return "The density spreads or drifts away for ever."
     if distance[-1] < close:
         first = steps[np.argmax(distance < close)]
-        return f"From this start, the density settles in about {count_text(first)} step{'s' * (first > 1)}."
+        count = f"about {count_text(first)} steps" if first > 1 else "one step"
+        return f"From this start, the density settles in {count}."
     return (
         f"After {count_text(steps[-1])} steps, {distance[-1]:.0%} of the mass is still elsewhere."
     )

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
-from gpssm_core.simulation import sample_step
+from gpssm_core.equilibrium.scouts import padded, scattered_starts
+from gpssm_core.simulation import ESCAPE, run_chain, sample_step
 from gpssm_core.transfer.chain import step_moments
 
 # In half-widths of the known region.
@@ -15,45 +16,77 @@ _FAR = 1e6
 
 @dataclass(frozen=True)
 class FarField:
-    """`returns` is None where the far field neither contracts nor expands."""
+    """`returns` is None where the far field neither contracts nor expands, or is unknown."""
 
     returns: bool | None
-    finite_variance: bool = True
     linear: bool = False
+    # (mean, cov), where the tails are too heavy for any grid or simulation to sum them.
+    moments: tuple[Array, Array] | None = None
+
+    @property
+    def light_tails(self) -> bool:
+        return self.moments is None
 
 
 def far_field(dynamics: Dynamics, noise: bool) -> FarField:
     if dynamics.growth is not None and dynamics.growth != 1:
         return FarField(returns=dynamics.growth == 0)
-    radius = _second_moment_radius(dynamics, noise)
-    if radius is None:
+    if dynamics.growth is None and _overflows_nearby(dynamics, noise):
+        return FarField(returns=False)
+    n, (centre, scale) = dynamics.n_states, _frame(dynamics)
+    probes = np.random.default_rng(0).standard_normal((4 * n * n + 4, n))
+    probes = np.vstack([probes, -probes])
+    mean, sd = step_moments(dynamics, centre + scale * probes, noise)
+    if (mean == ESCAPE).any():
+        # Such as a stiff flow, which cannot be integrated that far out.
+        return FarField(returns=None)
+    mean, sd = (mean - centre) / scale, sd / scale
+    slope = np.linalg.lstsq(probes, mean)[0].T.astype(float)
+    if max(np.abs(mean).max(), sd.max()) > 1e4 or np.abs(probes @ slope.T - mean).max() > 1e-3:
         return FarField(_contracts(dynamics, noise))
-    if radius < 1 - 1e-9:
-        return FarField(returns=True, linear=True)
+    # The linear map E[x xᵀ] -> E[x' x'ᵀ], far away.
+    squares = (probes[:, :, None] * probes[:, None, :]).reshape(len(probes), -1)
+    moment_map = np.kron(slope, slope)
+    moment_map[:: n + 1] += np.linalg.lstsq(squares, sd**2)[0].T
+    margin = 1 - np.abs(np.linalg.eigvals(moment_map)).max()
     # A random slope can contract on average while its square does not.
-    return FarField(_contracts(dynamics, noise), finite_variance=False, linear=True)
+    returns = True if margin > 1e-9 else _contracts(dynamics, noise)
+    if returns is False or margin > 0.8 * (1 - np.abs(np.linalg.eigvals(slope)).max() ** 2) > 0:
+        return FarField(returns, linear=True)
+    return FarField(returns, True, _affine_moments(dynamics, noise, slope, moment_map, margin))
+
+
+def _affine_moments(
+    dynamics: Dynamics, noise: bool, slope: Array, moment_map: Array, margin: float
+) -> tuple[Array, Array] | None:
+    """The closed form, with NaN for a mean and inf for a covariance that does not exist."""
+    n, (centre, scale) = dynamics.n_states, _frame(dynamics)
+    x = scattered_starts(dynamics.region, 16)
+    offsets = (step_moments(dynamics, x, noise)[0] - centre) / scale - (
+        x - centre
+    ) / scale @ slope.T
+    affine = np.ptp(offsets, axis=0).max() < 1e-6 / _FAR
+    mean, cov = np.full(n, np.nan), np.full((n, n), np.inf)
+    if affine and np.abs(np.linalg.eigvals(slope)).max() < 1 - 1e-9:
+        mean = centre + scale * np.linalg.solve(np.eye(n) - slope, offsets[0])
+    if margin <= 1e-9:
+        return mean, cov
+    if not affine:
+        return None
+    forcing = np.diag((step_moments(dynamics, mean[None], noise)[1][0] / scale) ** 2)
+    cov = np.linalg.solve(np.eye(n * n) - moment_map, forcing.ravel()).reshape(n, n)
+    return mean, cov * np.outer(scale, scale)
 
 
 def _frame(dynamics: Dynamics) -> tuple[Array, Array]:
     return dynamics.region.mean(axis=1), _FAR * np.diff(dynamics.region)[:, 0] / 2
 
 
-def _second_moment_radius(dynamics: Dynamics, noise: bool) -> float | None:
-    """The spectral radius of E[x xᵀ] -> E[x' x'ᵀ] far away, or None if that map is not linear."""
-    n, (centre, scale) = dynamics.n_states, _frame(dynamics)
-    probes = np.random.default_rng(0).standard_normal((4 * n * n + 4, n))
-    probes = np.vstack([probes, -probes])
-    mean, sd = step_moments(dynamics, centre + scale * probes, noise)
-    mean, sd = (mean - centre) / scale, sd / scale
-    if max(np.abs(mean).max(), sd.max()) > 1e4:
-        return None
-    slope = np.linalg.lstsq(probes, mean)[0].T
-    if np.abs(probes @ slope.T - mean).max() > 1e-3:
-        return None
-    squares = (probes[:, :, None] * probes[:, None, :]).reshape(len(probes), -1)
-    operator = np.kron(slope, slope)
-    operator[:: n + 1] += np.linalg.lstsq(squares, sd**2)[0].T
-    return float(np.abs(np.linalg.eigvals(operator)).max())
+def _overflows_nearby(dynamics: Dynamics, noise: bool) -> bool:
+    """Whether runs from a few widths beyond the known region blow up, or become undefined."""
+    starts = np.vstack([scattered_starts(padded(dynamics.region, s), 32) for s in (1.5, 12.0)])
+    *_, ends = run_chain(dynamics, starts, 10, noise, np.random.default_rng(0))
+    return bool(np.isnan(ends).any())
 
 
 def _contracts(dynamics: Dynamics, noise: bool) -> bool | None:

@@ -1,19 +1,20 @@
 """Stationary masses on grids too large for a matrix, from products with the factored operator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, gmres
+from scipy.sparse import coo_array, eye_array
+from scipy.sparse.linalg import LinearOperator, gmres, splu
 
 from gpssm_core.arrays import Array
 from gpssm_core.equilibrium.spectrum import crossing_gap
 from gpssm_core.progress import checkpoint
-from gpssm_core.transfer import FactoredOperator, stationary_classes
+from gpssm_core.transfer import Chain, FactoredOperator, stationary_classes
 from gpssm_core.transfer.grid import Indices
 
-# GMRES works on this power of the operator, which keeps its basis short.
-_STRIDE = 5
-_TOLERANCE = 2e-7
+_LONGEST_BASIS = 80
+_MOST_CELLS = {1: 4000, 2: 4000, 3: 1200}
 _TOTAL_WORK = 1.5e11
 _MOST_PRODUCTS = 6000
 
@@ -36,43 +37,67 @@ def advance(operator: FactoredOperator, mass: Array, steps: int) -> Array:
     return mass
 
 
-def leading_vector(operator: FactoredOperator, mass: Array) -> tuple[Array, bool]:
-    """The leading left eigenvector, starting from `mass`, and whether it converged."""
+def _coarse_inverse(chain: Chain, mass: Array) -> Callable[[Array], Array]:
+    """Roughly (I - P)⁻¹, from a sparse chain between blocks of nodes.
+
+    It takes out the slow and the rotating modes, such as those along a limit cycle.
+    """
+    grid, n = chain.grid, len(chain.grid.axes)
+    side = int(np.ceil((len(mass) / _MOST_CELLS[n]) ** (1 / n) + 0.5))
+    blocks = np.ravel_multi_index(tuple(i // side for i in grid.index), grid.shape)
+    cell = np.unique(blocks, return_inverse=True)[1]
+    share = mass + 1e-30
+    share /= np.bincount(cell, share)[cell]
+    offsets = np.sqrt(n) * np.vstack([np.eye(n), -np.eye(n)])
+    targets = np.array([grid.locate(chain.mean + offset * chain.sd) for offset in offsets])
+    landed = targets >= 0
+    sources = np.nonzero(landed)[1]
+    weights = (share * (1 - chain.lost) / np.maximum(landed.sum(axis=0), 1))[sources]
+    size = cell.max() + 1
+    moves = coo_array((weights, (cell[targets[landed]], cell[sources])), shape=(size, size))
+    # The shift bounds the response to crossings that the coarse chain cannot see.
+    factors = splu(((1 + 1e-4) * eye_array(size) - moves).tocsc())
+    return lambda residual: share * factors.solve(np.bincount(cell, residual))[cell]
+
+
+def leading_vector(
+    operator: FactoredOperator, mass: Array, accuracy: float = 2e-7
+) -> tuple[Array, bool]:
+    """The leading left eigenvector by GMRES, starting from `mass`, and whether it converged.
+
+    `accuracy` bounds the relative change that one more step would make.
+    """
     budget, products = _affordable_products(operator), 0
+    coarse = _coarse_inverse(operator.chain, mass)
 
-    def stride(vector: Array) -> Array:
+    def step(vector: Array) -> Array:
         nonlocal products
-        for _ in range(_STRIDE):
-            checkpoint("Solving for the density")
-            products += 1
-            pushed = operator.push(vector)
-            # Putting the lost mass back, in today's shape, makes the eigenproblem linear.
-            vector = pushed + mass * (vector.sum() - pushed.sum())
-        return vector
+        checkpoint("Solving for the density")
+        products += 1
+        pushed = operator.push(vector)
+        # Putting the lost mass back, in today's shape, makes the eigenproblem linear.
+        return pushed + mass * (vector.sum() - pushed.sum())
 
-    system = LinearOperator((len(mass),) * 2, lambda v: v - stride(v), dtype=float)
+    def correction(residual: Array) -> Array:
+        """(I - P)⁻¹ = I + P (I - P)⁻¹, with the coarse inverse on the right."""
+        change = residual + step(coarse(residual))
+        return change - mass * change.sum()
+
+    def effect(residual: Array) -> Array:
+        change = correction(residual)
+        return change - step(change)
+
+    system = LinearOperator((len(mass),) * 2, effect, dtype=float)
     while True:
-        tolerance = _TOLERANCE * np.linalg.norm(mass)
-        if np.linalg.norm(normalised(operator.push(mass)) - mass) < tolerance:
-            return mass, True
-        if budget - products < 3 * _STRIDE:
-            return mass, False
-        length = min(120, (budget - products) // _STRIDE)
+        residual, tolerance = step(mass) - mass, accuracy * np.linalg.norm(mass)
+        if (converged := bool(np.linalg.norm(residual) < tolerance)) or products > budget:
+            return mass, converged
         # While mass leaks, each round only refines the shape in which it is put back.
         relative = min(0.03, float(mass @ operator.lost))
-        change = gmres(
-            system,
-            stride(mass) - mass,
-            rtol=relative,
-            atol=tolerance / 2,
-            restart=length,
-            maxiter=1,
+        found = gmres(
+            system, residual, rtol=relative, atol=tolerance / 2, restart=_LONGEST_BASIS, maxiter=1
         )[0]
-        # Averaging over one stride removes any period that divides it.
-        terms = [np.maximum(mass + change, 0)]
-        for _ in range(_STRIDE - 1):
-            terms.append(advance(operator, terms[-1], 1))
-        mass = normalised(np.sum(terms, axis=0))
+        mass = advance(operator, np.maximum(mass + correction(found), 0), 2)
 
 
 @dataclass(frozen=True, eq=False)

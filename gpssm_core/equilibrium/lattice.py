@@ -1,6 +1,7 @@
 """Two and three states: an even lattice that resolves one step, with nodes only near the mass."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 from scipy.ndimage import maximum_filter
@@ -15,8 +16,9 @@ from gpssm_core.equilibrium.iteration import (
     leading_vector,
     normalised,
 )
-from gpssm_core.equilibrium.scouts import original, padded, scout, within
+from gpssm_core.equilibrium.scouts import original, padded, scattered_starts, scout, within
 from gpssm_core.equilibrium.solution import Solution
+from gpssm_core.equilibrium.wells import describe_wells
 from gpssm_core.transfer import Axis, Chain, FactoredOperator, Grid, discretise
 from gpssm_core.transfer.chain import step_moments
 
@@ -27,6 +29,7 @@ _MOST_CELLS = 8e6
 _MOST_ENTRIES = 4e7
 _MOST_WORK = 6e8
 _NEGLIGIBLE_LEAK = {1: 1e-10, 2: 1e-10, 3: 1e-7}
+_FEW_NODES = 5000
 _ROUNDS = 12
 _REACH = 6.5
 
@@ -61,13 +64,18 @@ def aliasing(solution: Solution) -> float:
 
 @dataclass(frozen=True)
 class _Lattice:
-    """Nodes at `origin + spacing * whole numbers`. A lagged state shares its original's nodes."""
+    """Nodes at `origin + spacing * whole numbers`. A lagged state shares its original's nodes.
+
+    If `escapes`, some leak is the chain's own. `axes` confines the nodes to a chosen grid.
+    """
 
     dynamics: Dynamics
     noise: bool
     origin: Array
     spacing: Array
     escapes: bool
+    most_nodes: int = MOST_NODES
+    axes: list[Axis] | None = None
 
     def cover(self, points: Array, radius: int, old: Grid | None = None) -> FactoredOperator | None:
         """The operator on the old nodes and all within `radius` nodes of `points`, if it fits."""
@@ -75,15 +83,18 @@ class _Lattice:
         kept = new[:0] if old is None else np.round((old.nodes - self.origin) / self.spacing)
         low = np.vstack([new - radius, kept]).min(axis=0)
         shape = np.vstack([new + radius, kept]).max(axis=0) - low + 1
+        if self.axes:
+            low, shape = np.zeros(len(low)), np.array([len(axis.nodes) for axis in self.axes])
+            new = np.clip(new, 0, shape - 1)
         if np.log(shape).sum() > np.log(_MOST_CELLS):
             return None
         mask = np.zeros(shape.astype(int), dtype=bool)
         mask[tuple((new - low).astype(int).T)] = True
         mask = maximum_filter(mask, 2 * radius + 1)
         mask[tuple((kept - low).astype(int).T)] = True
-        if np.count_nonzero(mask) > MOST_NODES:
+        if not len(kept) < np.count_nonzero(mask) <= self.most_nodes:
             return None
-        axes = [self._axis(i, low[i], size) for i, size in enumerate(mask.shape)]
+        axes = self.axes or [self._axis(i, low[i], size) for i, size in enumerate(mask.shape)]
         chain = discretise(self.dynamics, Grid.of(axes, mask), self.noise)
         operator = FactoredOperator(chain, _REACH)
         return operator if affordable(operator) else None
@@ -104,7 +115,7 @@ class _Lattice:
         mean, sd, n = chain.mean[sources], chain.sd[sources], len(self.spacing)
         offsets = np.vstack([np.zeros(n), 2.5 * np.eye(n), -2.5 * np.eye(n)])
         points = (mean + offsets[:, None] * sd).reshape(-1, n)
-        if self.escapes:
+        if self.escapes and not self.axes:
             points = points[within(padded(self.dynamics.region, 0.5), points)]
         if not len(points):
             return None
@@ -137,7 +148,15 @@ class _Lattice:
 
     def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
         """Widen until the leak is negligible beside the crossings between the wells."""
-        shapes, core_points = wells_and_cores(rough)
+        if rough.wells.max() == 0:
+            return rough
+        # Frequent crossings need no special care, only a more accurate solve.
+        if (exchange := _exchange(operator, rough)) > max(1e-5, 1e3 * rough.lost):
+            mass, converged = leading_vector(operator, rough.mass, min(2e-7, 1e-5 * exchange))
+            finer = replace(rough, mass=mass, lost=float(mass @ operator.lost))
+            if converged and _exchange(operator, finer) > exchange / 2:
+                return finer
+        shapes, core_points = _wells_and_cores(rough)
         reach, last_gap = _REACH, np.inf
         for attempt in range(_ROUNDS):
             chain = operator.chain
@@ -157,7 +176,11 @@ class _Lattice:
                     crossing_gap=gap,
                 )
             wider = operator if contained else self.widen(operator, mass, 1e-4 * gap, attempt + 1)
+            if wider is None and self.axes:
+                wider = operator
             if wider is None or not state.converged:
+                break
+            if reach == 37.0 and wider is operator:
                 break
             reach = min(37.0, reach * (1.5 if gap > 0 or attempt > 1 else 1))
             operator = FactoredOperator(wider.chain, reach)
@@ -167,11 +190,23 @@ class _Lattice:
         return _equal_shares(chain, state, rough)
 
 
+def _exchange(operator: FactoredOperator, solution: Solution) -> float:
+    """The least share of a well's mass that crosses into another in one step."""
+    shapes = _wells_and_cores(solution)[0]
+    return min(
+        (
+            float(operator.push(shape)[solution.wells != well].sum())
+            for well, shape in enumerate(shapes)
+        ),
+        default=1.0,
+    )
+
+
 def _equal_shares(chain: Chain, state: Colouring, rough: Solution) -> Solution:
     return replace(rough, chain=chain, mass=state.shapes.mean(axis=0), determined=False)
 
 
-def wells_and_cores(solution: Solution) -> tuple[Array, list[Array]]:
+def _wells_and_cores(solution: Solution) -> tuple[Array, list[Array]]:
     """Each well's own masses (K, N), and the nodes around its top."""
     labels = np.arange(solution.wells.max() + 1)[:, None]
     shapes = normalised(solution.mass * (solution.wells == labels))
@@ -184,14 +219,43 @@ def _moved(mass: Array, old: Chain, new: Chain) -> Array:
     return result
 
 
-def histogram_on(grid: Grid, points: Array) -> Array:
+def _histogram(grid: Grid, points: Array) -> Array:
     found = grid.locate(points)
     return normalised(np.bincount(found[found >= 0], minlength=len(grid.active)).astype(float))
 
 
-def solve_lattice(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | None:
+def solve_on_axes(dynamics: Dynamics, noise: bool, axes: list[Axis]) -> Solution | None:
+    """On a chosen even grid. None if it puts more nodes in use than the limits allow."""
+    origin, spacing = np.array([[axis.nodes[0], axis.weights[1]] for axis in axes]).T
+    lattice = _Lattice(dynamics, noise, origin, spacing, escapes=True, axes=axes)
+    grid = Grid.of(axes)
+    if len(grid.active) <= _FEW_NODES:
+        operator = FactoredOperator(discretise(dynamics, grid, noise), _REACH)
+        mass = advance(operator, normalised(grid.weights), 4)
+        # There is no use in solving far more accurately than the grid represents a step.
+        accuracy = np.clip(aliasing(Solution(operator.chain, mass, 0.0)) / 100, 2e-7, 3e-3)
+        mass, converged = leading_vector(operator, mass, accuracy)
+        solution = Solution(operator.chain, mass, float(mass @ operator.lost), converged)
+    else:
+        visited = scout(dynamics, noise).reshape(-1, len(axes))
+        visited = visited[within(grid.box, visited)]
+        visited = visited if len(visited) else scattered_starts(grid.box, 8)
+        if (covered := lattice.cover(visited, 9 if len(axes) < 3 else 3)) is None:
+            return None
+        operator, solution = lattice.settle(covered, _histogram(covered.chain.grid, visited))
+    # A grid that cannot resolve a step has false wells, which are not worth weighing.
+    return lattice.weigh(operator, solution) if aliasing(solution) < 0.1 else solution
+
+
+def solve_lattice(
+    dynamics: Dynamics,
+    noise: bool,
+    far: FarField,
+    starts: Array | None = None,
+    most_nodes: int = MOST_NODES,
+) -> Solution | None:
     """None if no lattice within the limits resolves the model and holds its mass."""
-    n, paths = dynamics.n_states, scout(dynamics, noise)
+    n, paths = dynamics.n_states, scout(dynamics, noise, starts)
     if not paths.size:
         return None
     visited = paths.reshape(-1, n)
@@ -199,18 +263,30 @@ def solve_lattice(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | 
     if (spacing < 1e3 * np.spacing(np.abs(visited).max(axis=0))).any():
         return None
     # Where nodes are cheap, spend some on the accuracy of the density between them.
-    if np.prod(np.ptp(visited, axis=0) / spacing) < 150:
-        spacing = spacing * 0.7
+    if np.prod(np.ptp(visited, axis=0) / spacing) < (5000 if dynamics.shifts else 150):
+        spacing = spacing * (0.6 if dynamics.shifts else 0.7)
     origin = visited[0, [original(dynamics.shifts, i) for i in range(n)]]
     for _ in range(3):
-        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False)
+        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False, most_nodes)
         operator = lattice.cover(visited, 9 if n < 3 else 3)
         if operator is None:
             return None
-        operator, solution = lattice.settle(operator, histogram_on(operator.chain.grid, visited))
+        operator, solution = lattice.settle(operator, _histogram(operator.chain.grid, visited))
         if not solution.converged and solution.lost > 1e-6:
             return None
-        if aliasing(solution) < 1e-4:
-            return lattice.weigh(operator, solution) if solution.wells.max() else solution
-        spacing = spacing * 0.7
+        needed = np.minimum(spacing, _barrier_spacing(dynamics, noise, solution))
+        if aliasing(solution) > 1e-4:
+            needed = np.minimum(needed, 0.7 * spacing)
+        if (needed > 0.9 * spacing).all():
+            return lattice.weigh(operator, solution)
+        spacing = needed
     return None
+
+
+def _barrier_spacing(dynamics: Dynamics, noise: bool, solution: Solution) -> Array:
+    """The spacing needed between wells, where the map stretches and crossings are decided."""
+    wells = describe_wells(solution.chain.grid, solution.mass, solution.wells, True)
+    paths = [np.linspace(a.peak, b.peak, 24) for a, b in combinations(wells[:6], 2)]
+    if not paths:
+        return np.full(dynamics.n_states, np.inf)
+    return resolving_spacing(dynamics, noise, np.vstack(paths))

@@ -42,30 +42,28 @@ class _Line:
 
     def refine(self, solver: Solver, plan: Survey, rough: Solution | None = None) -> Solution:
         """Halve the panels until the two orders agree."""
-        fineness = 1.0
+        fineness, previous = 1.0, np.inf
         while True:
             edges = plan.edges(fineness)
             rough = rough or self.solve(solver, edges, _ROUGH_ORDER)
             fine = self.solve(solver, edges, _FINE_ORDER)
-            if self._agree(rough, fine):
+            gap = self._gap(rough, fine)
+            # A small gap that finer panels do not close is the model's own round-off.
+            if gap < _AGREEMENT or previous / 3 < gap < 30 * _AGREEMENT:
                 return fine
-            fineness, rough = 2 * fineness, None
+            fineness, rough, previous = 2 * fineness, None, gap
             if plan.panels * fineness > _MOST_PANELS:
-                return replace(fine, converged=False)
+                return replace(fine, converged=gap < 10 * _AGREEMENT)
 
-    def _agree(self, rough: Solution, fine: Solution) -> bool:
+    def _gap(self, rough: Solution, fine: Solution) -> float:
         panels = rough.mass.reshape(-1, _ROUGH_ORDER).sum(axis=1)
         panels -= fine.mass.reshape(-1, _FINE_ORDER).sum(axis=1)
-        (mean, variance), (other_mean, other_variance) = fine.moments, rough.moments
-        sd = np.sqrt(variance.item()) or np.inf
         gaps = [np.abs(panels.cumsum()).max()]
-        if self.far.finite_variance:
-            gaps += [
-                abs(mean - other_mean).item() / sd,
-                abs(variance - other_variance).item() / sd**2,
-            ]
-        round_off = 4 * np.spacing(abs(mean.item())) / fine.chain.sd.min()
-        return bool(max(gaps) < _AGREEMENT + min(round_off, 1e-2))
+        (mean, variance), (other_mean, other_variance) = fine.moments, rough.moments
+        if self.far.light_tails and variance.item() > 0:
+            gaps.append(abs(mean - other_mean).item() / np.sqrt(variance.item()))
+            gaps.append(abs(other_variance / variance - 1).item())
+        return float(max(gaps))
 
     def grow(self, solver: Solver, plan: Survey) -> Solution | None:
         """Widen the segments until what leaves them could not matter, wherever it went."""
@@ -73,7 +71,7 @@ class _Line:
             rough = self.solve(solver, plan.edges(), _ROUGH_ORDER)
             (mean, variance), chain = rough.moments, rough.chain
             leaks = rough.mass * chain.lost
-            if self.far.finite_variance and variance.item() > 0:
+            if self.far.light_tails and variance.item() > 0:
                 leaks *= 1 + np.minimum((chain.grid.nodes[:, 0] - mean) ** 2 / variance[0], 1e100)
             if leaks.sum() < _NEGLIGIBLE_LEAK:
                 return self.refine(solver, plan, rough)
@@ -124,8 +122,11 @@ class _Line:
             plan, rough = wider, following
         return None
 
-    def around(self, visited: Array) -> Solution | None:
-        """Nodes only near the `visited` states (k, 1), for steps far narrower than the range."""
+    def around(self, paths: Array) -> Solution | None:
+        """Nodes only near the scouts' `paths`, for steps far narrower than the range."""
+        if not paths.size:
+            return None
+        visited = paths[:: len(paths) // 23 | 1].reshape(-1, 1)
         mean, sd = step_moments(self.dynamics, visited, self.noise)
         if (sd < 1e3 * np.spacing(np.abs(mean))).any():
             return None
@@ -170,20 +171,24 @@ def solve_line(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | Non
     everywhere = line.until_escape if escapes else line.whole_line
     if plan.panels <= _FEW_PANELS:
         return everywhere(plan)
-    paths = scout(dynamics, noise)
-    local = (
-        line.around(paths[:: max(1, len(paths) // 23) | 1].reshape(-1, 1)) if paths.size else None
-    )
+    local = line.around(scout(dynamics, noise))
     sufficient = local is not None and local.converged and local.wells.max() == 0
     if sufficient or plan.panels > _MOST_PANELS:
         return local
     return everywhere(plan) or local
 
 
-def solve_on_interval(
-    dynamics: Dynamics, noise: bool, box: Array, solver: Solver
-) -> Solution | None:
+def solve_line_near(dynamics: Dynamics, box: Array, starts: Array) -> Solution | None:
+    """A quicker solve, to about 1e-4, of what runs from `starts` do while they stay in `box`."""
+    line = _Line(dynamics, True, FarField(returns=True))
+    plan = line.survey(box)
+    if plan.panels <= _FEW_PANELS:
+        return line.solve(solve_quasi_stationary, plan.edges(), _ROUGH_ORDER)
+    return line.around(scout(dynamics, True, starts))
+
+
+def solve_on_interval(dynamics: Dynamics, noise: bool, box: Array) -> Solution | None:
     """Converged in the number of nodes, on a given interval. None if that takes too many."""
     line = _Line(dynamics, noise, FarField(returns=True))
     plan = line.survey(box)
-    return line.refine(solver, plan) if plan.panels <= _MOST_PANELS else None
+    return line.refine(solve_quasi_stationary, plan) if plan.panels <= _MOST_PANELS else None

@@ -6,18 +6,15 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.assessment import Assessment
 from gpssm_core.equilibrium.density import Mixture, everywhere, weighted_moments
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.solution import Solution
 from gpssm_core.equilibrium.wells import describe_wells, groups_seen_apart
+from gpssm_core.equilibrium.wording import count_text
 
 UNDETERMINED = "so the wells' weights are undetermined. They are shown with equal shares."
-
-
-def count_text(count: float) -> str:
-    """Three significant digits, with a power of ten only for a huge count."""
-    return f"{float(f'{count:.3g}'):,.0f}" if count < 1e9 else f"{count:.1e}".replace("+", "")
 
 
 def without_density(dynamics: Dynamics, noise: bool, note: str) -> Equilibrium:
@@ -25,7 +22,7 @@ def without_density(dynamics: Dynamics, noise: bool, note: str) -> Equilibrium:
     nothing = np.empty((0, n))
     return Equilibrium(
         exists=False,
-        converged=False,
+        assessment=Assessment(converged=False, notes=(note,)),
         method="none",
         mean=np.full(n, np.nan),
         cov=np.full((n, n), np.nan),
@@ -34,7 +31,6 @@ def without_density(dynamics: Dynamics, noise: bool, note: str) -> Equilibrium:
         noise=noise,
         region=dynamics.region,
         lost_mass=1.0,
-        notes=(note,),
     )
 
 
@@ -84,7 +80,7 @@ def report(
         density = _nystrom_density(solution, mass, box)
     result = Equilibrium(
         exists=exists,
-        converged=solution.converged,
+        assessment=Assessment(solution.converged, tuple(notes)),
         method="grid" if solution.residual is None else "paper",
         mean=mean,
         cov=cov,
@@ -97,15 +93,16 @@ def report(
         wells=tuple(sorted(wells, key=lambda well: well.centre.tolist())),
         lost_mass=solution.lost,
         residual=solution.residual,
-        notes=tuple(notes),
         solution=solution,
         lagged_dynamics=dynamics if dynamics.shifts and not straight_lines else None,
     )
+    if confined:
+        far = replace(far, moments=None)
     return with_far_field(result, far, solution.stopped_short)
 
 
 def with_far_field(result: Equilibrium, far: FarField, lifetime_is_bound: bool) -> Equilibrium:
-    """Add what no bounded grid or finite run can show: escape, and infinite variance."""
+    """Add what no bounded grid or finite run can show: escape, and heavy tails."""
     if not result.exists:
         lost = result.lost_mass
         duration = "longer than can be computed"
@@ -118,8 +115,10 @@ def with_far_field(result: Equilibrium, far: FarField, lifetime_is_bound: bool) 
             f"quasi-stationary density, of the runs not yet escaped: they last {duration}."
         )
         lifetime = 1 / lost if lost > 1e-300 else np.inf
-        return replace(result, lifetime=lifetime, notes=(note, *result.notes))
-    if not far.finite_variance:
-        note = "The equilibrium's tails are so heavy that its variance is infinite. Use quantiles."
-        return replace(result, cov=np.full(result.cov.shape, np.inf), notes=(*result.notes, note))
-    return result
+        return replace(result, lifetime=lifetime).with_note(note)
+    if far.moments is None:
+        return result
+    mean, cov = far.moments
+    effect = "is infinite" if np.isinf(cov).any() else "comes largely from rare, huge values"
+    note = f"The equilibrium has heavy tails: its variance {effect}. Quantiles describe it better."
+    return replace(result, mean=mean, cov=cov).with_note(note)

@@ -1,7 +1,7 @@
 """The one result of every equilibrium solver."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -11,19 +11,20 @@ from numpy.typing import ArrayLike
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array, random_generator, state_rows, whole_number
 from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.assessment import Assessed, Assessment
 from gpssm_core.equilibrium.density import Mixture
 from gpssm_core.equilibrium.scouts import original
 from gpssm_core.equilibrium.solution import Solution
 from gpssm_core.equilibrium.spectrum import SMALLEST_PLAIN_GAP, crossing_gap, plain_gap
 from gpssm_core.equilibrium.wells import Well
+from gpssm_core.equilibrium.wording import list_text, state_text
 from gpssm_core.simulation import sample_step
 
-Fault = Literal["none", "interval", "q", "both"]
 MOST_SAMPLES = 10_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Equilibrium:
+class Equilibrium(Assessed):
     """Where the chain settles, and how far that answer can be trusted.
 
     If `exists` is false, the density is the quasi-stationary one, and lasts `lifetime` steps on
@@ -31,7 +32,6 @@ class Equilibrium:
     """
 
     exists: bool
-    converged: bool
     method: Literal["grid", "paper", "simulation", "none"]
     mean: Array
     cov: Array
@@ -45,23 +45,19 @@ class Equilibrium:
     lost_mass: float = 0.0
     lifetime: float | None = None
     residual: float | None = None
-    notes: tuple[str, ...] = ()
     # Of a simulation: independent runs, and standard errors.
     runs: int = 0
     mean_error: Array | None = None
     cov_error: Array | None = None
-    # Of a grid that the caller chose.
-    fault: Fault = "none"
-    error: float | None = None
-    reference: "Equilibrium | None" = None
-    suggested_interval: Array | None = None
-    suggested_q: int | None = None
     # What the lazy parts need.
     solution: Solution | None = None
     lagged_dynamics: Dynamics | None = None
 
     def __repr__(self) -> str:
         return f"Equilibrium({self.method}: {' '.join((self.summary, *self.notes))})"
+
+    def with_note(self, note: str) -> "Equilibrium":
+        return replace(self, assessment=Assessment(self.converged, (*self.notes, note)))
 
     @property
     def n_states(self) -> int:
@@ -85,36 +81,38 @@ class Equilibrium:
         """The answer in one sentence."""
         if not self.has_density:
             return "No equilibrium: the state drifts away without bound."
-        wells = [well for well in self.wells if well.weight is None or well.weight >= 5e-4]
-        if len(wells) > 4:
-            where = f"in {len(wells)} wells"
-        elif len(wells) > 1:
-            places = [
-                self._place(well.centre) + (f" ({well.weight:.1%})" if well.weight else "")
-                for well in wells
-            ]
-            where = f"in wells around {', '.join(places[:-1])} and {places[-1]}"
-        else:
-            where = f"around {self._place(self.mean)}, with sd {self._place(self.sd)}"
+        where = self._whereabouts()
         if not self.weights_determined:
             where += "; their weights are undetermined"
         if self.exists:
             return f"Settles {where}."
         return f"No equilibrium: until it escapes, the state stays {where}."
 
-    def _place(self, x: Array) -> str:
-        spread = np.where(np.isfinite(self.sd) & (self.sd > 0), self.sd, np.abs(self.mean) + 1e-300)
-        digits = (
-            np.log10(np.abs(np.nan_to_num(x, posinf=1.0)) + 1e-300) // 1 - np.log10(spread) // 1
-        )
-        texts = [
-            f"{float(f'{value:.{int(count)}g}'):.15g}" if count > 0 else "0"
-            for value, count in zip(
-                x, np.where(np.isinf(x), 1, np.minimum(digits + 3, 15)), strict=True
-            )
-        ]
-        text = ", ".join(texts).replace("-", "−").replace("inf", "∞")
-        return text if len(x) == 1 else f"({text})"
+    def _whereabouts(self) -> str:
+        def place(x: Array) -> str:
+            return state_text(x, self.sd)
+
+        if self.fault in ("q", "both"):
+            return f"around {place(self.mean)}, with sd {place(self.sd)}"
+        wells = [well for well in self.wells if well.weight is None or well.weight >= 5e-4]
+        if len(wells) > 4:
+            return f"in {len(wells)} wells"
+        if len(wells) > 1:
+            places = [place(w.centre) + (f" ({w.weight:.1%})" if w.weight else "") for w in wells]
+            return f"in wells around {list_text(places)}"
+        if not np.isfinite(self.cov).all():
+            return f"around {state_text(*self._median_and_spread())}, with heavy tails"
+        at_mean, at_peak = self.pdf([self.mean, wells[0].peak]) if wells else (1, 1)
+        if self.converged and at_mean < 0.02 * at_peak:
+            if self.n_states > 1:
+                return f"on an orbit around {place(self.mean)}, with sd {place(self.sd)}"
+            if 1 < len(self.modes) <= 4:
+                return f"into a cycle through {list_text([place(x) for x in self.modes])}"
+        return f"around {place(self.mean)}, with sd {place(self.sd)}"
+
+    def _median_and_spread(self) -> tuple[Array, Array]:
+        low, median, high = self.quantiles([0.16, 0.5, 0.84])
+        return median, (high - low) / 2
 
     def _axis(self, state: int) -> int:
         """In equilibrium a lagged state is distributed like its original, which is smooth."""

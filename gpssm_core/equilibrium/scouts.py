@@ -7,6 +7,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.simulation import run_chain
+from gpssm_core.transfer.chain import step_moments
 from gpssm_core.transfer.grid import Mask
 
 _SCOUTS = 96
@@ -35,26 +36,37 @@ def original(shifts: Mapping[int, int], state: int) -> int:
     return state
 
 
-def scout(dynamics: Dynamics, noise: bool) -> Array:
+def scout(dynamics: Dynamics, noise: bool, starts: Array | None = None) -> Array:
     """(steps, paths, n): the last stretch of runs that have stopped drifting and shrinking.
 
     Runs that left the known region are dropped if others stayed: they may be passing through,
     and if the mass out there matters, the leak from the others shows it.
     """
     rng, nearby = np.random.default_rng(0), padded(dynamics.region, 0.5)
-    paths = scattered_starts(dynamics.region, _SCOUTS)[None]
+    paths = (scattered_starts(dynamics.region, _SCOUTS) if starts is None else starts)[None]
     length = _FIRST_STRETCH
     while True:
         paths = np.array(list(run_chain(dynamics, paths[-1], 2 * length, noise, rng)))
         paths = paths[:, np.isfinite(paths[-1]).all(axis=1)]
         stayed = paths[:, within(nearby, paths[length:]).all(axis=0)]
         kept = stayed if stayed.size else paths
-        if not kept.size or length >= _LONGEST_STRETCH or _settled(kept[:length], kept[length:]):
+        if not kept.size or length >= _LONGEST_STRETCH or _compact(dynamics, noise, kept[length:]):
             return kept[length:]
+        if (arrived := _arrived(kept[:length], kept[length:])) is not None:
+            return kept[length:, arrived]
         paths, length = kept, 2 * length
 
 
-def _settled(earlier: Array, later: Array) -> bool:
+def _compact(dynamics: Dynamics, noise: bool, paths: Array) -> bool:
+    """Whether a small grid would hold all these states, so that waiting longer saves nothing."""
+    sd = np.median(step_moments(dynamics, paths[-1], noise)[1], axis=0)
+    sd = sd[[original(dynamics.shifts, i) for i in range(len(sd))]]
+    sides = np.ptp(paths, axis=(0, 1)) / sd + 10
+    return bool(np.log(sides).sum() < np.log(200 * 40 ** min(len(sd) - 1, 1.3)))
+
+
+def _arrived(earlier: Array, later: Array) -> Mask | None:
+    """The runs worth keeping, or None while many are still on their way."""
     before, after = earlier.std(axis=0), later.std(axis=0)
     drift = np.abs(later.mean(axis=0) - earlier.mean(axis=0))
     round_off = 1e-13 * np.abs(later[-1])
@@ -62,4 +74,9 @@ def _settled(earlier: Array, later: Array) -> bool:
     narrow, wide = np.minimum(before, after) + round_off, np.maximum(before, after)
     in_transit = (drifting | (wide > 4 * narrow)).any(axis=1)
     shrinking = np.median((after + round_off) / (before + round_off + 1e-300), axis=0) < 0.8
-    return bool(in_transit.mean() < 0.03 and not shrinking.any())
+    if in_transit.mean() > 0.03 or shrinking.any():
+        return None
+    # A late run matters only if it is heading somewhere that no other has reached.
+    low, high = later[:, ~in_transit].min(axis=0), later[:, ~in_transit].max(axis=0)
+    joined = ((low <= later[-1, :, None]) & (later[-1, :, None] <= high)).all(axis=2).any(axis=1)
+    return ~(in_transit & joined)

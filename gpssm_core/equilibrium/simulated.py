@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.assessment import Assessment
 from gpssm_core.equilibrium.density import Mixture, everywhere, weighted_moments
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.report import with_far_field, without_density
@@ -16,23 +17,28 @@ from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import sample_step
 from gpssm_core.transfer.chain import step_moments
 
-_SNAPSHOTS = 125
-_STRETCHES = (250, 500, 1000, 2000)
+_STRETCHES = (125, 375, 1000, 3000)
 # Runs have mixed if their own means explain less than this share of the variance.
 MIXED = 0.1
 
 
 def run_stretch(
-    dynamics: Dynamics, noise: bool, x: Array, steps: int, limits: Array, rng: np.random.Generator
+    dynamics: Dynamics,
+    noise: bool,
+    x: Array,
+    steps: int,
+    limits: Array,
+    rng: np.random.Generator,
+    snapshots: int = 125,
 ) -> tuple[Array, int]:
     """Snapshots (s, runs, n), and how many runs left `limits`. Each restarts as a copy of another.
 
     That is the Fleming-Viot process, which settles to the quasi-stationary density.
     """
     # Each run is seen at its own random moment of each interval, so as not to lock on to a period.
-    gap = max(1, steps // _SNAPSHOTS)
+    gap = max(1, steps // snapshots)
     moments = rng.integers(gap, size=(steps // gap, len(x)))
-    snapshots, escapes = np.empty((*moments.shape, x.shape[1])), 0
+    states, escapes = np.empty((*moments.shape, x.shape[1])), 0
     for step in range(len(moments) * gap):
         checkpoint("Simulating", step / steps)
         x = sample_step(dynamics, x, noise, rng)
@@ -43,8 +49,8 @@ def run_stretch(
             x[~alive] = x[rng.choice(np.flatnonzero(alive), gone)]
             escapes += gone
         seen = moments[step // gap] == step % gap
-        snapshots[step // gap, seen] = x[seen]
-    return snapshots, escapes
+        states[step // gap, seen] = x[seen]
+    return states, escapes
 
 
 def escape_limits(dynamics: Dynamics, exists: bool) -> Array:
@@ -59,15 +65,18 @@ def unmixed_share(states: Array) -> float:
 
 
 def _has_settled(states: Array) -> bool:
-    """The runs agree with each other, and their spread is the same in both halves."""
-    first, second = (
-        np.abs(half - states.mean(axis=(0, 1))).mean(axis=0) for half in np.array_split(states, 2)
-    )
-    change = second - first
-    allowed = 4 * change.std(axis=0) / np.sqrt(len(change)) + 1e-12 * np.abs(states).max(
-        axis=(0, 1)
-    )
-    return unmixed_share(states) < MIXED and bool((np.abs(change.mean(axis=0)) <= allowed).all())
+    """The runs have forgotten their starts, and as a whole no longer drift, spread or shrink."""
+    first, second = np.array_split(states - states.mean(axis=(0, 1)), 2)
+    round_off = 1e-12 * np.abs(states).max(axis=(0, 1))
+    for measure in (np.positive, np.abs):
+        change = measure(second).mean(axis=0) - measure(first).mean(axis=0)
+        error = change.std(axis=0) / np.sqrt(len(change))
+        if (np.abs(change.mean(axis=0)) > 4 * error + round_off).any():
+            return False
+    # What a run's first half still says about its second, as a share of the variance.
+    memory = (first.mean(axis=0) * second.mean(axis=0)).mean(axis=0)
+    remembers = memory > MIXED / 2 * states.var(axis=(0, 1)) + round_off**2
+    return unmixed_share(states) < 3 * MIXED and not remembers.any()
 
 
 def _separate_wells(states: Array) -> tuple[Well, ...]:
@@ -81,10 +90,17 @@ def _separate_wells(states: Array) -> tuple[Well, ...]:
     return tuple(Well(np.array(centre), np.array(centre), None) for centre in centres)
 
 
+def _recall_stragglers(states: Array, nearby: Array, rng: np.random.Generator) -> None:
+    """Restart runs that began badly: a few still far away would inflate the variance for long."""
+    stayed = within(nearby, states).all(axis=0)
+    if stayed.mean() > 0.1:
+        states[-1, ~stayed] = states[-1, rng.choice(np.flatnonzero(stayed), (~stayed).sum())]
+
+
 def simulate_equilibrium(
-    dynamics: Dynamics, noise: bool, far: FarField, reason: str, seed: int = 0, runs: int = 256
+    dynamics: Dynamics, noise: bool, far: FarField, reason: str, seed: int = 0, runs: int = 128
 ) -> Equilibrium:
-    """Each stretch is the burn-in of a next one twice as long, until the runs have settled."""
+    """Each stretch is the burn-in of a longer one, until the runs have settled."""
     rng, exists = np.random.default_rng(seed), far.returns is not False
     limits = escape_limits(dynamics, exists)
     states = scattered_starts(dynamics.region, runs)[None]
@@ -92,12 +108,14 @@ def simulate_equilibrium(
         states, escapes = run_stretch(dynamics, noise, states[-1], steps, limits, rng)
         if not len(states):
             return without_density(dynamics, noise, "Every simulated run escaped.")
+        if steps == _STRETCHES[0]:
+            _recall_stragglers(states, padded(dynamics.region, 0.5), rng)
         if settled := steps > _STRETCHES[0] and _has_settled(states):
             break
     if far.returns is None and not settled:
         return without_density(dynamics, noise, "Nothing pulls the state back from far away.")
     notes = [f"{reason}, so this is a simulation: {runs} runs of {steps:,} steps, with error bars."]
-    result = _summarise(dynamics, noise, states, exists)
+    result = summarise(dynamics, noise, states, exists)
     if not settled and len(wells := _separate_wells(states)) > 1:
         result = replace(result, wells=wells)
         notes.append(
@@ -108,11 +126,11 @@ def simulate_equilibrium(
         notes.append("The runs had not forgotten their starts, so the error bars are too small.")
     # With no escape seen, one more step could have been the first.
     lost = (escapes if exists else max(escapes, 1)) / (runs * steps)
-    result = replace(result, converged=settled, lost_mass=lost, notes=tuple(notes))
+    result = replace(result, assessment=Assessment(settled, tuple(notes)), lost_mass=lost)
     return with_far_field(result, far, lifetime_is_bound=escapes == 0)
 
 
-def _summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> Equilibrium:
+def summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> Equilibrium:
     """The density is the mixture of the steps from the states, which is smoother than they are."""
     count, runs, n = states.shape
     points, weights = states.reshape(-1, n), np.full(count * runs, 1 / (count * runs))
@@ -129,7 +147,7 @@ def _summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> 
     peak = points[:runs][density.pdf(list(range(n)), points[:runs]).argmax()] if n < 4 else mean
     return Equilibrium(
         exists=exists,
-        converged=True,
+        assessment=Assessment(converged=True),
         method="simulation",
         mean=mean,
         cov=cov,

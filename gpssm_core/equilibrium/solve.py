@@ -6,12 +6,11 @@ from numpy.typing import ArrayLike
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array, one_of, whole_number
 from gpssm_core.dynamics import Dynamics
-from gpssm_core.equilibrium.automatic import MOST_GRID_STATES, solve_automatically
-from gpssm_core.equilibrium.far_field import far_field
+from gpssm_core.equilibrium.automatic import MOST_GRID_STATES
 from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original
-from gpssm_core.equilibrium.verdict import judge, natural_interval, resolving_q
+from gpssm_core.equilibrium.verdict import judged, natural_interval, resolving_q
 
 METHODS = ("auto", "paper")
 
@@ -33,22 +32,19 @@ def solve_equilibrium(
     """
     one_of("method", method, METHODS)
     seed = whole_number("seed", seed, 0, 2**63)
+    problem = Problem(model, noise, seed)
     if interval is None and q is None and method == "auto":
-        return solve_automatically(model, noise, far_field(model, noise), seed)
+        return problem.reference
     require_grid(model)
-    box = None if interval is None else checked_interval(model, interval)
     q = None if q is None else _checked_q(q, model.n_states, method)
-    problem = pose(model, noise, seed)
-    box = natural_interval(problem.reference) if box is None else box
+    box = (
+        natural_interval(problem.reference)
+        if interval is None
+        else checked_interval(model, interval)
+    )
     if q is None and method == "auto" and model.n_states == 1 and (result := problem.resolve(box)):
-        return judge(problem, result)
-    q = q or resolving_q(problem, box, method)
-    return judge(problem, problem.solve(box, q, method))
-
-
-def pose(model: Dynamics, noise: bool, seed: int = 0) -> Problem:
-    far = far_field(model, noise)
-    return Problem(model, noise, far, solve_automatically(model, noise, far, seed))
+        return judged(problem, result)
+    return judged(problem, problem.solve(box, q or resolving_q(problem, box, method), method))
 
 
 def require_grid(model: Dynamics) -> None:
@@ -81,9 +77,8 @@ def checked_interval(model: Dynamics, interval: ArrayLike) -> Array:
 def _checked_q(q: object, n_states: int, method: str) -> int:
     parts = whole_number("q", q, 2, MOST_Q[n_states])
     if parts > (largest := largest_q(n_states, method)):
-        solver = "Algorithm 1" if method == "paper" else "an even grid"
         raise InputError(
-            f"q is {parts}, which makes {(parts + 1) ** n_states:,} nodes: too many for {solver}. "
-            f"Give at most {largest}, or use the automatic solver."
+            f"q is {parts}, which makes {(parts + 1) ** n_states:,} nodes: too many for "
+            f"Algorithm 1. Give at most {largest}, or use the automatic solver."
         )
     return parts

@@ -76,7 +76,7 @@ def _largest_modulus(step: Callable[[Array], Array], start: Array) -> float | No
             values, vectors = np.linalg.eig(hessenberg[:k, :k])
             top = np.abs(values).argmax()
             modulus, residual = abs(values[top]), size * abs(vectors[-1, top])
-            if residual < max((0.3 if k == length else 1e-4) * (1 - modulus), 1e-12):
+            if residual < max((0.3 if k >= min(length, 120) else 1e-4) * (1 - modulus), 1e-12):
                 return float(modulus)
         basis[k] = vector / size
     return None

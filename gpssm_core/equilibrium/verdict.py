@@ -1,13 +1,15 @@
 """Whether a chosen grid gave the right answer; if not, what is at fault and what would work."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.equilibrium.assessment import Assessment, Deferred, Fault
 from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
-from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
-from gpssm_core.equilibrium.result import Equilibrium, Fault
+from gpssm_core.equilibrium.lattice import aliasing
+from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original, padded
 
 _EXPLANATIONS = {
@@ -91,17 +93,8 @@ def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Arr
     natural = natural_interval(reference)
     boxes = [box, natural] if fault == "q" else [natural]
     if n > 1:
-        fitting = [(b, resolving_q(problem, b)) for b in boxes]
-        return next(
-            (
-                (b, parts)
-                for b, parts in fitting
-                if parts >= problem.needed_q(b)
-                and (parts + 1) ** n <= MOST_NODES / n**2 * 4
-                and (b is natural or (parts + 1) ** n < 2e4)
-            ),
-            None,
-        )
+        parts = resolving_q(problem, natural)
+        return (natural, parts) if parts >= problem.needed_q(natural) else None
     for candidate in [*boxes, _rounded_outward(reference.interval)]:
         if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):
             continue
@@ -121,7 +114,7 @@ def _find_fault(problem: Problem, result: Equilibrium, q: int) -> Fault:
         return "interval"
     resolved = problem.resolve(box) if result.n_states == 1 else None
     if resolved is None:
-        narrow, coarse = narrow or not coarse, coarse
+        narrow = narrow or not coarse
     elif distance(resolved, reference) > limit:
         # With enough nodes, only the interval can be wrong.
         narrow, coarse = True, coarse and distance(result, resolved) > limit
@@ -133,46 +126,38 @@ def _find_fault(problem: Problem, result: Equilibrium, q: int) -> Fault:
     return "both" if narrow and coarse else "interval" if narrow else "q"
 
 
-def judge(problem: Problem, result: Equilibrium) -> Equilibrium:
-    reference = problem.reference
-    if not reference.has_density:
+def judged(problem: Problem, result: Equilibrium) -> Equilibrium:
+    """The result with its assessment, which waits until it is asked for."""
+    if not problem.far.returns and not problem.reference.has_density:
         note = "This density is an artefact of the interval: it changes whenever the interval does."
-        notes = (*reference.notes, note)
-        return replace(
-            result,
-            exists=False,
-            converged=False,
-            fault="interval",
-            lifetime=None,
-            notes=notes,
-            reference=reference,
-        )
+        notes = (*problem.reference.notes, note)
+        assessment = Assessment(False, notes, "interval", reference=problem.reference)
+        return replace(result, exists=False, lifetime=None, assessment=assessment)
+    return replace(result, assessment=Deferred(partial(_assess, problem, result)))
+
+
+def _assess(problem: Problem, result: Equilibrium) -> Assessment:
+    reference = problem.reference
     assert result.q is not None and result.solution is not None
-    error = distance(result, reference)
+    error = distance(result, reference) if reference.has_density else np.inf
+    # A simulation's error bars could hide a grid that is plainly too coarse.
     resolves = not reference.runs or aliasing(result.solution) < 1e-3
     if error < tolerance(result.n_states) and resolves:
-        notes = () if reference.converged else ("No finer answer could confirm this one.",)
-        return replace(
-            result, converged=reference.converged, error=error, notes=(*result.notes, *notes)
-        )
+        doubt = () if reference.converged else ("No finer answer could confirm this one.",)
+        return Assessment(reference.converged, (*result.notes, *doubt), error=error)
     q = max(result.q)
     fault = _find_fault(problem, result, q)
-    note = (
-        f"Not converged: this answer is off by {min(error, 1):.1%} or more. {_EXPLANATIONS[fault]}"
-    )
-    suggestion = None if fault == "none" else _suggestion(problem, result.interval, q, fault)
-    interval, parts = suggestion or (None, None)
-    if parts and result.method == "paper" and result.n_states == 1:
-        parts = max(parts, resolving_q(problem, np.asarray(interval), "paper"))
-    remedy = () if suggestion or fault == "none" else ("No even grid within the limits will do.",)
-    return replace(
-        result,
-        converged=False,
-        fault=fault,
-        error=error,
-        reference=reference,
-        suggested_interval=interval,
-        suggested_q=parts,
-        # What a wrong grid says about wells and lifetimes is not worth repeating.
-        notes=(note, *remedy, *reference.notes),
-    )
+    amount = f", off by {error:.1%}" if 5e-4 < error < 1 else ""
+    notes = [f"Not converged{amount}. {_EXPLANATIONS[fault]}"]
+    interval, parts = None, None
+    if fault != "none" and (suggestion := _suggestion(problem, result.interval, q, fault)):
+        interval, parts = suggestion
+        if result.method == "paper" and result.n_states == 1:
+            parts = max(parts, resolving_q(problem, interval, "paper"))
+        if parts > largest_q(result.n_states, result.method):
+            notes.append("A grid that converges is too large for Algorithm 1.")
+            interval, parts = None, None
+    elif fault != "none":
+        notes.append("No even grid within the limits will do.")
+    # What a wrong grid says about wells and lifetimes is not worth repeating.
+    return Assessment(False, (*notes, *reference.notes), fault, error, reference, interval, parts)

@@ -106,9 +106,13 @@ def groups_seen_apart(dynamics: Dynamics, wells: tuple[Well, ...]) -> Indices:
     def nearest(points: Array, candidates: Array) -> Indices:
         return np.argmin([((points - c) ** 2).sum(axis=1) for c in candidates], axis=0)
 
-    start = nearest(before, centres)
-    links = set(zip(start.tolist(), nearest(after, centres).tolist(), strict=True))
+    inside = np.flatnonzero((np.abs(centres - 0.5) <= 0.5).all(axis=1))
+    if len(inside) < 2:
+        return np.zeros(len(wells), dtype=np.intp)
+    start, end = (inside[nearest(states, centres[inside])] for states in (before, after))
+    links = set(zip(start.tolist(), end.tolist(), strict=True))
     held = np.unique(start)
+    # A well with no data of its own goes with its neighbour.
     links |= set(enumerate(held[nearest(centres, centres[held])].tolist()))
     links |= {
         (a, b) for a, b in product(held, held) if a < b and _bridged(before, *centres[[a, b]])

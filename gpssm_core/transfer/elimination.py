@@ -15,7 +15,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.progress import checkpoint
 from gpssm_core.transfer.grid import Indices
 
-_BLOCK = 96
+_BLOCK = 64
 _MOST_JUMPS = 1e3
 # Rarer exits have lost digits to underflow, and count as impossible.
 _RAREST = 1e-280
@@ -57,7 +57,10 @@ def _block_visits(rates: Array, lost: Array, size: int, least: float) -> Array |
 def _eliminate(matrix: Array, lost: Array) -> tuple[list[_Removal], Indices]:
     """Remove every node that can be left. One node of each closed class remains."""
     # In golden-ratio order, any run of nodes is spread over the grid, so few blocks are traps.
-    nodes = np.argsort(np.arange(len(matrix)) * 0.6180339887498949 % 1.0)
+    rank = np.arange(len(matrix)) * 0.6180339887498949 % 1.0
+    # A busy node goes last: it is the way out of the last blocks.
+    rank[(matrix.sum(axis=0) @ matrix @ matrix).argmax()] = 1.0
+    nodes = np.argsort(rank)
     rates, lost = matrix.take(nodes, axis=0).take(nodes, axis=1), lost[nodes]
     removals: list[_Removal] = []
     closed, size, least = 0, _BLOCK, _STICKY

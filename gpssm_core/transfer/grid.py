@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +48,35 @@ def gauss_panels(edges: Sequence[Array], order: int) -> Axis:
     half = np.concatenate([np.diff(run) for run in edges])[:, None] / 2
     segments = np.array([[run[0], run[-1]] for run in edges])
     return Axis((left + half * (nodes + 1)).ravel(), (half * weights).ravel(), segments)
+
+
+@lru_cache(maxsize=512)
+def _gauss_for_sum(count: int, order: int) -> tuple[Array, Array]:
+    """Gauss's rule for the sum over 0, 1, ..., count - 1, by the method of Golub and Welsch."""
+    k = np.arange(1, order)
+    nodes, vectors = np.linalg.eigh(np.diag(k * np.sqrt((count**2 - k**2) / (16 * k**2 - 4)), -1))
+    return nodes + (count - 1) / 2, count * vectors[0] ** 2
+
+
+def condensed(axis: Axis, edges: Array, order: int = 15) -> Axis:
+    """At most `order` nodes a panel, with the sums of the `trapezoid` rule `axis`.
+
+    The sums are equal for any function that is a polynomial of degree below 2 `order` on each
+    panel between `edges`. The weights stay positive.
+    """
+    last, step = len(axis.nodes) - 1, axis.weights[1]
+    # The end nodes have half weights, so they stay as they are.
+    cuts = np.unique([0, 1, *np.searchsorted(axis.nodes, edges[1:-1]), last, last + 1]).tolist()
+    nodes, weights = [], []
+    for start, stop in pairwise(cuts):
+        if stop - start <= order:
+            nodes.append(axis.nodes[start:stop])
+            weights.append(axis.weights[start:stop])
+        else:
+            positions, counts = _gauss_for_sum(stop - start, order)
+            nodes.append(axis.nodes[start] + step * positions)
+            weights.append(step * counts)
+    return Axis(np.concatenate(nodes), np.concatenate(weights), axis.segments)
 
 
 @dataclass(frozen=True, eq=False)

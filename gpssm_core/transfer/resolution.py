@@ -9,7 +9,7 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.transfer.chain import step_moments
 
 _SCAN_POINTS = 160
-# Ten Gauss-Legendre nodes integrate a Gaussian over this many sds to about 1e-5, fourteen to 1e-9.
+# Ten Gauss-Legendre nodes integrate a Gaussian over this many sds to 1e-4, and fourteen to 1e-7.
 _WIDTHS_PER_PANEL = 7.0
 _STEEPEST_GRADING = 0.2
 
@@ -50,17 +50,17 @@ def scan_points(region: Array, a: float, b: float, count: int = _SCAN_POINTS) ->
 
 def survey(dynamics: Dynamics, segments: Array, noise: bool) -> Survey:
     """Scan the disjoint, rising intervals `segments` (s, 2)."""
-    count = max(24, _SCAN_POINTS // len(segments))
+    # Heavy tails stretch a segment over many powers of ten.
+    folds = np.log1p(np.ptp(segments) / np.ptp(dynamics.region))
+    count = max(24, int(np.clip(40 * folds, _SCAN_POINTS, 5 * _SCAN_POINTS)) // len(segments))
     x = np.array([scan_points(dynamics.region, a, b, count) for a, b in segments])
     mean, sd = (m.reshape(x.shape) for m in step_moments(dynamics, x.reshape(-1, 1), noise))
     lengths = np.diff(segments)
     sharpness = np.hypot(1 / _arrival_width(x, mean, sd), _departure_sharpness(x, mean, sd))
-    width = np.clip(1 / sharpness, 1e-12 * lengths, lengths / _WIDTHS_PER_PANEL)
+    width = np.clip(1 / sharpness, 8 * np.spacing(np.abs(x) + 1e-200), lengths / _WIDTHS_PER_PANEL)
     # A panel must not reach from a smooth stretch into a sharp one.
-    slope = _STEEPEST_GRADING * (x - x[:, :1])
-    rising = np.minimum.accumulate(width - slope, axis=1) + slope
-    falling = np.minimum.accumulate((width + slope)[:, ::-1], axis=1)[:, ::-1] - slope
-    return Survey(x, np.minimum(rising, falling))
+    reach = _STEEPEST_GRADING * np.abs(x[:, :, None] - x[:, None, :])
+    return Survey(x, (width[:, None, :] + reach).min(axis=2))
 
 
 def _arrival_width(x: Array, mean: Array, sd: Array) -> Array:

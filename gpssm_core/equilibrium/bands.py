@@ -1,0 +1,174 @@
+"""Credible bands: the equilibrium of each of many maps drawn from the posterior.
+
+Each drawn map has process noise but no model uncertainty. So the width of one draw's density is
+the noise, and the spread between the draws is what the data leave unknown.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError, finite_array, whole_number
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.automatic import solve_automatically
+from gpssm_core.equilibrium.far_field import FarField, far_field
+from gpssm_core.equilibrium.lattice import solve_lattice
+from gpssm_core.equilibrium.line import solve_line_near
+from gpssm_core.equilibrium.report import report
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import padded
+from gpssm_core.equilibrium.simulated import run_stretch, summarise
+from gpssm_core.model import GPSSM
+from gpssm_core.progress import checkpoint
+
+MOST_DRAWS = 2000
+# Where the model's own grid is larger than this, the draws are simulated.
+_MOST_SOLVED_NODES = 6000
+_RUNS, _BURN_IN, _STEPS = 32, 100, 250
+# A draw has no equilibrium near the data if it leaves sooner than this, in steps.
+_SHORTEST_STAY = 1000
+
+
+class Credible(NamedTuple):
+    """The ends of a central credible interval, and the median."""
+
+    low: Array
+    median: Array
+    high: Array
+
+
+@dataclass(frozen=True, eq=False)
+class CredibleBand:
+    """The equilibria of those of the `count` draws that have one near the data.
+
+    Every interval is over these `draws` alone, and is NaN if there is none.
+    """
+
+    equilibrium: Equilibrium
+    draws: tuple[Equilibrium, ...]
+    count: int
+    level: float
+
+    @property
+    def without_equilibrium(self) -> int:
+        return self.count - len(self.draws)
+
+    @property
+    def simulated(self) -> bool:
+        return any(draw.runs for draw in self.draws)
+
+    def _interval(self, values: list[Array] | list[float], shape: tuple[int, ...]) -> Credible:
+        tail = (1 - self.level) / 2
+        samples = np.array(values) if values else np.full((1, *shape), np.nan)
+        # Weibull's positions give a further draw the stated chance of lying inside.
+        return Credible(*np.quantile(samples, [tail, 0.5, 1 - tail], axis=0, method="weibull"))
+
+    def marginal(self, state: int = 0, x: ArrayLike | None = None) -> tuple[Array, Credible]:
+        """(x, the interval of one state's density at each x). By default x is the model's."""
+        points = self.equilibrium.marginal(state, x)[0]
+        densities = [draw.marginal(state, points)[1] for draw in self.draws]
+        return points, self._interval(densities, points.shape)
+
+    def probability(
+        self, lower: ArrayLike | None = None, upper: ArrayLike | None = None
+    ) -> Credible:
+        """The interval of a box's mass."""
+        return self._interval([draw.probability(lower, upper) for draw in self.draws], ())
+
+    @property
+    def mean(self) -> Credible:
+        return self._interval([draw.mean for draw in self.draws], self.equilibrium.mean.shape)
+
+    @property
+    def sd(self) -> Credible:
+        return self._interval([draw.sd for draw in self.draws], self.equilibrium.mean.shape)
+
+    @property
+    def verdict(self) -> str:
+        if not self.draws:
+            return f"None of {self.count} plausible maps has an equilibrium near the data."
+        noise = self.sd.median
+        doubt = (self.mean.high - self.mean.low) / 2
+        ratio = float(np.max(doubt / np.maximum(noise, 1e-300)))
+        if not self.equilibrium.weights_determined:
+            text = (
+                "Plausible maps cannot settle the wells' weights, so trust each well's shape only."
+            )
+        else:
+            size = f"{max(ratio, 0.01):.0%} of" if ratio < 1 else f"{ratio:.2g} times"
+            text = (
+                f"Over {self.count} plausible maps, the long-run mean is uncertain by up to {size} "
+                f"the spread that noise causes ({self.level:.0%} credible)."
+            )
+        if self.without_equilibrium:
+            text += (
+                f" {self.without_equilibrium} of the {self.count} have no equilibrium near the "
+                "data, and the band leaves them out."
+            )
+        if self.simulated:
+            text += " The maps were simulated, which widens the band a little"
+            rare = len(self.equilibrium.wells) > 1
+            text += " and cannot reweigh rare wells." if rare else "."
+        return text
+
+
+def credible_band(
+    model: GPSSM,
+    equilibrium: Equilibrium,
+    draws: int | None = None,
+    level: float = 0.9,
+    seed: int = 0,
+) -> CredibleBand:
+    """By default 100 draws for one state, and 40 for more."""
+    count = (100 if model.n_states == 1 else 40) if draws is None else draws
+    count = whole_number("draws", count, 10, MOST_DRAWS)
+    if finite_array("level", level).ndim or not 0 < level < 1:
+        raise InputError(f"level is {level!r}. Give a number between 0 and 1, such as 0.9.")
+    if not equilibrium.noise:
+        raise InputError(
+            "noise is False, so a drawn map has no randomness and no density. "
+            "Solve with noise=True to get a credible band."
+        )
+    centre = equilibrium.reference or equilibrium
+    settled = []
+    for index, draw in enumerate(model.draw_functions(count, seed)):
+        checkpoint("Solving for each plausible map", index / count)
+        result = _settle(draw, centre, seed + index)
+        if result is not None and result.has_density:
+            settled.append(replace(result, solution=None, lagged_dynamics=None))
+    return CredibleBand(centre, tuple(settled), count, level)
+
+
+def _settle(draw: Dynamics, centre: Equilibrium, seed: int) -> Equilibrium | None:
+    """Where the draw's runs settle if they start where the model's do.
+
+    Far from the data a draw is pure prior, and has attractors that no run would ever reach.
+    """
+    if draw.growth == 1 and not centre.runs and (far := far_field(draw, True)).linear:
+        return solve_automatically(draw, True, far, seed) if far.returns else None
+    if not centre.has_density:
+        return None
+    far, rng = FarField(returns=centre.exists), np.random.default_rng(seed)
+    starts = centre.density.sample(_RUNS, rng)
+    held = centre.density.centres[centre.density.weights > 1e-7 * centre.density.weights.max()]
+    marks = np.vstack([held, *(well.peak for well in centre.wells)])
+    nearby = padded(np.column_stack([marks.min(axis=0), marks.max(axis=0)]), 0.5)
+    most_lost = max(1 / _SHORTEST_STAY, 10 * centre.lost_mass)
+    if centre.solution is not None and len(centre.density.weights) <= _MOST_SOLVED_NODES:
+        if draw.n_states == 1:
+            solution = solve_line_near(draw, nearby if centre.exists else centre.interval, starts)
+        else:
+            solution = solve_lattice(draw, True, far, starts, _MOST_SOLVED_NODES * 4)
+        if solution is not None:
+            return report(draw, True, far, solution) if solution.lost < most_lost else None
+    states = starts[None]
+    known = padded(draw.region, 0.5)
+    nearby = np.column_stack([np.minimum(nearby, known)[:, 0], np.maximum(nearby, known)[:, 1]])
+    for steps in (_BURN_IN, _STEPS):
+        states, escapes = run_stretch(draw, True, states[-1], steps, nearby, rng, snapshots=62)
+        if not len(states) or escapes > most_lost * _RUNS * steps:
+            return None
+    return summarise(draw, True, states, centre.exists)

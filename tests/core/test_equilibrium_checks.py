@@ -1,0 +1,136 @@
+"""The KS test, long runs, error against q, eq. 17's frames and credible bands."""
+
+import numpy as np
+import pytest
+from scipy.stats import ks_2samp, norm
+
+from gpssm_core.checks import InputError
+from gpssm_core.dynamics import KnownMap
+from gpssm_core.equilibrium import (
+    check_long_runs,
+    check_one_step,
+    credible_band,
+    evolve,
+    solve_equilibrium,
+    study_convergence,
+)
+from gpssm_core.model import GPSSM
+from tests.cases import ar_series, pairs, reference_model
+
+AR = KnownMap(lambda x: 0.8 * x, 0.1, [-2, 2])
+
+
+def test_the_ks_test_is_scipys_and_tells_right_from_wrong():
+    model = reference_model("cubic_leaky")
+    check = check_one_step(model, solve_equilibrium(model))
+    expected = ks_2samp(check.inputs[:, 0], check.outputs[:, 0])
+    assert check.passed and len(check.inputs) == 30_000
+    assert check.statistic == pytest.approx(expected.statistic)
+    assert check.p_value == pytest.approx(expected.pvalue, abs=0.01)
+    edges, before, after = check.histograms()
+    assert (before @ np.diff(edges), after @ np.diff(edges)) == pytest.approx((1, 1), abs=3e-3)
+    assert not check_one_step(model, solve_equilibrium(model, (-12, 8), 150)).passed
+
+
+def test_the_ks_test_passes_wrong_weights_and_says_so():
+    model = reference_model("double_well")
+    wrong = solve_equilibrium(model, (-2, 2), 300, method="paper")
+    check = check_one_step(model, wrong, 5000)
+    assert check.passed and not wrong.converged
+    assert check_long_runs(model, wrong, 50, 100).outcome == "stuck"
+
+
+@pytest.mark.parametrize(("interval", "outcome"), [(None, "agree"), ((-12, 8), "disagree")])
+def test_long_runs(interval, outcome):
+    model = reference_model("cubic_leaky")
+    assert check_long_runs(model, solve_equilibrium(model, interval)).outcome == outcome
+
+
+def test_checks_of_a_model_with_no_density():
+    model = KnownMap(lambda x: 1.1 * x, 0.1, [-2, 2])
+    eq = solve_equilibrium(model)
+    assert check_long_runs(model, eq).outcome == "escape"
+    assert not study_convergence(model).q.size
+    assert "drifts" in evolve(model, eq, 0.5).verdict
+    with pytest.raises(InputError, match="no equilibrium"):
+        check_one_step(model, eq)
+
+
+def test_the_order_is_2_where_the_interval_cuts_the_mass_and_higher_where_not():
+    model = reference_model("cubic_leaky")
+    cut = study_convergence(model, (-12, 8))
+    slope = np.polyfit(np.log(cut.q[-4:]), np.log(cut.quadrature_error[-4:]), 1)[0]
+    assert slope == pytest.approx(-2, abs=0.1) and cut.error[-1] > 0.1
+    whole = study_convergence(model)
+    assert whole.order > 6 and whole.error[-1] < 1e-5
+
+
+def test_frames_follow_the_closed_form():
+    frames = evolve(AR, solve_equilibrium(AR), 1.5)
+    k = frames.steps[:, None]
+    exact = norm.pdf(frames.x, 1.5 * 0.8**k, 0.1 * np.sqrt((1 - 0.64**k) / 0.36))
+    np.testing.assert_allclose(frames.densities, exact, atol=1e-3)
+    assert frames.distance[0] > 0.99 and frames.distance[-1] < 0.005 and not frames.simulated
+
+
+def test_frames_cross_between_rare_wells_at_the_rate_of_the_gap():
+    model = KnownMap(lambda x: np.tanh(2 * x), 0.1, [-2, 2])
+    eq = solve_equilibrium(model)
+    frames = evolve(model, eq, 1.0)
+    expected = 0.5 * np.exp(-eq.spectral_gap * frames.steps[5:])
+    assert frames.steps[-1] > 1e13
+    np.testing.assert_allclose(frames.distance[5:], expected, atol=2e-3)
+
+
+def test_frames_of_two_states_are_simulated():
+    model = KnownMap(lambda x: 0.8 * x, 0.1, [[-2, 2]] * 2)
+    frames = evolve(model, solve_equilibrium(model), [0, 1.5], state=1)
+    means = frames.densities @ frames.x / frames.densities.sum(axis=1)
+    assert frames.simulated and frames.distance[-1] < 0.06
+    np.testing.assert_allclose(means, 1.5 * 0.8**frames.steps, atol=0.01)
+
+
+def test_the_band_of_a_linear_model_matches_its_posterior():
+    model = reference_model("linear")
+    band = credible_band(model, solve_equilibrium(model), draws=60)
+    ends = np.array([draw.predict([0.0, 1.0])[0][:, 0] for draw in model.draw_functions(60, 0)])
+    slope, intercept = ends[:, 1] - ends[:, 0], ends[:, 0]
+    exact = norm(intercept / (1 - slope), model.noise_sd / np.sqrt(1 - slope**2))
+    levels = [0.05, 0.5, 0.95]
+    expected = np.quantile(exact.sf(2.5), levels, method="weibull")
+    np.testing.assert_allclose(band.probability(2.5), expected, rtol=1e-4)
+    expected = np.quantile(exact.pdf(1.0), levels, method="weibull")
+    np.testing.assert_allclose(np.ravel(band.marginal(0, [1.0])[1]), expected, rtol=1e-4)
+
+
+def test_the_band_covers_the_truth_and_narrows_with_data():
+    truth, widths = norm(0, 0.1 / 0.6).sf(0.2), []
+    for count in (150, 1500):
+        model = GPSSM.fit(*pairs(ar_series(count=count)))
+        low, _, high = credible_band(model, solve_equilibrium(model), 40, 0.95).probability(0.2)
+        assert low < truth < high
+        widths.append(high - low)
+    assert widths[1] < widths[0] / 2
+
+
+def test_unstable_draws_are_counted():
+    x = np.linspace(-1, 1, 12)
+    model = GPSSM.fit(x, 0.95 * x, "linear", False, noise_sd=0.3, sigma_0=0.1)
+    band = credible_band(model, solve_equilibrium(model), draws=20)
+    slopes = np.array(
+        [np.diff(d.predict([0.0, 1.0])[0][:, 0]) for d in model.draw_functions(20, 0)]
+    )
+    assert band.without_equilibrium == (np.abs(slopes) >= 1).sum() > 0
+    assert "no equilibrium" in band.verdict
+
+
+def test_the_van_der_pol_band_separates_noise_from_doubt():
+    model = reference_model("van_der_pol")
+    eq = solve_equilibrium(model)
+    band = credible_band(model, eq, draws=12)
+    # Every draw has about the model's spread; what they disagree on is the fixed point.
+    np.testing.assert_allclose(band.sd.median, eq.sd, rtol=0.05)
+    assert (band.mean.low < eq.mean).all() and (eq.mean < band.mean.high).all()
+    assert (band.mean.high - band.mean.low > 0.5 * eq.sd).all()
+    with pytest.raises(InputError, match=r"^noise"):
+        credible_band(model, solve_equilibrium(model, noise=False))
