@@ -101,7 +101,24 @@ def number_column(name: str, values: Array, lines: Index, notes: tuple[str, ...]
                 f"for no reading, and counts as missing ({filled.sum():,} in all).",
             )
             values[filled] = np.nan
-    return Column(name, "number", values, notes=notes)
+    return Column(name, "number", values, notes=notes + _grouping_note(name, values, lines))
+
+
+def _grouping_note(name: str, values: Array, lines: Index) -> tuple[str, ...]:
+    """998 beside 1.002 and nothing between, although other columns prove that mark the decimal."""
+    hundreds = (values >= 100) & (values < 1000)
+    units = (values > 1) & (values < 10)
+    rest = values[~hundreds & ~units]
+    if not (hundreds.any() and units.any() and (np.isnan(rest) | (rest == 1)).all()):
+        return ()
+    if (values[hundreds] % 1).any() or not (values[units] % 1).any():
+        return ()
+    row = units.argmax()
+    return (
+        f"Line {lines[row]}: {values[row]:.3f} in {name!r} is read as it stands, though other "
+        f"values are in the hundreds. If it means {values[row] * 1000:.0f}, remove the marks "
+        "between thousands.",
+    )
 
 
 def read_numbers(name: str, cells: Cells, lines: Index, convention: Convention) -> Column:

@@ -195,6 +195,12 @@ def test_grouped_thousands_are_doubted_between_tabs_too():
     assert load_transitions(b"t\tp\n1\t2\n2\t1.002\n3\t1.010\n4\t3\n").X[1, 0] == 1.002
 
 
+def test_grouped_thousands_beside_decimal_points_are_pointed_out():
+    table = read_table(xlsx([["x", "p"], [0.5, 998], [0.25, "1.002"], [1.5, 990]]))
+    assert "Line 3: 1.002 in 'p'" in table.columns[1].notes[0]
+    assert table.columns[0].notes == ()
+
+
 def test_doubtful_dates_need_an_order():
     content = b"date,x\n01/02/2024,1\n02/02/2024,5\n03/02/2024,2\n04/02/2024,4\n"
     with pytest.raises(InputError, match=r"Line 2: '01/02/2024'.*2024-02-01 or 2024-01-02.*dates"):
