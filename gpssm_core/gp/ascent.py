@@ -31,11 +31,20 @@ class _Point:
         self.candidate = Candidate(position[:-1], Levels(float(value), float(signal), float(ratio)))
 
     @cached_property
+    def lower_inverse(self) -> Array:
+        """One triangle of C⁻¹, with zeros in the other."""
+        checkpoint("Fitting the model")
+        return lapack.dpotri(self.factor, lower=True)[0].T
+
+    @property
+    def noise_freedom(self) -> float:
+        """How many of the data's degrees of freedom the noise accounts for."""
+        return self.candidate.levels.ratio * self.lower_inverse.trace()
+
+    @cached_property
     def slopes(self) -> tuple[Array, Array]:
         """The gradient, and the average information matrix, which stands in for the Hessian."""
-        checkpoint("Fitting the model")
-        _, signal, ratio = self.candidate.levels
-        lower_inverse = lapack.dpotri(self.factor, lower=True)[0].T
+        (_, signal, ratio), lower_inverse = self.candidate.levels, self.lower_inverse
         pushes, traces = [], []
         for change in self.kernel.shape_derivatives(self.X, len(self.candidate.shape)):
             checkpoint("Fitting the model")
@@ -43,7 +52,7 @@ class _Point:
             on_diagonal = lower_inverse.diagonal() @ change.diagonal()
             traces.append(2 * np.vdot(lower_inverse, change) - on_diagonal)
         pushes.append(ratio * self.solved)
-        traces.append(ratio * lower_inverse.trace())
+        traces.append(self.noise_freedom)
         held = self.fixed.noise is not None or signal * ratio <= 1.000001 * self.fixed.least_noise
         if self.fixed.signal is None and held:
             # With the noise held, the signal falls as the ratio rises.
@@ -80,6 +89,10 @@ def climb(
     first = visit(*origin)
     if not free.any():
         return first.candidate
+    if free[-1] and first.noise_freedom < 1:
+        # Noise too small to matter has no slope to follow, though more of it may fit far better.
+        origin[-1] = min(origin[-1] + np.log(0.05 * len(y) / first.noise_freedom), high[-1])
+        first = visit(*origin)
     information = first.slopes[1][np.ix_(free, free)]
     del first
     values, vectors = np.linalg.eigh(information)
