@@ -12,7 +12,7 @@ from gpssm_ui.content import Action, Content, Fact, Note, Table
 from gpssm_ui.data_columns import columns_of, table_of
 from gpssm_ui.data_params import DATA_KEYS, data_script, transitions
 from gpssm_ui.figures.data import holdout_figures, pairs_figure, series_figure
-from gpssm_ui.stages import cache_key
+from gpssm_ui.shared_cache import cache_key
 from gpssm_ui.subject import fit_arguments
 from gpssm_ui.view import View
 from gpssm_ui.wording import number

@@ -7,7 +7,7 @@ from gpssm_ui.data.routes import BYTES
 from gpssm_ui.data_params import transitions
 from gpssm_ui.datasets import add_dataset, read_dataset
 from gpssm_ui.rendering import render
-from gpssm_ui.shared_cache import shared_cache
+from gpssm_ui.stages import forget_dataset
 from gpssm_ui.storage import upload_store
 from gpssm_ui.view import encode_query
 from tests.cases import ar_series
@@ -110,7 +110,7 @@ def test_upload_download_and_delete(client):
     file = csv({"x": X})
     receipt = client.post("/files?name=log.csv", data=file, content_type=BYTES).json
     address = f"/files/{receipt['id']}"
-    shared_cache().clear()
+    forget_dataset(receipt["id"])
     assert client.get(address).data == file
     assert read_dataset(receipt["id"]).names == ["x"]
     assert receipt["id"] not in str(read("/data")[1].params)
