@@ -11,8 +11,8 @@
       gpssm.toast(error instanceof TypeError ? "The server is not answering." : error.message),
     );
 
-  async function post(route, body) {
-    const response = await fetch(gpssm.root + route, { method: "POST", body });
+  async function post(route, body, headers) {
+    const response = await fetch(gpssm.root + route, { method: "POST", body, headers });
     if (response.ok) return response;
     const refusal = await response.json().catch(() => ({}));
     throw new Error(refusal.error ?? `The server refused this (${response.statusText}).`);
@@ -106,7 +106,7 @@
   viewFile.addEventListener("change", reporting(async () => {
     const [file] = viewFile.files;
     viewFile.value = "";
-    const opened = await (await post("open", file)).json();
+    const opened = await (await post("open", file, { "Content-Type": "application/json" })).json();
     if (opened.upload) gpssm.rememberUpload(opened.upload);
     gpssm.navigate(gpssm.root + opened.link.slice(1));
   }));

@@ -68,15 +68,18 @@ def _box(param: Param, part: str, text: str, placeholder: str = "") -> Component
     )
 
 
+def _placeholder(param: Param) -> str:
+    return param.write(param.default) or param.placeholder or "auto"
+
+
 @singledispatch
 def _inputs(param: Param, text: str, caption: Component) -> list[Component]:
-    placeholder = getattr(param, "placeholder", "") or param.write(param.default) or "auto"
-    return [html.Label([caption, _box(param, "box", text, placeholder)])]
+    return [html.Label([caption, _box(param, "box", text, _placeholder(param))])]
 
 
 @_inputs.register
 def _(param: Number, text: str, caption: Component) -> list[Component]:
-    box = _box(param, "box", text, param.write(param.default) or "auto")
+    box = _box(param, "box", text, _placeholder(param))
     if param.slider is None:
         return [html.Label([caption, box])]
     lowest, highest, step = param.slider

@@ -6,12 +6,15 @@ import dash
 from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
 
+from gpssm_core.checks import InputError
 from gpssm_ui.callbacks import register_callbacks, stores
-from gpssm_ui.data.routes import files
+from gpssm_ui.data.routes import files, refuse
+from gpssm_ui.exports.routes import exports
 from gpssm_ui.folders import ASSETS_FOLDER, PAGES_FOLDER
 from gpssm_ui.jobs.manager import job_manager
 from gpssm_ui.rendering import templates
 from gpssm_ui.serving import PLOTLY_SCRIPT, configure_server
+from gpssm_ui.sharing import sharing
 
 NAVIGATION = {
     "equilibrium": "Equilibrium",
@@ -44,7 +47,9 @@ def create_app() -> Dash:
     app.layout = html.Div([*stores(), dash.page_container])
     register_callbacks(app)
     configure_server(app.server, app.config.routes_pathname_prefix)
-    app.server.register_blueprint(files, url_prefix=app.config.routes_pathname_prefix)
+    for routes in (files, exports, sharing):
+        app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
+    app.server.register_error_handler(InputError, refuse)
     # Requests already run side by side, and BLAS threads on top of them only fight for cores.
     threadpool_limits(1)
     # A request gives up the interpreter dozens of times, and waits this long for a job each time.

@@ -9,10 +9,13 @@ from dash import dcc, html
 from dash.development.base_component import Component
 
 from gpssm_ui.controls import attributes, form, form_signature
+from gpssm_ui.lessons.banner import with_lessons
 from gpssm_ui.page import PAGES, Page, Panel
+from gpssm_ui.view import View
 
 
 def register_page(module: str, page: Page) -> None:
+    page = with_lessons(page)
     PAGES[page.path] = page
     title = f"{page.title} · GP-SSM Explorer"
     dash.register_page(module, path=page.path, title=title, layout=partial(_layout, page))
@@ -40,15 +43,15 @@ def _layout(page: Page, /, **query: Any) -> Component:
         **attributes(aria_label="Settings"),
     )
     heading = html.H1(page.title, className="unseen")
-    return html.Div([store, heading, settings, _results(page)], className="analysis", key=page.path)
+    return html.Div([store, heading, settings, _results(page, view)], className="analysis", key=page.path)
 
 
-def _results(page: Page) -> Component:
+def _results(page: Page, view: View) -> Component:
     """Empty frames, which the browser fills and keeps between redraws."""
-    main, *others = page.panels
+    main, lesson, *others = page.panels
     return html.Div(
         [
-            html.Div(id="lesson"),
+            _frame(lesson, "lesson", hidden=not lesson.when(view)),
             _frame(main, "main"),
             html.Div([_frame(panel, "wide" * panel.wide) for panel in others], className="panels"),
         ],
@@ -57,15 +60,16 @@ def _results(page: Page) -> Component:
     )
 
 
-def _frame(panel: Panel, kind: str) -> Component:
+def _frame(panel: Panel, kind: str, hidden: bool = False) -> Component:
     return html.Section(
         [
-            html.H2(panel.title, className="unseen" if kind == "main" else ""),
+            html.H2(panel.title, className="unseen" if kind in ("main", "lesson") else ""),
             html.Div(className="status", role="status"),
             html.Div(className="above"),
             html.Div(className="figures"),
             html.Div(className="below"),
         ],
         className=f"panel {kind}",
+        hidden=hidden,
         **attributes(data_panel=panel.key, data_status="busy"),
     )

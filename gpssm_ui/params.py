@@ -31,6 +31,8 @@ class Param:
     hidden: bool = False
     # Shares its row with a neighbour.
     half: bool = False
+    # What an empty box shows, if not the default or "auto".
+    placeholder: str = ""
     when: Callable[[Settings], bool] | None = field(default=None, repr=False)
     adapt: Callable[[Settings], dict[str, Any]] | None = field(default=None, repr=False)
 
@@ -176,7 +178,6 @@ class Text(Param):
     """Free text. `check` raises InputError for a text that cannot be used."""
 
     longest: int = 500
-    placeholder: str = ""
     check: Callable[[str], object] | None = field(default=None, repr=False)
 
     def parse(self, text: str) -> Any:

@@ -17,7 +17,7 @@ from gpssm_ui.data_params import transitions
 from gpssm_ui.model_params import FIT_KEYS, HYPERPARAMETERS, TRAINING_KEYS
 from gpssm_ui.point_edits import apply_edits
 from gpssm_ui.stages import stage
-from gpssm_ui.system_params import base_system, is_simulated, system_adjustments
+from gpssm_ui.system_params import chosen_system, is_simulated
 from gpssm_ui.view import View
 from gpssm_ui.wording import number
 
@@ -106,7 +106,7 @@ def _subject(view: View) -> Subject:
 
 
 def _simulated(view: View) -> Subject:
-    system = base_system(view).adjusted(**system_adjustments(view))
+    system = chosen_system(view)
     X, Y = system.training_set(view["m"], view["seed"], view["design"])
     scales = (SCALES["linear"],) * system.n_states
     return Subject(X, Y, system.state_names, scales, system.time_step, system=system)

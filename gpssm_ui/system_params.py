@@ -40,6 +40,10 @@ def system_adjustments(settings: Settings) -> dict[str, float]:
     return values | span | {"noise_sd": settings["sd"]}
 
 
+def chosen_system(settings: Settings) -> System:
+    return base_system(settings).adjusted(**system_adjustments(settings))
+
+
 def _system_help(settings: Settings) -> dict[str, Any]:
     given = settings["given"]
     # A link with an upload or a formula need not name the system as well.

@@ -13,8 +13,9 @@ def number(value: float, digits: int = 3, spread: float | None = None) -> str:
         value = round(value, digits - 1 - math.floor(math.log10(spread))) + 0.0
         if abs(value) > spread:
             digits = min(15, digits + math.floor(math.log10(abs(value) / spread)))
-    if 1000 <= abs(value) < 10 ** max(6, digits):
-        text = f"{value:,.{max(0, digits - len(str(int(abs(value)))))}f}"
+    rounded = float(f"{value:.{digits}g}")
+    if 1 <= abs(rounded) < 10 ** max(6, digits):
+        text = f"{rounded:,.15g}"
     else:
         text = f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
     return text.replace("-", "−")

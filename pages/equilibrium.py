@@ -11,6 +11,7 @@ from gpssm_ui.equilibrium.keys import PARAMS
 from gpssm_ui.equilibrium.main_panel import main_panel
 from gpssm_ui.equilibrium.script import script
 from gpssm_ui.equilibrium.sweep import sweep_panel
+from gpssm_ui.equilibrium.trust import trust_panel
 from gpssm_ui.layout import register_page
 from gpssm_ui.page import Page, Panel
 
@@ -25,6 +26,7 @@ PAGE = Page(
         Panel("convergence", "Error against q", convergence_panel),
         Panel("evolution", "From a start to equilibrium", evolution_panel),
         Panel("details", "The model and the solve", details_panel),
+        Panel("trust", "How far to trust it", trust_panel),
         Panel("sweep", "Sweep", sweep_panel, wide=True),
     ),
     script=script,

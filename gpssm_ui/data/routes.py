@@ -39,6 +39,5 @@ def delete(dataset: str) -> ResponseReturnValue:
     return {}
 
 
-@files.errorhandler(InputError)
 def refuse(error: InputError) -> ResponseReturnValue:
     return {"error": str(error)}, {AbsentError: 404, StoreFullError: 507}.get(type(error), 400)

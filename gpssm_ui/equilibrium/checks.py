@@ -6,7 +6,7 @@ from gpssm_core.checks import InputError
 from gpssm_core.equilibrium import Convergence, check_long_runs, evolve, study_convergence
 from gpssm_ui.content import Content, Fact
 from gpssm_ui.equilibrium.keys import state_of
-from gpssm_ui.equilibrium.picture import mass_range
+from gpssm_ui.equilibrium.picture import axis_range
 from gpssm_ui.equilibrium.reading import readout
 from gpssm_ui.equilibrium.results import (
     automatic_solution,
@@ -39,7 +39,7 @@ def one_step_panel(view: View) -> Content | None:
     if not solution(view).has_density:
         return None
     training, state, check = subject(view), state_of(view), one_step_check(view)
-    span = padded(mass_range(view, solution(view)))
+    span = axis_range(view, solution(view))
     before, after = (
         bars_of(training.to_data(samples)[:, state], span, colour, name)
         for samples, colour, name in [
@@ -71,7 +71,7 @@ def long_runs_panel(view: View) -> Content | None:
     if not found.has_density:
         return None
     runs = check_long_runs(fitted_model(view), found, seed=view["seed"])
-    span = padded(mass_range(view, found), mass_range(view, best_solution(view)))
+    span = axis_range(view, found, best_solution(view))
     bars = bars_of(training.to_data(runs.states)[:, state], span, AFTER, "Long runs")
     shapes: list[Curve | Bars] = [bars, _own_curve(view)]
     return Content(
@@ -114,7 +114,7 @@ def evolution_panel(view: View) -> Content | None:
     x, frames = curves[0][0], np.array([density for _, density in curves])
     settled = Curve(*readout(view, best).curve(), INK, "Equilibrium")
     shown_start = training.to_data(start)
-    span = padded(mass_range(view, best), shown_start[state])
+    span = padded(axis_range(view, best), shown_start[state], margin=0)
     return Content(
         motion.verdict,
         (evolution_figure(x, frames, motion.steps, settled, training.names[state], span),),

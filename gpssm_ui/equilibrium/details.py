@@ -18,12 +18,13 @@ _LEVELS = (0.025, 0.5, 0.975)
 def details_panel(view: View) -> Content:
     training, best = subject(view), best_solution(view)
     kernel = KERNELS[view["kernel"]]
-    equations = [training.system.equation] if training.system else []
+    rows = [training.system.equation] if training.system else []
+    rows.append(f"k(x, x') = {kernel.formula}")
     return Content(
         f"{len(training.X):,} pairs, and one GP per state. Kernel: {kernel.label}.",
         facts=_diagnostics(view, best) if best.has_density else (),
         table=_states(view, best),
-        equation=r" \\ ".join([*equations, kernel.formula]),
+        equation=r"\begin{array}{c}" + r" \\ ".join(rows) + r"\end{array}",
     )
 
 

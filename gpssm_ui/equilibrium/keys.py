@@ -47,7 +47,7 @@ def _start(settings: Settings) -> dict[str, Any]:
 def _sweepable(settings: Settings) -> dict[str, Any]:
     own = base_system(settings).parameters if is_simulated(settings) else ()
     keys = [*(parameter.key for parameter in own), "sd", "m", "span", "ell", "sf", "sn"]
-    labels = {param.key: param.label for param in (*MODEL_PARAMS, *own)}
+    labels = {p.key: p.label for p in MODEL_PARAMS} | {p.key: p.label for p in own}
     return {"options": {NO_SWEEP: "Nothing"} | {k: labels[k] for k in keys if k in settings}}
 
 
@@ -86,7 +86,7 @@ PARAMS: tuple[Param, ...] = (
     Choice(
         key="state",
         label="State to report",
-        help="The one that the verdict and the checks are about.",
+        help="For the verdict and the checks.",
         default="1",
         follows=STATE_KEYS,
         when=lambda settings: len(_states(settings)["options"]) > 1,
@@ -95,7 +95,8 @@ PARAMS: tuple[Param, ...] = (
     Number(
         key="limit",
         label="Limit",
-        help="Shows how often the state is beyond this value.",
+        help="How often is the state beyond it?",
+        placeholder="none",
         follows=(*STATE_KEYS, "state"),
         adapt=lambda s: {"default": _CUBIC_LIMIT} if s["system"] == "cubic" else {},
     ),

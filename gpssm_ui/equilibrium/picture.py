@@ -36,6 +36,11 @@ def mass_range(view: View, found: Equilibrium, state: int | None = None) -> Arra
     return readout(view, found, state).quantiles([_TAIL, 1 - _TAIL])
 
 
+def axis_range(view: View, *results: Equilibrium, state: int | None = None, margin: float = 0.04) -> Range:
+    masses = [mass_range(view, found, state) for found in results]
+    return padded(*masses, margin=margin, lowest=readout(view, results[0], state).scale.lowest)
+
+
 def _map_figure(view: View, layout: dict[str, Any]) -> Figure:
     training = subject(view)
     # The axes must hold still under a point that is being dragged.
@@ -58,8 +63,7 @@ def _map_range(view: View) -> Range:
     masses = [mass_range(view, found, 0) for found, *_ in _layers(view)]
     ends = [np.array(view[key]) for key in ("a", "b") if view[key]]
     low, high = padded(training.to_data(training.X), *masses, margin=0.02)
-    low, high = padded(low, high, *ends, margin=0)
-    return max(low, training.scales[0].lowest), high
+    return padded(low, high, *ends, margin=0, lowest=training.scales[0].lowest)
 
 
 def _plane_figure(view: View, layout: dict[str, Any]) -> Figure:
@@ -68,7 +72,7 @@ def _plane_figure(view: View, layout: dict[str, Any]) -> Figure:
     outlined = [layer for layer in layers if layer[0] is not solution(view)]
     centre += [joint_outline(training, found, plane, colour) for found, colour, *_ in outlined]
     across, up = (
-        padded(*[mass_range(view, found, i) for found, *_ in layers], margin=0.12)
+        axis_range(view, *(found for found, *_ in layers), state=i, margin=0.1)
         if layers
         else padded(training.to_data(training.X)[:, i])
         for i in plane
@@ -109,7 +113,7 @@ def _margins(view: View, across: int, up: int) -> tuple[list[Curve | Bars], list
 
 def _bars(view: View, samples: Array, state: int, colour: str, name: str) -> Bars:
     values = subject(view).scales[state].to_data(samples[:, state])
-    return bars_of(values, padded(mass_range(view, solution(view), state), margin=0), colour, name)
+    return bars_of(values, axis_range(view, solution(view), state=state, margin=0), colour, name)
 
 
 def _limit_line(view: View, axes: tuple[int, int]) -> list[dict[str, Any]]:
@@ -119,4 +123,6 @@ def _limit_line(view: View, axes: tuple[int, int]) -> list[dict[str, Any]]:
     along, other = "xy" if axes[0] == state else "yx"
     ends = {f"{along}0": limit, f"{along}1": limit, f"{other}0": 0, f"{other}1": 1}
     style = {"color": ALERT, "width": 1, "dash": "dash"}
-    return [{"type": "line", f"{other}ref": "paper", "line": style, **ends}]
+    label = {"text": " limit", "textposition": "end", "textangle": 0, "font": {"color": ALERT}}
+    label |= {"xanchor": "left" if along == "x" else "right", "yanchor": "top"}
+    return [{"type": "line", f"{other}ref": "paper", "line": style, "label": label, **ends}]

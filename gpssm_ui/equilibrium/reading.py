@@ -48,24 +48,41 @@ def verdict(view: View, found: Equilibrium) -> str:
     if not found.has_density:
         return found.summary
     training, reading = subject(view), readout(view, found)
-    where = _wells(training, found) or f"around {number(reading.mean, 3, reading.sd)}"
     name = training.names[reading.state]
+    wells = _wells(training, found)
+    where = wells or f"around {number(reading.mean, 3, reading.sd)}"
     if not found.exists:
         wait = f" after about {number(found.lifetime, 2)} steps" if found.lifetime else ""
         return f"No equilibrium: {name} stays {where}, then escapes{wait}."
-    opening = "Settles" if found.n_states == 1 and training.system else f"{name} settles"
+    verb = "keeps circling" if not wells and _is_hollow(found) else "settles"
+    if training.system and (found.n_states == 1 or wells):
+        opening = f"{verb.capitalize()} {where};"
+        opening += f" {name} is" if found.n_states > 1 and found.weights_determined else ""
+    else:
+        opening = f"{name} {verb} {where};"
     if not found.weights_determined:
-        return f"{opening} {where}; how time is shared between them is undetermined."
+        return f"{opening} how time is shared between them is undetermined."
     if beyond := crossing(view, found):
-        share = reading.probability(**beyond.bounds)
-        return f"{opening} {where}; {percent(share)} of the time {beyond}."
-    low, high = (number(x, 2, reading.sd) for x in reading.quantiles([0.025, 0.975]))
-    return f"{opening} {where}; 95% of the time between {low} and {high}."
+        return f"{opening} {percent(reading.probability(**beyond.bounds))} of the time {beyond}."
+    low, high = (number(x, 3, reading.sd) for x in reading.quantiles([0.025, 0.975]))
+    return f"{opening} 95% of the time between {low} and {high}."
+
+
+def _is_hollow(found: Equilibrium) -> bool:
+    """Whether the mean lies where the state seldom is, as in the middle of a limit cycle."""
+    if found.n_states == 1 or not found.wells:
+        return False
+    at_mean, at_peak = found.pdf([np.nan_to_num(found.mean), found.wells[0].peak])
+    return bool(at_mean < 0.01 * at_peak)
 
 
 def _wells(training: Subject, found: Equilibrium) -> str:
+    """The wells in words, if there are several with a real valley between them."""
     wells = [well for well in found.wells if well.weight is None or well.weight > _VISIBLE_WEIGHT]
     if len(wells) < 2:
+        return ""
+    across = found.pdf(np.linspace(wells[0].peak, wells[-1].peak, 25))
+    if found.weights_determined and across.min() > 0.5 * min(across[0], across[-1]):
         return ""
     if len(wells) > _MOST_WELLS_NAMED:
         return f"in {len(wells)} wells"
@@ -97,7 +114,7 @@ def facts(view: View, found: Equilibrium) -> tuple[Fact, ...]:
             text = percent(share) + (f" ± {percent(error)}" if error else "")
             listed.append(Fact("Beyond the limit", text, share))
         outside = found.mass_outside_region
-        listed.append(Fact("Outside the data", percent(outside), outside))
+        listed.append(Fact("Outside the data", percent(outside) if outside > 1e-5 else "under 0.001%", outside))
     if found.lifetime is not None and not found.exists:
         listed.append(Fact("Lifetime", f"{number(found.lifetime)} steps", found.lifetime))
     return tuple(listed)

@@ -27,7 +27,7 @@ from gpssm_ui.subject import Subject
 
 MOST_POINTS = 1500
 _CURVE_POINTS = 161
-_CELLS = 110
+_CELLS = 140
 
 
 def shown_rows(training: Subject) -> NDArray[np.intp]:
@@ -78,10 +78,12 @@ def pinned_map(training: Subject, model: GPSSM, span: Range) -> Trace:
 
 def joint_density(training: Subject, found: Equilibrium, plane: tuple[int, int]) -> list[Trace]:
     inputs = training.to_data(training.X[shown_rows(training)])[:, plane]
-    marks = points(*inputs.T, faded(DATA, 0.6), "Training inputs", 4, hoverinfo="skip")
+    marks = points(inputs[:, 0], inputs[:, 1], faded(DATA, 0.55), "Training inputs", 4, hoverinfo="skip")
     if not found.has_density:
         return [marks]
-    return [shading(*_cells(training, found, plane), INK, hoverinfo="skip"), marks]
+    x, y, heights = _cells(training, found, plane)
+    # The square root keeps the quick stretches of a cycle, and the tails, in sight.
+    return [shading(x, y, np.sqrt(heights).round(2), INK, hoverinfo="skip"), marks]
 
 
 def joint_outline(
@@ -103,7 +105,7 @@ def _cells(
     first, second, density = found.joint(*plane, size=_CELLS)
     x, density = _recut(training.scales[plane[0]], first, density)
     y, density = _recut(training.scales[plane[1]], second, density.T)
-    return x, y, np.round(density.T / (density.max() or 1), 3)
+    return x, y, (density.T / (density.max() or 1)).round(4)
 
 
 def _recut(scale: Scale, z: Array, rows: Array) -> tuple[Array, Array]:
@@ -113,7 +115,7 @@ def _recut(scale: Scale, z: Array, rows: Array) -> tuple[Array, Array]:
     total = np.cumsum(rows.sum(axis=0))
     # A logarithm's far tail would otherwise take up nearly all the cells.
     top = z[np.searchsorted(total, 0.999 * total[-1])]
-    edges = np.linspace(*scale.to_data([z[0], top]), len(z) + 1)
+    edges = np.linspace(scale.to_data(z[0]), scale.to_data(top), len(z) + 1)
     cuts, ends = scale.limit_to_model(edges), z + (z[1] - z[0]) / 2
     masses = [np.diff(np.interp(cuts, ends, np.cumsum(row), left=0)) for row in rows]
     return (edges[1:] + edges[:-1]) / 2, np.array(masses)

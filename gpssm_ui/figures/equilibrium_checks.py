@@ -49,19 +49,20 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
         traces.append(errors(study.quadrature_error, MODEL, "On the interval alone"))
         traces.append(line(ends, promised, MUTED, "Order 2", 1, "dash"))
     traces.append(line(ends, [study.tolerance] * 2, ALERT, "Tolerance", 1, "dot"))
+    own = {"text": "your q ", "textangle": 0, "textposition": "end", "xanchor": "right", "yanchor": "top"}
     here = {
         "x0": own_q,
         "x1": own_q,
         "y0": 0,
         "y1": 1,
         "yref": "paper",
-        "label": {"text": "your q"},
+        "label": own,
     }
     return figure(
         traces,
         zoom="q",
         xaxis=axis("Grid parts q", type="log", tickvals=study.q[:: 1 + len(study.q) // 9]),
-        yaxis=axis("Error", type="log"),
+        yaxis=axis("Error", type="log", minorloglabels="none"),
         shapes=[{"type": "line", "line": {"color": BEFORE, "width": 1.5}, **here}] if own_q else [],
     )
 
@@ -69,6 +70,7 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
 def evolution_figure(
     x: Array, frames: Array, steps: Array, settled: Curve, name: str, span: Range
 ) -> Figure:
+    steps = steps.astype(int)
     moving = line(x, frames[0], AFTER, "After k steps", fill="tozeroy", fillcolor=faded(AFTER, 0.3))
     # A narrow first step may run off the top, or it would flatten all that follows.
     top = 1.1 * min(frames.max(), 3 * settled.density.max()) if frames.max() > 0 else 1

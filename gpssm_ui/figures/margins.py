@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
 from gpssm_ui.content import Figure
@@ -76,13 +77,13 @@ def with_margins(
     )
 
 
-def padded(*values: Array | float, margin: float = 0.04) -> Range:
+def padded(*values: ArrayLike, margin: float = 0.04, lowest: float = -np.inf) -> Range:
     """A range around the values, on round ends so that it holds still as a slider moves."""
     joined = np.concatenate([np.ravel(value) for value in values])
     low, high = float(np.nanmin(joined)), float(np.nanmax(joined))
     width = high - low or abs(high) or 1.0
-    step = 10 ** np.floor(np.log10(width / 4)) if width > 1e-300 else 1.0
+    step = 10 ** np.floor(np.log10(width / 12)) if width > 1e-300 else 1.0
     return (
-        float(np.floor((low - margin * width) / step) * step),
+        max(lowest, float(np.floor((low - margin * width) / step) * step)),
         float(np.ceil((high + margin * width) / step) * step),
     )

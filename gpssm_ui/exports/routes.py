@@ -1,0 +1,58 @@
+"""The addresses that make exports and open saved views."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+
+from flask import Blueprint, Response, abort, request
+from flask.typing import ResponseReturnValue
+
+from gpssm_core.checks import InputError, one_of
+from gpssm_core.progress import watching
+from gpssm_ui.exports.report import report
+from gpssm_ui.exports.saved_view import open_saved_view, saved_view
+from gpssm_ui.exports.script import script
+from gpssm_ui.exports.snapshot import Snapshot
+from gpssm_ui.exports.spreadsheet import spreadsheet
+from gpssm_ui.jobs.stopping import Stopped
+from gpssm_ui.page import PAGES
+from gpssm_ui.view import decode_query
+
+FORMATS: dict[str, Callable[[Snapshot], bytes]] = {
+    "csv": spreadsheet,
+    "html": report,
+    "py": script,
+    "gpssm": saved_view,
+}
+# The page has computed what an export needs, so this is met only if the cache has lost it.
+_LONGEST_SECONDS = 60
+
+exports = Blueprint("exports", __name__)
+
+
+@exports.post("/export/<suffix>")
+def export(suffix: str) -> ResponseReturnValue:
+    write = FORMATS[one_of("format", suffix, FORMATS)]
+    page = PAGES[one_of("path", request.form["path"], PAGES)]
+    view, problems = page.read(decode_query(request.form["query"]))
+    if problems:
+        raise InputError(problems[0].message)
+    deadline = time.monotonic() + _LONGEST_SECONDS
+
+    def watch(activity: str, fraction: float | None) -> None:
+        if time.monotonic() > deadline:
+            raise Stopped
+
+    try:
+        with watching(watch):
+            return Response(write(Snapshot(page, view)), mimetype="application/octet-stream")
+    except Stopped:
+        return {"error": "The results are no longer at hand. Reload the page, then export."}, 503
+
+
+@exports.post("/open")
+def open_view() -> ResponseReturnValue:
+    # A page of another site cannot send this type without asking first, and is then refused.
+    if not request.is_json:
+        abort(415)
+    return asdict(open_saved_view(request.get_data()))

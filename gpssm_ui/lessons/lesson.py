@@ -1,0 +1,31 @@
+"""How a lesson is declared."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
+
+
+@dataclass(frozen=True)
+class Step:
+    """In `text`, {Mean} is that fact of the page's main panel, and {runs/Gap} one of another."""
+
+    link: str
+    text: str
+    task: str
+    equation: str = ""
+
+    @property
+    def path(self) -> str:
+        return urlsplit(self.link).path
+
+
+@dataclass(frozen=True)
+class Lesson:
+    key: str
+    title: str
+    summary: str
+    steps: tuple[Step, ...]
+
+    def settings(self, number: int) -> dict[str, str]:
+        """The URL keys of a step, counted from 1."""
+        query = urlsplit(self.steps[number - 1].link).query
+        return dict(parse_qsl(query)) | {"lesson": self.key, "step": str(number)}
