@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+from gpssm_ui.view import encode_query
+
 
 @dataclass(frozen=True)
 class Step:
@@ -29,3 +31,6 @@ class Lesson:
         """The URL keys of a step, counted from 1."""
         query = urlsplit(self.steps[number - 1].link).query
         return dict(parse_qsl(query)) | {"lesson": self.key, "step": str(number)}
+
+    def link(self, number: int) -> str:
+        return f"{self.steps[number - 1].path}?{encode_query(self.settings(number))}"

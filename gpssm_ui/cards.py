@@ -1,0 +1,72 @@
+"""The prepared views on the home page. `make docs` draws their pictures."""
+
+from dataclasses import dataclass
+
+# For this seed the paper's interval is wide enough, and the fit is close to the paper's.
+FIG_1 = "/equilibrium?system=cubic&m=20&a=-12&b=8&q=150&seed=425"
+FIG_2 = "/trajectories?system=vdp&m=441&x0=-1.8,0"
+FIG_3 = "/trajectories?system=vdp&m=441&x0=2.2,0"
+
+
+@dataclass(frozen=True)
+class Card:
+    key: str
+    title: str
+    text: str
+    link: str
+    # Which figure of which panel the picture shows. No panel is the main one.
+    figure: int = 0
+    panel: str = ""
+
+
+CARDS = (
+    Card("fig1", "Fig. 1: where it settles", "The cubic map's equilibrium, from 20 points.", FIG_1),
+    Card("fig2", "Fig. 2: where it goes", "A 2σ tube along a Van der Pol spiral.", FIG_2, 1),
+    Card("fig3", "Fig. 3: a bounded model", "The plant blows up, and the model does not.", FIG_3),
+    Card(
+        "bounds",
+        "Whether it stays bounded",
+        "The paper's theorem, beside bounds that are tight.",
+        "/stability?system=vdp",
+    ),
+    Card(
+        "ring",
+        "A limit cycle",
+        "An equilibrium in two dimensions, on a thin ring.",
+        "/equilibrium?system=vdp&eps=0.8",
+    ),
+    Card(
+        "sweep",
+        "Tipping between wells",
+        "A stochastic bifurcation diagram of the double well.",
+        "/equilibrium?system=double_well&sweep=tilt&over=-0.06,0.06",
+        panel="sweep",
+    ),
+    Card("source", "A source term", "The forcing of an equation, by Bayes decision.", "/source?preset=rc", 1),
+    Card(
+        "typed",
+        "Your own equation",
+        "Type a map, and see what a GP makes of it.",
+        "/equilibrium?system=typed",
+    ),
+    Card("sunspots", "Sunspots", "Three centuries of yearly counts, with two lags.", "/data?data=sunspots"),
+    Card(
+        "nile",
+        "The Nile",
+        "How often does the yearly flow fall below 700?",
+        "/equilibrium?data=nile&limit=700",
+    ),
+    Card(
+        "lorenz",
+        "Lorenz",
+        "Chaos in three dimensions, learned from noisy pairs.",
+        "/trajectories?system=lorenz",
+        1,
+    ),
+    Card(
+        "leak",
+        "A grid that lies",
+        "The paper's recipe on an interval that leaks.",
+        "/equilibrium?a=-12&b=8&q=150&seed=14&solver=paper",
+    ),
+)

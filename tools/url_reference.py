@@ -1,0 +1,60 @@
+"""Write docs/urls.md from the parameters' declarations."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from gpssm_ui.factory import create_app
+from gpssm_ui.lessons.banner import LESSON_PARAMS
+from gpssm_ui.model_params import MODEL_PARAMS
+from gpssm_ui.page import PAGES
+from gpssm_ui.params import Choice, Param
+
+PATH = Path(__file__).parents[1] / "docs" / "urls.md"
+_INTRODUCTION = """# URL keys
+
+<!-- Written by `make docs` from the parameters' declarations. -->
+
+A link holds everything that decides what a page shows, and can be edited by hand:
+
+```text
+/equilibrium?system=cubic&m=20&a=-12&b=8&q=150&seed=425
+/trajectories?system=vdp&m=441&x0=-1.8,0
+```
+
+- An absent or empty key is its default. Unknown keys, and keys that do not apply, are ignored.
+- A bad value gets a message that names the key and its range. The other settings are kept.
+- Values are in the data's own units, whatever scale the model uses.
+- "Varies" marks a default that depends on the system, data set or preset. Ranges and counts can
+  narrow with them too.
+- A link with `data` or `f` need not also say `system=data` or `system=typed`.
+"""
+
+
+def _row(param: Param) -> str:
+    default = param.write(param.default) if param.default is not None else ""
+    shown = f"`{default}`" if default else "varies or automatic" if param.adapt else "none"
+    from_file = isinstance(param, Choice) and not param.options
+    allowed = "as its control lists them" if from_file else param.allowed()
+    allowed = allowed.replace(" from -1e100 to 1e100", "").replace(" from -inf to inf", " or ±inf")
+    cells = [f"`{param.key}`", f"{param.label}. {param.help}", allowed, shown]
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _section(title: str, params: Iterable[Param]) -> str:
+    rows = "\n".join(map(_row, params))
+    return f"\n## {title}\n\n| Key | Meaning | Values | Default |\n|---|---|---|---|\n{rows}\n"
+
+
+def url_reference() -> str:
+    """Needs the pages to be registered."""
+    shared = (*MODEL_PARAMS, *LESSON_PARAMS)
+    text = _INTRODUCTION + _section("The model, on every page but `/source`", MODEL_PARAMS)
+    for path, page in sorted(PAGES.items()):
+        if own := [param for param in page.params if param not in shared]:
+            text += _section(f"`{path}`", own)
+    return text + _section("Lessons, on every page", LESSON_PARAMS)
+
+
+if __name__ == "__main__":
+    create_app()
+    PATH.write_text(url_reference(), encoding="utf-8")
