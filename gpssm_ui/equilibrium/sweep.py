@@ -52,7 +52,7 @@ def sweep_panel(view: View) -> Content:
         notes=_gaps(readings),
         caption="Each column is a model fitted afresh and solved automatically, scaled to its peak.",
         actions=(stop,),
-        numbers={"sweep": {param.key: values, "mean": means, "sd": sds}},
+        numbers={"sweep": {f"{param.key} values": values, "mean": means, "sd": sds}},
         chosen={"over": f"{number(values[0])}, {number(values[-1])}"},
     )
 

@@ -1,0 +1,102 @@
+"""The URL and the page agree, whichever of them changes."""
+
+from gpssm_ui.cards import FIG_1
+from tests.servers import Server
+
+
+def point_count(dashboard):
+    return len(dashboard.traces()["Training pairs"]["x"])
+
+
+def test_one_click_from_home_shows_fig_1_with_nothing_fetched_from_elsewhere(dashboard):
+    requests = []
+    dashboard.page.on("request", lambda request: requests.append(request.url))
+    dashboard.page.goto(dashboard.url)
+    dashboard.after(dashboard.page.locator(".card").first.click).settle()
+    assert dashboard.page.url == dashboard.url + FIG_1
+    assert point_count(dashboard) == 20
+    assert "KS test" in dashboard.panel("one-step").inner_text()
+    assert all(url.startswith((dashboard.url, "data:", "blob:")) for url in requests)
+    for part in (dashboard.control("q"), dashboard.plot(), dashboard.panel().locator(".facts")):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] <= 768
+
+
+def test_edits_back_forward_and_reload_all_agree(dashboard):
+    def shows(m):
+        dashboard.page.wait_for_function(
+            "m => document.querySelector('[data-param=m] input').value === m", arg=str(m)
+        )
+        assert (point_count(dashboard), dashboard.settings.get("m", "20")) == (m, str(m))
+
+    page = dashboard.open("/equilibrium?seed=425&unknown=1").page
+    dashboard.type("m", "40")
+    shows(40)
+    dashboard.after(lambda: dashboard.control("m").get_by_role("slider").press("ArrowRight"))
+    shows(41)
+    for move, m in [(page.go_back, 40), (page.go_back, 20), (page.go_forward, 40)]:
+        dashboard.after(move)
+        shows(m)
+    page.reload()
+    dashboard.wait()
+    shows(40)
+
+
+def test_a_drag_ends_on_its_last_value_and_is_one_step_back(dashboard):
+    page = dashboard.open("/equilibrium").page
+    box = dashboard.control("m").get_by_role("slider").bounding_box()
+    page.mouse.move(box["x"] + 8, box["y"] + 8)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 120, box["y"] + 8, steps=12)
+    page.mouse.up()
+    dashboard.settle()
+    assert point_count(dashboard) == int(dashboard.value("m")) == int(dashboard.settings["m"]) > 90
+    assert point_count(dashboard.after(page.go_back)) == 20
+
+
+def test_the_model_follows_the_user_and_a_new_system_drops_the_old_grid(dashboard):
+    navigation = dashboard.open(FIG_1).page.locator("nav")
+    dashboard.choose("system", "Double well")
+    assert dashboard.settings == {"system": "double_well", "seed": "425"}
+    dashboard.type("q", "200")
+    for title in ("Trajectories", "Source terms", "Stability"):
+        dashboard.after(navigation.get_by_text(title).click)
+    assert dashboard.settings == {"system": "double_well", "seed": "425"}
+
+
+def test_a_bad_value_is_named_and_the_rest_is_kept(dashboard):
+    dashboard.open("/equilibrium?m=lots&q=77&seed=5", "error")
+    assert "m is “lots”, but it must be a whole number from 3 to 20000" in dashboard.panel().inner_text()
+    assert (dashboard.value("m"), dashboard.value("q")) == ("lots", "77")
+    dashboard.press("Reset m")
+    assert dashboard.settings == {"q": "77", "seed": "5"}
+    dashboard.type("q", "4001", "error")
+    assert point_count(dashboard) == 20
+
+
+def test_an_unknown_address_leads_home(dashboard):
+    dashboard.page.goto(dashboard.url + "/nowhere")
+    dashboard.page.get_by_text("Start from the home page").click()
+    assert dashboard.page.locator(".card").first.inner_text().startswith("Fig. 1")
+
+
+def test_a_copied_link_gives_the_same_numbers_on_a_new_server(new_tab, server, tmp_path):
+    tab = new_tab(server.url, permissions=["clipboard-read"]).open("/equilibrium").type("m", "33")
+    tab.page.get_by_role("button", name="Copy link").click()
+    link = tab.page.evaluate("navigator.clipboard.readText()")
+    with Server(tmp_path) as fresh:
+        other = new_tab(fresh.url).open(link.removeprefix(server.url))
+        assert other.traces() == tab.traces()
+        assert other.verdict == tab.verdict
+
+
+def test_a_lesson_moves_by_next_and_back_with_its_step_in_the_url(dashboard):
+    dashboard.page.goto(dashboard.url)
+    dashboard.after(dashboard.page.locator(".lessons a").first.click)
+    dashboard.press("Next")
+    assert dashboard.settings["step"] == "2"
+    dashboard.panel("lesson").get_by_text("2 of").wait_for()
+    assert dashboard.panel("lesson").locator("math").is_visible()
+    assert dashboard.press("Back").settings["step"] == "1"
+    dashboard.panel("lesson").get_by_text("1 of").wait_for()
+    assert dashboard.press("Leave").panel("lesson").is_hidden()

@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+
+from gpssm_core.checks import InputError
+from gpssm_core.equilibrium import solve_equilibrium
+from gpssm_core.kernels import KERNELS
+from gpssm_core.model import GPSSM
+from gpssm_core.systems import SYSTEMS
+from gpssm_ui.cards import FIG_1
+from gpssm_ui.datasets import add_dataset
+from gpssm_ui.rendering import render
+from gpssm_ui.subject import fitted_model, subject
+from gpssm_ui.view import encode_query
+from tests.cases import ar_series
+from tests.ui.views import content, read
+
+LEAKY = "/equilibrium?a=-12&b=8&q=150&seed=14"
+
+
+def facts(shown):
+    return {fact.label: fact.value for fact in shown.facts}
+
+
+def traces(shown):
+    return {trace["name"]: trace for trace in shown.figures[0]["data"] if trace.get("name")}
+
+
+def follow(link, action):
+    settings = read(link)[1].texts() | dict(action.changes)
+    return "/equilibrium?" + encode_query({k: text for k, text in settings.items() if text})
+
+
+def upload(series):
+    text = "level\n" + "\n".join(map(repr, series.tolist()))
+    return f"/equilibrium?data={add_dataset(text.encode(), 'log.csv').id}"
+
+
+def test_fig_1_has_every_part_and_the_library_s_numbers():
+    shown = content(FIG_1)
+    model = GPSSM.fit(*SYSTEMS["cubic"].training_set(20, 425), standardize=False)
+    parts = {"Training pairs", "True map", "GP mean", "GP ± 2σ", "x′ = x", "Equilibrium"}
+    assert parts | {"Input samples", "Output samples"} <= set(traces(shown))
+    assert shown.status.tone == "good"
+    assert facts(shown)["Mean"] == pytest.approx(solve_equilibrium(model).mean[0], abs=3e-3)
+    assert facts(content(FIG_1, "one-step"))["p-value"] > 0.05
+
+
+@pytest.mark.parametrize(
+    ("link", "fault"),
+    [
+        (LEAKY, "interval is too narrow"),
+        ("/equilibrium?system=double_well&a=-2&b=2&q=9", "q is too small"),
+        ("/equilibrium?system=vdp&a=-3&b=3&q=40", "q is too small"),
+    ],
+)
+def test_a_wrong_grid_is_named_drawn_beside_the_truth_and_fixed_in_one_click(link, fault):
+    shown = content(link)
+    assert fault in shown.status.text
+    assert {"Equilibrium", "On your grid"} <= set(traces(shown))
+    fixed = content(follow(link, shown.status.actions[0]))
+    assert "On your grid" not in traces(fixed)
+    assert facts(fixed)["Sd"] == pytest.approx(facts(shown)["Sd"], rel=6e-3)
+
+
+def test_one_end_of_the_interval_may_be_left_automatic():
+    assert content("/equilibrium?seed=425&b=9").status.tone == "good"
+    with pytest.raises(InputError, match="a must be below b"):
+        content("/equilibrium?a=3&b=-3")
+
+
+def test_changing_the_grid_does_not_refit():
+    assert fitted_model(read(FIG_1)[1]) is fitted_model(read(FIG_1.replace("150", "90"))[1])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        *(f"seed=425&kernel={kernel}" for kernel in KERNELS),
+        "noise=0",
+        "m=3",
+        "sd=0",
+        "system=double_well&sd=0.05&solver=paper&a=-2&b=2&q=300",
+        "f=1.5*x&kernel=linear",
+        "f=0.5*x;0.5*y;0.5*z;0.5*x4&m=60",
+        "data=nile&scale=log&limit=700",
+        "system=vdp&limit=0.1&state=2",
+    ],
+)
+def test_every_panel_can_be_drawn(query):
+    page, view, problems = read(f"/equilibrium?{query}")
+    assert problems == ()
+    for panel in page.panels:
+        if panel.when(view) and (shown := panel.compute(view)):
+            assert "nan" not in shown.verdict.lower().split()
+            assert shown.verdict in render(shown)["above"].replace("&#39;", "'")
+
+
+def test_no_equilibrium_is_said_plainly():
+    assert content("/equilibrium?f=1.5*x&kernel=linear").verdict.startswith("No equilibrium")
+    assert "then escapes" in content("/equilibrium?seed=425&kernel=polynomial").verdict
+
+
+def test_a_log_scale_is_read_in_the_data_s_units():
+    link = upload(np.exp(3 + ar_series())) + "&scale=log&kernel=linear&limit=25"
+    draws = np.exp(solve_equilibrium(fitted_model(read(link)[1])).sample(400_000))
+    shown = facts(content(link))
+    assert shown["Mean"] == pytest.approx(draws.mean(), rel=2e-3)
+    assert shown["Sd"] == pytest.approx(draws.std(), rel=1e-2)
+    assert shown["Beyond the limit"] == pytest.approx((draws > 25).mean(), abs=3e-3)
+
+
+def test_a_huge_offset_still_shows_in_the_words_and_the_figure():
+    shown = content(upload(1e9 + ar_series()))
+    assert "999,999,999." in shown.verdict
+    assert "999999999." in render(shown)["figures"]
+
+
+def test_the_trust_panel_sets_the_band_against_the_data_or_the_truth():
+    assert {"90% credible", "The data"} <= set(traces(content("/equilibrium?data=nile", "trust")))
+    assert "True system" in traces(content("/equilibrium?f=0.5*x", "trust"))
+    assert "True system" not in traces(content(FIG_1, "trust"))
+
+
+def test_edits_apply_in_order_and_undo_drops_the_last():
+    link = "/equilibrium?m=5&edit=1&edits=add:9:1;drop:0;move:0:-7:2"
+    training = subject(read(link)[1])
+    assert training.X[:, 0].tolist() == [-7, 0, 2.5, 5, 9]
+    assert training.Y[[0, -1], 0].tolist() == [2, 1]
+    assert content(link).status.actions[0].changes == {"edits": "add:9:1;drop:0"}
+    with pytest.raises(InputError, match="points are 0 to 4"):
+        content("/equilibrium?m=5&edits=drop:5")
+
+
+def test_a_pinned_result_stays_as_it_was():
+    before = content("/equilibrium?seed=425")
+    link = follow("/equilibrium?seed=425", before.actions[0]) + "&m=60"
+    pinned = [t for t in content(link).figures[0]["data"] if t["name"] == "Pinned"][1]
+    np.testing.assert_array_equal(pinned["y"], content(link.split("&pin")[0]).figures[0]["data"][-3]["y"])
+    assert before.verdict in content(link).notes[0].text
+
+
+def test_a_sweep_follows_the_closed_form_of_a_linear_system():
+    link = "/equilibrium?f=0.6*x&m=4000&kernel=linear&sweep=sd&over=0.1,0.5"
+    swept = content(link, "sweep").numbers["sweep"]
+    np.testing.assert_allclose(swept["sd"], swept["sd values"] / 0.8, rtol=0.03)

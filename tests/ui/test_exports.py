@@ -1,0 +1,114 @@
+import csv
+import io
+import json
+import runpy
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpssm_ui.cards import FIG_1, FIG_2
+from gpssm_ui.datasets import add_dataset, delete_dataset
+from tests.cases import ar_series
+from tests.ui.views import app, content
+
+NAME = "=1+1 <b>'\"\\{x}"
+LOG = ('"' + NAME.replace('"', '""') + '"\n' + "\n".join(map(str, 5 + ar_series()))).encode()
+
+
+def export(suffix, link, status=200):
+    address = urlsplit(link)
+    form = {"path": address.path, "query": address.query}
+    response = app().server.test_client().post(f"/export/{suffix}", data=form)
+    assert response.status_code == status, response.data
+    return response
+
+
+def open_view(saved):
+    return app().server.test_client().post("/open", data=saved, content_type="application/json")
+
+
+def assert_script_reproduces(link, folder):
+    source = export("py", link).text
+    assert "gpssm_ui" not in source
+    (folder / "view.py").write_text(source, encoding="utf-8")
+    results = runpy.run_path(str(folder / "view.py"))["results"]
+    shown = {fact.label: fact.value for fact in content(link).facts}
+    assert results
+    assert results == pytest.approx({label: shown[label] for label in results}, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        FIG_1,
+        FIG_2,
+        "/equilibrium?a=-12&b=8&q=150&seed=14&solver=paper&sn=1",
+        "/equilibrium?f=0.5*x&m=9&edits=add:1:2&kernel=matern32",
+        "/equilibrium?data=sunspots&limit=150",
+        "/trajectories?data=nile&method=monte_carlo",
+        "/stability",
+        "/stability?data=nile",
+        "/source",
+        "/source?preset=rc",
+        "/data",
+    ],
+)
+def test_the_script_reproduces_the_page(link, tmp_path):
+    assert_script_reproduces(link, tmp_path)
+
+
+@pytest.mark.parametrize("path", ["/equilibrium", "/trajectories", "/stability", "/data"])
+def test_a_column_name_stays_text_and_the_upload_s_id_stays_private(path, tmp_path, monkeypatch):
+    upload = add_dataset(LOG, "it's a log.csv")
+    link = f"{path}?data={upload.id}"
+    monkeypatch.chdir(tmp_path)
+    Path(upload.name).write_bytes(LOG)
+    assert_script_reproduces(link, tmp_path)
+    cells = [cell for row in csv.reader(io.StringIO(export("csv", link).text)) for cell in row]
+    assert any(NAME in cell for cell in cells)
+    assert not any(cell.startswith("=") for cell in cells)
+    assert "=1+1 <b>" not in export("html", link).text
+    assert all(upload.id not in export(kind, link).text for kind in ("py", "csv", "html", "gpssm"))
+
+
+def test_the_csv_holds_the_density_at_full_precision():
+    table = pd.read_csv(io.BytesIO(export("csv", FIG_1).data), float_precision="round_trip")
+    x, density = (table[f"equilibrium of x: {name}"].dropna() for name in ("value", "density"))
+    assert np.trapezoid(density, x) == pytest.approx(1, abs=2e-3)
+    assert float(table["summary: value"][0]) == content(FIG_1).facts[0].value
+
+
+def test_a_saved_view_opens_where_its_upload_is_unknown():
+    upload = add_dataset(LOG, "log.csv")
+    link = f"/equilibrium?data={upload.id}&limit=5.2&q=90"
+    verdict, saved = content(link).verdict, export("gpssm", link).data
+    delete_dataset(upload.id, upload.token)
+    opened = open_view(saved).json
+    assert opened["link"] == f"/equilibrium?system=data&data={opened['upload']['id']}&q=90&limit=5.2"
+    assert content(opened["link"]).verdict == verdict
+
+
+def test_a_view_saved_in_format_1_still_opens():
+    opened = open_view((Path(__file__).parent / "format_1.gpssm").read_bytes()).json
+    assert opened["upload"]["name"] == "tank.csv"
+    assert content(opened["link"]).facts[0].value == pytest.approx(5, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (b"", "not a saved view"),
+        (b"[1]", "not a saved view"),
+        (b'{"format": 1, "page": "/nowhere"}', "not a saved view"),
+        (json.dumps({"format": 2}).encode(), "format 2"),
+    ],
+)
+def test_a_bad_saved_view_is_refused_plainly(saved, message):
+    assert message in open_view(saved).json["error"]
+
+
+def test_a_refused_view_exports_nothing():
+    assert "m is “x”" in export("csv", "/equilibrium?m=x", 400).json["error"]

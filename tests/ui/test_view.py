@@ -1,0 +1,98 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpssm_ui.page import PAGES
+from gpssm_ui.params import Number, Numbers, Rows
+from gpssm_ui.view import decode_query, encode_query
+from gpssm_ui.wording import number, percent
+from tests.ui.views import app, read
+
+app()
+FINITE = st.floats(-1e100, 1e100)
+
+
+@given(st.lists(FINITE, min_size=1, max_size=8))
+def test_numbers_survive_the_url_exactly(values):
+    param = Numbers(key="x", label="", help="")
+    [text] = decode_query(encode_query({"x": param.write(values)}))["x"]
+    assert param.read(text) == tuple(values)
+
+
+@given(st.lists(st.tuples(FINITE, FINITE), max_size=5))
+def test_tables_survive_the_url_exactly(rows):
+    columns = tuple(Number(key=key, label=key, help="") for key in "uv")
+    param = Rows(key="rows", label="", help="", columns=columns)
+    assert param.read(param.write(rows)) == tuple(rows)
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_a_view_written_out_in_full_reads_back_the_same(path):
+    _, view, problems = read(path)
+    texts = {key: param.write(view[key]) for key, param in view.params.items()}
+    assert problems == ()
+    assert read(f"{path}?{encode_query(texts)}")[1:] == (view, ())
+
+
+@pytest.mark.parametrize("path", PAGES)
+def test_no_page_declares_a_key_twice(path):
+    keys = [param.key for param in PAGES[path].params]
+    assert len(keys) == len(set(keys))
+
+
+@pytest.mark.parametrize("path", PAGES)
+@pytest.mark.parametrize("junk", ["nan", "1e999", "<b>", "-1e101,,"])
+def test_junk_in_any_key_is_refused_by_name(path, junk):
+    page, view, _ = read(path)
+    for key in set(view) - set(page.implies) - {"pin"}:
+        _, found, problems = read(f"{path}?{encode_query({key: junk})}")
+        if problems:
+            assert problems[0].key == key
+            assert key in problems[0].message
+        else:
+            # The side of a box may be infinite.
+            assert (junk, found[key]) == ("1e999", (math.inf,))
+
+
+def test_a_refusal_gives_the_range_and_keeps_the_other_settings():
+    _, view, [problem] = read("/equilibrium?m=20001&q=80&unknown=1")
+    assert problem.message == "m is “20001”, but it must be a whole number from 3 to 20000 (Training size)."
+    assert view["q"] == 80
+
+
+def test_a_repeated_key_is_refused_unless_it_agrees_with_itself():
+    assert "more than once" in read("/equilibrium?m=30&m=40")[2][0].message
+    assert read("/equilibrium?m=30&m=30")[1]["m"] == 30
+
+
+def test_defaults_and_limits_follow_the_system():
+    assert read("/equilibrium?system=vdp")[1]["m"] == 441
+    assert "to 80 " in read("/equilibrium?system=lorenz&q=81")[2][0].message
+    assert "eps" not in read("/equilibrium?eps=0.8")[1]
+
+
+def test_a_formula_or_a_data_set_implies_its_system():
+    assert read("/equilibrium?f=0.5*x")[1]["system"] == "typed"
+    assert read("/equilibrium?data=nile")[1]["system"] == "data"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ((144.2, 2), "140"),
+        ((-1.5130, 3), "−1.51"),
+        ((126693.0, 2), "130,000"),
+        ((2.607e15, 2), "2.6e15"),
+        ((1e9 + 0.123, 3, 0.17), "1,000,000,000.123"),
+        ((1e-17, 3, 1.4), "0"),
+        ((3.2e-7, 3), "3.2e−7"),
+    ],
+)
+def test_numbers_read_naturally(arguments, text):
+    assert number(*arguments) == text
+
+
+def test_percentages_never_round_to_never_or_always():
+    assert [percent(p) for p in (0.1396, 2e-8, 0.0042, 0.99999)] == ["14%", "2e−8", "0.42%", "over 99.9%"]
