@@ -6,6 +6,7 @@ from dataclasses import dataclass
 FIG_1 = "/equilibrium?system=cubic&m=20&a=-12&b=8&q=150&seed=425"
 FIG_2 = "/trajectories?system=vdp&m=441&x0=-1.8,0"
 FIG_3 = "/trajectories?system=vdp&m=441&x0=2.2,0"
+LEAKY_GRID = "/equilibrium?a=-12&b=8&q=150&seed=35&solver=paper"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,6 @@ CARDS = (
         "leak",
         "A grid that lies",
         "The paper's recipe on an interval that leaks.",
-        "/equilibrium?a=-12&b=8&q=150&seed=14&solver=paper",
+        LEAKY_GRID,
     ),
 )

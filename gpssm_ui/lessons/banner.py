@@ -60,7 +60,7 @@ def _banner(page: Page, view: View) -> Content:
     except LookupError:
         text = ""
     if not text:
-        text = "This view no longer shows what the step is about."
+        text = step.afterwards
         actions = (_go(lesson, number, "Restore the step"), *actions)
     return Content(
         text,
@@ -74,7 +74,10 @@ def _banner(page: Page, view: View) -> Content:
 def _with_facts(text: str, page: Page, view: View) -> str:
     def quote(match: re.Match[str]) -> str:
         content = panel_content(page.path, match["panel"] or page.panels[0].key, view)
-        return {fact.label: fact.text for fact in (content.facts if content else ())}[match["fact"]]
+        if content is None:
+            raise LookupError(match["panel"])
+        rows = {row[0]: row[1] for row in content.table.rows} if content.table else {}
+        return (rows | {fact.label: fact.text for fact in content.facts})[match["fact"]]
 
     return re.sub(r"\{(?:(?P<panel>[a-z-]+)/)?(?P<fact>[^}]+)\}", quote, text)
 

@@ -1,2 +1,16 @@
-from gpssm_ui.lessons.lesson import *
-LESSONS={"a":Lesson("a","A","s",(Step("/equilibrium","x {Mean}","do"),))}
+"""The lessons, in the order of teaching."""
+
+from gpssm_ui.lessons import on_dynamics, on_equilibria, on_sources
+
+LESSONS = {
+    lesson.key: lesson
+    for lesson in (
+        on_equilibria.MODEL,
+        on_equilibria.EQUILIBRIUM,
+        on_equilibria.GRIDS,
+        on_dynamics.BOUNDED,
+        on_dynamics.KERNELS,
+        on_dynamics.FUNCTIONS,
+        on_sources.SOURCE,
+    )
+}

@@ -8,12 +8,14 @@ from gpssm_ui.view import encode_query
 
 @dataclass(frozen=True)
 class Step:
-    """In `text`, {Mean} is that fact of the page's main panel, and {runs/Gap} one of another."""
+    """In `text`, {Mean} is a fact of the main panel; {details/Noise sd} is another's fact or row."""
 
     link: str
     text: str
     task: str
     equation: str = ""
+    # Said instead of `text` once the user's changes have taken away a number that it quotes.
+    afterwards: str = "This view no longer shows what the step is about."
 
     @property
     def path(self) -> str:
