@@ -29,7 +29,9 @@ _STEP = """async ([key, arrow]) => {
     const seconds = (performance.now() - start) / 1000;
     return [seconds, JSON.stringify(plots.map(plot => plot.data)) !== before];
 }"""
-_BYTES = """() => performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"""
+_BYTES = (
+    """() => performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"""
+)
 
 
 def _step(tab: Dashboard, key: str, arrow: str = "ArrowRight") -> tuple[float, bool]:
@@ -49,7 +51,9 @@ def _slider_race(
     drawn = tab.verdict
     tab.page.reload()
     same = tab.wait().settle().verdict == drawn
-    agreement = f"{sum(changed)} of {_STEPS} steps drew a new figure; a reload gives the same verdict"
+    agreement = (
+        f"{sum(changed)} of {_STEPS} steps drew a new figure; a reload gives the same verdict"
+    )
     medians = statistics.median(ours), statistics.median(theirs)
     return Race(work, IDLE, *medians, agreement, same and all(changed), *bars, within=True)
 
@@ -63,7 +67,9 @@ def _sliders(tab: Dashboard, idle: Dashboard, seed: int) -> Iterator[Race]:
     tab.open(f"/source?preset=rc&seed={seed}").settle()
     yield _slider_race("Slider to figure: source page", tab, idle, "n")
     tab.open(f"{FIG_2}&seed={seed}").settle()
-    yield _slider_race("A new Van der Pol training set, to drawn tubes", tab, idle, "m", bars=(8, 4))
+    yield _slider_race(
+        "A new Van der Pol training set, to drawn tubes", tab, idle, "m", bars=(8, 4)
+    )
     yield _slider_race("Slider to figure: the same tubes, cached", tab, idle, "m", "ArrowLeft")
 
 
@@ -106,7 +112,9 @@ def _pages(tab: Dashboard, seed: int) -> Iterator[Reading]:
             "[...document.querySelectorAll('.figures')].map(holder => holder.json?.length ?? 0)"
         )
         payloads = ", ".join(f"{size / 1000:.0f}" for size in sizes if size > 2)
-        value = f"main figure {main:.1f} s, every panel {everything:.1f} s; figures of {payloads} kB"
+        value = (
+            f"main figure {main:.1f} s, every panel {everything:.1f} s; figures of {payloads} kB"
+        )
         yield Reading(f"{name}, opened uncached", value)
 
 

@@ -1,4 +1,4 @@
-"""The yardstick for the browser rows: a Dash app with a slider and a graph, that computes nothing."""
+"""The browser rows' yardstick: a Dash app with a slider and a graph, that computes nothing."""
 
 import socket
 

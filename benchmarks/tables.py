@@ -50,7 +50,9 @@ def _cells(row: Race | Growth | Reading) -> list[str]:
         return _race(row)
     if isinstance(row, Reading):
         return [row.work, row.value, row.target]
-    growth = [f"{big / max(usual, 1e-9):.1f}×" for usual, big in zip(row.usual, row.tenfold, strict=True)]
+    growth = [
+        f"{big / max(usual, 1e-9):.1f}×" for usual, big in zip(row.usual, row.tenfold, strict=True)
+    ]
     return [row.work, _cost(*row.usual), _cost(*row.tenfold), *growth]
 
 
@@ -62,7 +64,8 @@ def _machine() -> str:
     libraries = ("numpy", "scipy", "scikit-learn", "GPy", "quantecon", "dash")
     return (
         f"{os.cpu_count()} {platform.machine()} cores, {platform.system()}, Python "
-        f"{platform.python_version()}, " + ", ".join(f"{name} {version(name)}" for name in libraries)
+        f"{platform.python_version()}, "
+        + ", ".join(f"{name} {version(name)}" for name in libraries)
     )
 
 

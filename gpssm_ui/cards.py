@@ -43,14 +43,25 @@ CARDS = (
         "/equilibrium?system=double_well&sweep=tilt&over=-0.06,0.06",
         panel="sweep",
     ),
-    Card("source", "A source term", "The forcing of an equation, by Bayes decision.", "/source?preset=rc", 1),
+    Card(
+        "source",
+        "A source term",
+        "The forcing of an equation, by Bayes decision.",
+        "/source?preset=rc",
+        1,
+    ),
     Card(
         "typed",
         "Your own equation",
         "Type a map, and see what a GP makes of it.",
         "/equilibrium?system=typed",
     ),
-    Card("sunspots", "Sunspots", "Three centuries of yearly counts, with two lags.", "/data?data=sunspots"),
+    Card(
+        "sunspots",
+        "Sunspots",
+        "Three centuries of yearly counts, with two lags.",
+        "/data?data=sunspots",
+    ),
     Card(
         "nile",
         "The Nile",

@@ -43,7 +43,9 @@ def _layout(page: Page, /, **query: Any) -> Component:
         **attributes(aria_label="Settings"),
     )
     heading = html.H1(page.title, className="unseen")
-    return html.Div([store, heading, settings, _results(page, view)], className="analysis", key=page.path)
+    return html.Div(
+        [store, heading, settings, _results(page, view)], className="analysis", key=page.path
+    )
 
 
 def _results(page: Page, view: View) -> Component:

@@ -4,21 +4,25 @@ import math
 
 
 def number(value: float, digits: int = 3, spread: float | None = None) -> str:
-    """`digits` significant figures, or as many as it takes to resolve a tenth of `spread`."""
+    """`digits` significant figures, of `spread` if one is given."""
     if math.isnan(value):
         return "undefined"
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
     if spread and math.isfinite(spread):
-        value = round(value, digits - 1 - math.floor(math.log10(spread))) + 0.0
+        value = round(value, digits - 1 - _magnitude(spread)) + 0.0
         if abs(value) > spread:
-            digits = min(15, digits + math.floor(math.log10(abs(value) / spread)))
+            digits = min(15, digits + _magnitude(value) - _magnitude(spread))
     rounded = float(f"{value:.{digits}g}")
     if 1 <= abs(rounded) < 10 ** max(6, digits):
         text = f"{rounded:,.15g}"
     else:
         text = f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
     return text.replace("-", "−")
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
 
 
 def percent(share: float) -> str:

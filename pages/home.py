@@ -24,7 +24,10 @@ _CREDIT = (
 def _card(card: Card) -> Component:
     light, dark = (dash.get_asset_url(f"cards/{card.key}-{t}.webp") for t in ("light", "dark"))
     picture = html.Picture(
-        [html.Source(srcSet=dark, media="(prefers-color-scheme: dark)"), html.Img(src=light, alt="")]
+        [
+            html.Source(srcSet=dark, media="(prefers-color-scheme: dark)"),
+            html.Img(src=light, alt=""),
+        ]
     )
     parts = [picture, html.H3(card.title), html.P(card.text)]
     return html.A(parts, href=dash.get_relative_path(card.link), className="card")

@@ -11,7 +11,7 @@ from tests.servers import ROOT, Server, chromium
 _THUMBNAIL = """plot => {
     const layout = structuredClone(plot.layout);
     for (const name of Object.keys(layout).filter(key => /^[xy]axis/.test(key))) {
-        Object.assign(layout[name], {title: {text: ""}, showticklabels: false, ticks: "", automargin: false});
+        Object.assign(layout[name], {title: {text: ""}, showticklabels: false, ticks: ""});
     }
     const shapes = (layout.shapes ?? []).map(shape => ({...shape, label: {}}));
     Object.assign(layout, {margin: {l: 2, r: 2, t: 2, b: 2}, annotations: [], shapes});

@@ -90,7 +90,7 @@ def convergence_panel(view: View) -> Content | None:
     return Content(
         study.verdict,
         (convergence_figure(study, view["q"]),),
-        caption="Proposition 1 promises that the error falls as 1/q², if the interval holds the mass.",
+        caption="Proposition 1 promises an error of order 1/q² on the interval alone.",
         numbers={"convergence": {"q": study.q, "error": study.error}},
     )
 

@@ -36,7 +36,9 @@ def mass_range(view: View, found: Equilibrium, state: int | None = None) -> Arra
     return readout(view, found, state).quantiles([_TAIL, 1 - _TAIL])
 
 
-def axis_range(view: View, *results: Equilibrium, state: int | None = None, margin: float = 0.04) -> Range:
+def axis_range(
+    view: View, *results: Equilibrium, state: int | None = None, margin: float = 0.04
+) -> Range:
     masses = [mass_range(view, found, state) for found in results]
     return padded(*masses, margin=margin, lowest=readout(view, results[0], state).scale.lowest)
 

@@ -50,7 +50,7 @@ def sweep_panel(view: View) -> Content:
         _verdict(param.label, values, means, sds),
         (sweep_figure(values, edges, masses, means, (param.label, name)),),
         notes=_gaps(readings),
-        caption="Each column is a model fitted afresh and solved automatically, scaled to its peak.",
+        caption="Each column is fitted afresh, solved automatically, and scaled to its peak.",
         actions=(stop,),
         numbers={"sweep": {f"{param.key} values": values, "mean": means, "sd": sds}},
         chosen={"over": f"{number(values[0])}, {number(values[-1])}"},
@@ -97,7 +97,8 @@ def _verdict(label: str, values: Array, means: Array, sds: Array) -> str:
     before, after = (number(means[i], 3, sds[i]) for i in (first, last))
     return (
         f"As {label.lower()} goes from {number(values[first])} to {number(values[last])}, the mean "
-        f"goes from {before} to {after}, and the sd from {number(sds[first])} to {number(sds[last])}."
+        f"goes from {before} to {after}, "
+        f"and the sd from {number(sds[first])} to {number(sds[last])}."
     )
 
 

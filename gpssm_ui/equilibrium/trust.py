@@ -53,7 +53,7 @@ def trust_panel(view: View) -> Content | None:
         (densities_figure(shapes, training.names[state], span, (shade,)),),
         notes=tuple(notes),
         facts=_intervals(view, credible) if credible.draws else (),
-        caption="The curve's width is the noise. The band around it is what the data leave unknown.",
+        caption="The curve's width is the noise. Its band is what the data leave unknown.",
         actions=(Action("Test it on held-out data", path="/data"),) if training.data else (),
         numbers={"credible band": {"value": x, "low": low, "high": high}},
     )
@@ -62,7 +62,7 @@ def trust_panel(view: View) -> Content | None:
 def _intervals(view: View, credible: CredibleBand) -> tuple[Fact, ...]:
     reading = readout(view, credible.equilibrium)
     means = [Readout(draw, reading.state, reading.scale).mean for draw in credible.draws]
-    mean = credible.interval(means)
+    mean = credible.interval(means, ())
     low, high = (number(float(end), 3, reading.sd) for end in (mean.low, mean.high))
     facts = [Fact(f"Mean, {credible.level:.0%} credible", f"{low} to {high}")]
     if beyond := crossing(view, credible.equilibrium):

@@ -44,7 +44,10 @@ def open_saved_view(content: bytes) -> Opened:
         if version == FORMAT:
             page, upload = PAGES[saved["page"]], saved["upload"]
             settings = {key: str(text) for key, text in saved["settings"].items()}
-            file = upload and (base64.b64decode(upload["base64"], validate=True), str(upload["name"]))
+            file = upload and (
+                base64.b64decode(upload["base64"], validate=True),
+                str(upload["name"]),
+            )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         raise InputError("This is not a saved view, or it is damaged. Save it again.") from None
     if version != FORMAT:

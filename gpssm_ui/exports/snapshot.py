@@ -32,7 +32,7 @@ class Snapshot:
 
     def contents(self) -> list[tuple[Panel, Content]]:
         """A later panel that refuses the view says why; a refusal by the main one is raised."""
-        found = []
+        found: list[tuple[Panel, Content]] = []
         for panel in self.page.panels:
             if not panel.exported or not panel.when(self.view):
                 continue

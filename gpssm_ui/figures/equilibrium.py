@@ -78,7 +78,9 @@ def pinned_map(training: Subject, model: GPSSM, span: Range) -> Trace:
 
 def joint_density(training: Subject, found: Equilibrium, plane: tuple[int, int]) -> list[Trace]:
     inputs = training.to_data(training.X[shown_rows(training)])[:, plane]
-    marks = points(inputs[:, 0], inputs[:, 1], faded(DATA, 0.55), "Training inputs", 4, hoverinfo="skip")
+    marks = points(
+        inputs[:, 0], inputs[:, 1], faded(DATA, 0.55), "Training inputs", 4, hoverinfo="skip"
+    )
     if not found.has_density:
         return [marks]
     x, y, heights = _cells(training, found, plane)

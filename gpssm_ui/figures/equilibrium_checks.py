@@ -49,7 +49,13 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
         traces.append(errors(study.quadrature_error, MODEL, "On the interval alone"))
         traces.append(line(ends, promised, MUTED, "Order 2", 1, "dash"))
     traces.append(line(ends, [study.tolerance] * 2, ALERT, "Tolerance", 1, "dot"))
-    own = {"text": "your q ", "textangle": 0, "textposition": "end", "xanchor": "right", "yanchor": "top"}
+    own = {
+        "text": "your q ",
+        "textangle": 0,
+        "textposition": "end",
+        "xanchor": "right",
+        "yanchor": "top",
+    }
     here = {
         "x0": own_q,
         "x1": own_q,

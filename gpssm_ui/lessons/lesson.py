@@ -8,7 +8,7 @@ from gpssm_ui.view import encode_query
 
 @dataclass(frozen=True)
 class Step:
-    """In `text`, {Mean} is a fact of the main panel; {details/Noise sd} is another's fact or row."""
+    """In `text`, {Mean} quotes the main panel, and {details/Noise sd} another one."""
 
     link: str
     text: str

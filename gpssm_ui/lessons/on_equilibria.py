@@ -80,8 +80,8 @@ GRIDS = Lesson(
         ),
         Step(
             "/equilibrium?system=vdp&a=-3&b=3&q=40",
-            "Too few parts. One step moves the state by less than the space between two nodes, so "
-            "the grid cannot see it move. It reports an sd of {Sd on your grid}; the truth is {Sd}.",
+            "Too few parts. One step moves the state by less than the gap between nodes, so "
+            "the grid cannot see it move. Its sd is {Sd on your grid}; the truth is {Sd}.",
             "keep q, and shrink the interval to run from −0.25 to 0.25.",
             afterwards="The nodes are now where the mass is, and close enough to resolve a step.",
         ),

@@ -58,4 +58,6 @@ def test_the_installed_command_shows_fig_1(package, tmp_path, new_tab, dashboard
         assert response.headers["server"] == "waitress"
         installed.page.wait_for_function("document.querySelector('.card img')?.naturalWidth > 0")
         assert installed.open(FIG_1).traces() == dashboard.open(FIG_1).traces()
-        assert installed.open("/data?data=nile").verdict == dashboard.open("/data?data=nile").verdict
+        assert (
+            installed.open("/data?data=nile").verdict == dashboard.open("/data?data=nile").verdict
+        )

@@ -135,7 +135,9 @@ def test_a_pinned_result_stays_as_it_was():
     before = content("/equilibrium?seed=425")
     link = follow("/equilibrium?seed=425", before.actions[0]) + "&m=60"
     pinned = [t for t in content(link).figures[0]["data"] if t["name"] == "Pinned"][1]
-    np.testing.assert_array_equal(pinned["y"], content(link.split("&pin")[0]).figures[0]["data"][-3]["y"])
+    np.testing.assert_array_equal(
+        pinned["y"], content(link.split("&pin")[0]).figures[0]["data"][-3]["y"]
+    )
     assert before.verdict in content(link).notes[0].text
 
 

@@ -87,7 +87,9 @@ def test_a_saved_view_opens_where_its_upload_is_unknown():
     verdict, saved = content(link).verdict, export("gpssm", link).data
     delete_dataset(upload.id, upload.token)
     opened = open_view(saved).json
-    assert opened["link"] == f"/equilibrium?system=data&data={opened['upload']['id']}&q=90&limit=5.2"
+    assert (
+        opened["link"] == f"/equilibrium?system=data&data={opened['upload']['id']}&q=90&limit=5.2"
+    )
     assert content(opened["link"]).verdict == verdict
 
 

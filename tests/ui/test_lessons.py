@@ -16,7 +16,9 @@ def assert_every_key_applies(link):
     assert set(decode_query(link.partition("?")[2])) <= set(view)
 
 
-@pytest.mark.parametrize(("lesson", "number"), STEPS, ids=lambda value: getattr(value, "key", value))
+@pytest.mark.parametrize(
+    ("lesson", "number"), STEPS, ids=lambda value: getattr(value, "key", value)
+)
 def test_every_step_finds_the_numbers_that_it_quotes(lesson, number):
     assert_every_key_applies(lesson.link(number))
     banner = content(lesson.link(number), "lesson")

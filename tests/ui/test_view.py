@@ -58,7 +58,10 @@ def test_junk_in_any_key_is_refused_by_name(path, junk):
 
 def test_a_refusal_gives_the_range_and_keeps_the_other_settings():
     _, view, [problem] = read("/equilibrium?m=20001&q=80&unknown=1")
-    assert problem.message == "m is “20001”, but it must be a whole number from 3 to 20000 (Training size)."
+    assert (
+        problem.message
+        == "m is “20001”, but it must be a whole number from 3 to 20000 (Training size)."
+    )
     assert view["q"] == 80
 
 
@@ -95,4 +98,9 @@ def test_numbers_read_naturally(arguments, text):
 
 
 def test_percentages_never_round_to_never_or_always():
-    assert [percent(p) for p in (0.1396, 2e-8, 0.0042, 0.99999)] == ["14%", "2e−8", "0.42%", "over 99.9%"]
+    assert [percent(p) for p in (0.1396, 2e-8, 0.0042, 0.99999)] == [
+        "14%",
+        "2e−8",
+        "0.42%",
+        "over 99.9%",
+    ]
