@@ -48,7 +48,6 @@ CARDS = (
         "A source term",
         "The forcing of an equation, by Bayes decision.",
         "/source?preset=rc",
-        1,
     ),
     Card(
         "typed",

@@ -75,7 +75,7 @@ GRIDS = Lesson(
             "A leak. Mass that steps off the interval is lost, though it would have come back. "
             "The squared residual is a reassuring {Squared residual}, yet the grid's mean is "
             "{Mean on your grid} where the true one is {Mean}.",
-            "lower Interval from to −16, then −24, or press Fix the grid.",
+            "start the interval at −16, then at −24, or press Fix the grid.",
             afterwards="The interval now holds the mass, and the two densities have become one.",
         ),
         Step(
