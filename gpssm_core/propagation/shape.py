@@ -1,10 +1,13 @@
 """Whether a Gaussian describes the state: a cheap screen, and the evidence of samples."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import ndtr
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import transition
+from gpssm_core.progress import checkpoint
 from gpssm_core.propagation.gaussian import square_root
 from gpssm_core.propagation.request import Request
 from gpssm_core.propagation.tube import LEVELS, Split, Tube
@@ -15,6 +18,7 @@ ENOUGH_SAMPLES = 200
 _GAP = 0.15
 # A valley between two groups is this many times less dense than the peak of each.
 _VALLEY = 3.0
+_PROBES_AT_ONCE = 1024
 _WINDOW = 10  # quantile levels, so 5% of the samples
 
 
@@ -26,16 +30,15 @@ def may_deform(tube: Tube, request: Request) -> bool:
     """
     if tube.last_step < tube.steps:
         return True
-    bends, memories = _bends(tube, request)
-    remembered = 0.0
-    for bend, memory in zip(bends.tolist(), memories.tolist(), strict=True):
-        remembered = memory * remembered + bend
-        if not remembered < 1:
+    remembered, total = 0.0, 0.0
+    for bend, memory in _bends(tube, request):
+        remembered, total = memory * remembered + bend, total + bend
+        if not (remembered < 1 and total < 4):
             return True
-    return bool(bends.sum() > 4)
+    return False
 
 
-def _bends(tube: Tube, request: Request) -> tuple[Array, Array]:
+def _bends(tube: Tube, request: Request) -> Iterator[tuple[float, float]]:
     """Each step's departure from linear-Gaussian, and its inherited spread, as shares of the sd."""
     n = len(request.mean)
     first, second = np.triu_indices(n)
@@ -43,16 +46,20 @@ def _bends(tube: Tube, request: Request) -> tuple[Array, Array]:
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     probes = np.vstack([radius * directions for radius in (-2.5, -1, 1, 2.5)])
     plane = np.column_stack([np.ones(len(probes)), probes])
-    points = tube.mean[:-1, None] + probes @ square_root(tube.cov[:-1]).mT
-    with np.errstate(all="ignore"):
-        flat = transition(request.model, points.reshape(-1, n), request.noise)
-        mean, variance = (values.reshape(points.shape) for values in flat)
-        offsets = mean - mean[:, :1]
-        residual = offsets - plane @ np.linalg.pinv(plane) @ offsets
-        sd = np.where(tube.sd[1:] > 0, tube.sd[1:], np.inf)
-        bend = np.abs(residual).max(axis=1) / sd + np.ptp(variance, axis=1) / (2 * sd**2)
-        inherited = np.sqrt(np.clip(1 - variance.min(axis=1) / sd**2, 0, 1))
-    return bend.max(axis=1), inherited.max(axis=1)
+    flatten, roots = plane @ np.linalg.pinv(plane), square_root(tube.cov[:-1]).mT
+    next_sd = np.where(tube.sd[1:] > 0, tube.sd[1:], np.inf)
+    size = _PROBES_AT_ONCE // len(probes)
+    for steps in (slice(start, start + size) for start in range(0, tube.steps, size)):
+        checkpoint("Checking the tube's shape", steps.start / tube.steps)
+        points, sd = tube.mean[:-1][steps, None] + probes @ roots[steps], next_sd[steps]
+        with np.errstate(all="ignore"):
+            flat = transition(request.model, points.reshape(-1, n), request.noise)
+            mean, variance = (values.reshape(points.shape) for values in flat)
+            offsets = mean - mean[:, :1]
+            bend = np.abs(offsets - flatten @ offsets).max(axis=1) / sd
+            bend += np.ptp(variance, axis=1) / (2 * sd**2)
+            inherited = np.sqrt(np.clip(1 - variance.min(axis=1) / sd**2, 0, 1))
+        yield from zip(bend.max(axis=1).tolist(), inherited.max(axis=1).tolist(), strict=True)
 
 
 def first_misleading_step(tube: Tube, sampled: Tube) -> int | None:

@@ -73,8 +73,8 @@ def _on_shape(tube: Tube, request: Request) -> Iterator[str]:
     split, model = tube.split, request.model
     name = model.names[split.state] if isinstance(model, GPSSM) else f"state {split.state + 1}"
     yield (
-        f"{opening}: the samples split, and at step {split.step} {name} is in two groups "
-        f"of {split.share_below:.0%} and {1 - split.share_below:.0%}."
+        f"{opening}: the samples split, with {name} in two groups "
+        f"of {split.share_below:.0%} and {1 - split.share_below:.0%} at step {split.step}."
     )
 
 

@@ -7,44 +7,30 @@ from gpssm_ui.content import Figure
 from gpssm_ui.figures.base import (
     ALERT,
     BEFORE,
-    DATA,
     INK,
-    MODEL,
-    MUTED,
     TRUTH,
     axis,
-    band,
-    faded,
     figure,
     line,
     points,
 )
+from gpssm_ui.figures.equilibrium import learned_map
 from gpssm_ui.figures.tube_scene import Scene, tamed
 
-_MOST_POINTS = 400
 _MOST_STAIRS = 100
 
 
 def cobweb(scene: Scene) -> Figure:
-    training, model, scale = scene.training, scene.model, scene.training.scales[0]
-    orbit = scale.to_data(_mean_orbit(scene))
-    every = -(-len(training.X) // _MOST_POINTS)
-    X, Y = (scale.to_data(values[::every, 0]) for values in (training.X, training.Y))
-    limits = scene.limits(0, [X, Y, orbit], 1.0)
-    x = np.linspace(*limits, 200)
-    x = x[scale.admits(x)]
+    training, to_data = scene.training, scene.training.scales[0].to_data
+    orbit = to_data(_mean_orbit(scene))
+    limits = scene.limits(0, [to_data(training.X), to_data(training.Y), orbit], 1.0)
     with np.errstate(all="ignore"):
-        mean, variance = (values[:, 0] for values in model.predict(scale.to_model(x)))
-        curves = tamed(scale.to_data(mean + np.outer([-2, 0, 2], np.sqrt(variance))), limits)
-        true_map = training.system.dynamics.predict(x)[0][:, 0] if training.system else None
+        learned = learned_map(training, scene.model, limits, noise=False)
+    # The curves share their colours, and so their legend, with the figure beside this one.
     traces = [
-        band(x, curves[0], curves[2], faded(MODEL, 0.22)),
-        line(limits, limits, MUTED, width=1, dash="dot", hoverinfo="skip"),
-        points(X, Y, faded(DATA, 0.7), "Training points", 6 if len(X) < 100 else 4),
-        line(x, curves[1], MODEL),
+        trace | {"y": tamed(trace["y"], limits), "showlegend": trace["mode"] == "markers"}
+        for trace in learned
     ]
-    if true_map is not None:
-        traces.append(line(x, tamed(true_map, limits), TRUTH, dash="dash"))
     if scene.truth and scene.truth.blow_up_step is not None:
         across, up = _stairs(scene.truth.states[:, 0])
         traces.append(line(across, up, TRUTH, width=1))

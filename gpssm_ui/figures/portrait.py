@@ -62,7 +62,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
         traces.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
     ellipses = fit(_ellipses(scene, scene.first, plane))
     fill = {"fill": "toself", "fillcolor": faded(MODEL, 0.1)}
-    traces.append(lines(*ellipses, faded(MODEL, 0.6), "2σ ellipses", **fill))
+    traces.append(lines(*ellipses, faded(MODEL, 0.6), **fill))
     colours = method_colours([tube.method for tube in scene.tubes])
     for tube, centre in reversed([*zip(scene.tubes, centres, strict=True)]):
         traces.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))

@@ -12,6 +12,7 @@ from gpssm_ui.figures.cobweb import cobweb
 from gpssm_ui.figures.portrait import portrait
 from gpssm_ui.figures.tube_scene import Scene
 from gpssm_ui.figures.tubes import tubes_against_time
+from gpssm_ui.model_params import plane_of
 from gpssm_ui.subject import Subject, fitted_model, fitted_values, subject
 from gpssm_ui.trajectories.results import start, true_trajectory, tube
 from gpssm_ui.view import View
@@ -24,14 +25,15 @@ _FEW_PATHS, _MANY_PATHS = 5, 24
 
 def forecast_panel(view: View) -> Content:
     scene = _scene(view)
-    training, first = scene.training, scene.first
+    training, first, status = scene.training, scene.first, _status(scene, view)
     if scene.model.n_states == 1:
         beside, caption = cobweb(scene), "Click the cobweb plot to start from there."
     else:
-        plane = [int(state) - 1 for state in view.get("plane", "1,2").split(",")]
+        plane = list(plane_of(view))
         beside, caption = portrait(scene, plane), "Click the portrait to start from there."
+        caption += " Its ellipses are 2σ, at a few steps."
         if scene.model.n_states > 2:
-            caption += " Its arrows and shading hold the other states at the start's values."
+            caption += " The arrows and shading hold the other states at the start's values."
     if training.system:
         caption += " The true trajectory has no noise."
     if any(result.samples for result in scene.tubes):
@@ -39,7 +41,8 @@ def forecast_panel(view: View) -> Content:
     return Content(
         verdict=_verdict(scene),
         figures=(tubes_against_time(scene, shown_states(view), _history(view)), beside),
-        notes=_notes(scene, view),
+        status=status,
+        notes=_notes(scene, status.text),
         facts=_facts(first, scene.truth, view),
         caption=caption,
         equation=training.system.equation if training.system else "",
@@ -97,29 +100,45 @@ def _verdict(scene: Scene) -> str:
     if truth is None:
         _, centre, band = final_range(first, scene.training, 0)
         answer = f"At step {first.last_step}, {scene.training.names[0]} is near {centre}"
+        if first.last_step < first.steps:
+            return (
+                f"The prediction grows without bound, so the tube ends at step {first.last_step}."
+            )
         return f"{answer} (95%: {band})" + (f"; the prediction {data}." if data else ".")
-    answer = first.coverage(truth.states).verdict.removesuffix(".")
+    if first.last_step < first.steps and truth.blow_up_step is None:
+        return f"The prediction grows without bound by step {first.last_step}; the truth does not."
+    coverage = first.coverage(truth.states)
+    answer = coverage.verdict.removesuffix(".")
     if truth.blow_up_step is not None:
         answer = f"The true system blows up at step {truth.blow_up_step}"
         if first.last_step < first.steps:
             return f"{answer}, and the prediction grows without bound too."
-        answer += ", but the tube stays finite"
-        return f"{answer}; it {data}." if data else f"{answer}."
+        answer += f", but the tube stays finite: it covers {percent(coverage.share)}"
     return f"{answer} and {data}." if data else f"{answer}."
 
 
-def _notes(scene: Scene, view: View) -> tuple[Note, ...]:
-    first, notes = scene.first, []
-    on_data, *others = first.verdicts
+def _status(scene: Scene, view: View) -> Note:
+    """Whether a Gaussian describes the prediction."""
+    first = scene.first
     if first.misleads_at is not None:
         overlay = {"method": ",".join([*view["method"], "monte_carlo"])}
         unsampled = not any(result.samples for result in scene.tubes)
         actions = (Action("Add Monte Carlo", overlay),) if unsampled else ()
-        notes.append(Note(others.pop(0), "info" if first.samples else "warning", actions))
-    if first.strays:
-        notes.append(Note(on_data))
-    notes += [Note(text, "warning" if first.last_step < first.steps else "info") for text in others]
-    return (*notes, *map(Note, scene.model.notes))
+        return Note(first.verdicts[1], "info" if first.samples else "warning", actions)
+    if 0 < first.samples < ENOUGH_SAMPLES:
+        return Note(f"It takes {ENOUGH_SAMPLES} samples to judge the shape of the prediction.")
+    if first.last_step < first.steps:
+        return Note("Until the tube ends, it agrees with the samples.")
+    if first.samples or first.simulation:
+        return Note("A Gaussian describes the sample paths well at every step.", "good")
+    return Note("The dynamics are nearly linear across the tube, so a Gaussian holds.", "good")
+
+
+def _notes(scene: Scene, told: str) -> tuple[Note, ...]:
+    """The tube's verdicts that the status line has not `told`, and the model's notes."""
+    first = scene.first
+    verdicts = first.verdicts if first.strays else first.verdicts[1:]
+    return tuple(Note(text) for text in (*verdicts, *scene.model.notes) if text != told)
 
 
 def _facts(first: Tube, truth: Trajectory | None, view: View) -> tuple[Fact, ...]:

@@ -1,12 +1,11 @@
 """The URL keys of the trajectories page."""
 
-from itertools import combinations
 from typing import Any
 
 from gpssm_core.propagation import METHODS
 from gpssm_core.simulation import MAX_SAMPLES, MAX_STEPS
-from gpssm_ui.model_params import STATE_KEYS, one_or_per_state, state_count
-from gpssm_ui.params import Choice, Choices, Number, Numbers, Param, Settings
+from gpssm_ui.model_params import PLANE, STATE_KEYS, one_or_per_state, state_count
+from gpssm_ui.params import Choices, Number, Numbers, Param, Settings
 from gpssm_ui.system_params import base_system, is_simulated
 
 _FOLD = "Prediction"
@@ -23,14 +22,6 @@ def _start(settings: Settings) -> dict[str, Any]:
 def _steps(settings: Settings) -> dict[str, Any]:
     steps = base_system(settings).steps if is_simulated(settings) else _DATA_STEPS
     return {"default": steps, "slider": (1, max(100, 2 * steps), 1)}
-
-
-def _planes(settings: Settings) -> dict[str, Any]:
-    n = state_count(settings)
-    names = base_system(settings).state_names if is_simulated(settings) else None
-    names = names or tuple(f"state {i + 1}" for i in range(n))
-    pairs = combinations(range(n), 2)
-    return {"options": {f"{i + 1},{j + 1}": f"{names[i]} and {names[j]}" for i, j in pairs}}
 
 
 PREDICTION_PARAMS: tuple[Param, ...] = (
@@ -58,15 +49,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
         options={key: method.label for key, method in METHODS.items()},
         default=("moments",),
     ),
-    Choice(
-        key="plane",
-        label="Portrait of",
-        help="The two states that the phase portrait shows.",
-        default="1,2",
-        follows=STATE_KEYS,
-        when=lambda settings: state_count(settings) > 2,
-        adapt=_planes,
-    ),
+    PLANE,
     Numbers(
         key="sd0",
         label="Start sd",

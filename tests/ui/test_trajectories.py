@@ -43,7 +43,7 @@ def assert_sound(link):
 def test_figure_2():
     shown = content(FIG_2)
     assert shown.verdict == "The tube covers all of the true trajectory and stays within the data."
-    assert not shown.notes
+    assert shown.status.tone == "good" and not shown.notes
     assert abs(facts(shown)["Final x"]) < 0.1
     assert shown.figures[1]["layout"]["meta"]["click"] == {"key": "x0", "template": "{x},{y}"}
 
@@ -52,7 +52,7 @@ def test_figure_3_keeps_its_axes_under_linearisation():
     shown = content(f"{FIG_3}&method=moments,linear")
     assert "blows up at step 27, but the tube stays finite" in shown.verdict
     assert facts(shown)["True trajectory covered"] < 0.2
-    assert "Gaussian tube misleads" in shown.notes[0].text
+    assert "Gaussian tube misleads" in shown.status.text
     against_time, portrait = shown.figures
     assert 20 < against_time["layout"]["yaxis2"]["range"][1] < 150
     assert trace(portrait, "Blows up")["x"] == trace(portrait, "True system")["x"][-1]
@@ -63,7 +63,7 @@ def test_a_split_is_shown_and_told():
     shown = content(link)
     ends = trace(shown.figures[0], "Sample paths")["y"].reshape(-1, 42)[:, 40]
     assert ends.min() < -0.7 and ends.max() > 0.7
-    assert shown.notes[0].tone == "warning" and "split" in shown.notes[0].text
+    assert shown.status.tone == "warning" and "split" in shown.status.text
     assert "two groups" in content(link, "shape").verdict
 
 
@@ -131,3 +131,15 @@ def test_logs_in_any_units_with_any_names(scale, offset):
     assert_sound(link)
     drawn = render(content(link))
     assert "<b>" not in drawn["above"] + drawn["below"] + drawn["figures"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["system=vdp&x0=2.2,0&steps=30", "system=data&sd0=3&method=functions&samples=200&steps=5"],
+)
+def test_the_script_gives_the_page_its_numbers(query):
+    page, view, _ = read(PAGE + query)
+    scope = {}
+    exec(page.script(view), scope)
+    shown = {label: value for label, value in facts(content(PAGE + query)).items() if value}
+    assert scope["results"] == pytest.approx(shown)
