@@ -62,12 +62,16 @@ class Stability:
         """The reason, the equilibrium's mass outside the training data, and the caveat."""
         sentences = [self.reason]
         if mass_outside_data is not None:
-            share = (
-                f"{100 * mass_outside_data:.3g}%" if mass_outside_data >= 1e-4 else "Under 0.01%"
-            )
+            share = _percent(mass_outside_data)
             sentences.append(f"{share} of the equilibrium's mass lies outside the training data.")
         sentences.append("Boundedness is a property of the model and its kernel, not of the plant.")
         return " ".join(sentences)
+
+
+def _percent(share: float) -> str:
+    if share < 1e-4:
+        return "Under 0.01%"
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
 def analyze_stability(model: GPSSM, noise: bool = True) -> Stability:

@@ -17,6 +17,7 @@ from gpssm_core.kernels import Matern32, Matern52, Stationary
 
 HALVINGS = 64
 _ROUND_OFF = 1e-15
+_NEIGHBOURS = 8
 
 
 def mean_norm(gp: GP) -> float:
@@ -72,19 +73,25 @@ class Envelope:
 
 
 class _Radial(Envelope):
-    """Also sees the empty space between training points."""
+    """Also counts the nearest basis points one by one, which matters where they lie far apart."""
 
     def __init__(self, gp: GP, kernel: Stationary) -> None:
         super().__init__(gp)
-        self._lengthscale = kernel.lengthscale
+        self._lengthscale, self._profile = kernel.lengthscale, kernel.profile
         self._tree = KDTree(gp.basis / kernel.lengthscale)
+        self._weights = np.append(kernel.signal_sd * np.abs(gp.weights), 0)
 
     def on_boxes(self, low: Array, sides: Array, errors: Array) -> tuple[Array, Array]:
         limit, slack = super().on_boxes(low, sides, errors)
-        to_centre = self._tree.query((low + sides / 2) / self._lengthscale)[0]
-        to_nearest = np.maximum(to_centre - self._length(sides) / 2, 0)
-        offsets = np.outer(to_nearest, np.eye(self.n)[0] * self._lengthscale)
-        return np.minimum(limit, self._total_weight * self._correlation(offsets)), slack
+        to_centre, nearest = self._tree.query(
+            (low + sides / 2) / self._lengthscale, _NEIGHBOURS + 1
+        )
+        distances = np.clip(to_centre - self._length(sides)[:, None] / 2, 0, 100)
+        largest, weights = self._profile(distances**2), self._weights[nearest[:, :-1]]
+        others = self._total_weight * largest[:, -1]
+        near_limit = (weights * largest[:, :-1]).sum(axis=1)
+        near_slack = (weights * np.minimum(largest[:, :-1], errors[:, None])).sum(axis=1)
+        return np.minimum(limit, near_limit + others), np.minimum(slack, near_slack + 2 * others)
 
     def _length(self, offsets: Array) -> Array:
         return np.linalg.norm(offsets / self._lengthscale, axis=1)

@@ -115,6 +115,8 @@ class _Problem:
 
     def _chain(self, window: Array, order: int, fineness: float) -> Absorbed:
         problem = self.dynamics, self.start, self.event
+        if not (np.diff(window) > 1e-13 * np.abs(window)).all():
+            raise Unaffordable  # Too narrow for floats to hold distinct nodes.
         layout = lay_out(*problem, window, self.noise, order, fineness)
         if layout is None:
             raise Unaffordable
@@ -131,14 +133,17 @@ class _Problem:
         """Around where a few short paths go, and out to the limits where those are near."""
         rng = np.random.default_rng(0)
         seen = [np.tile(self.start, (32, 1))]
-        far = 10 * np.ptp(self.dynamics.region, axis=1)
+        known = self.dynamics.region
         while len(seen) < 40 and len(seen[-1]):
             x = sample_step(self.dynamics, seen[-1], self.noise, rng)
-            seen.append(x[~self.event.happened(x) & (np.abs(x - self.start) < far).all(axis=1)])
-        x = np.vstack(seen)
-        mean, sd = step_moments(self.dynamics, x, self.noise)
-        reach = np.vstack([mean - 6 * sd, mean + 6 * sd, x - sd, x + sd])
-        window = np.column_stack([reach.min(axis=0), reach.max(axis=0)])
+            near = np.abs(x - known.mean(axis=1)) < 10 * np.ptp(known, axis=1)
+            seen.append(x[~self.event.happened(x) & near.all(axis=1)])
+        mean, sd = step_moments(self.dynamics, np.vstack(seen), self.noise)
+        # Steps that end outside the box count as ending at its edge.
+        mean = np.clip(mean, self.event.before.lower, self.event.before.upper)
+        window = np.column_stack([(mean - 6 * sd).min(axis=0), (mean + 6 * sd).max(axis=0)])
+        for copy, source in self.dynamics.shifts.items():
+            window[source] = window[[copy, source], 0].min(), window[[copy, source], 1].max()
         room = self.event.before
         limits = np.column_stack(np.broadcast_arrays(room.lower, room.upper))
         return self._allowed(np.where(np.abs(limits - window) < np.diff(window), limits, window))

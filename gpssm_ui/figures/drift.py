@@ -1,18 +1,17 @@
 """The Lyapunov drift, with the recurrent sets and the fixed points."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.stability import DriftMap, Stability
+from gpssm_core.stability import Box, DriftMap, Stability
 from gpssm_ui.content import Figure
 from gpssm_ui.figures.base import (
     ALERT,
     BEFORE,
     DATA,
-    EXTRA,
     INK,
     MODEL,
     MUTED,
@@ -31,37 +30,73 @@ from gpssm_ui.params import write_number
 from gpssm_ui.subject import Subject
 
 NOT_NEGATIVE = "Drift ≥ 0"
+_LIMITS = {"name": "Limits", "showlegend": True}
 
 
-def drift_figure(
-    training: Subject, found: Stability, drift: DriftMap, region: Array, start: Array, zoom: str
-) -> Figure:
+@dataclass(frozen=True, eq=False)
+class DriftScene:
+    """All in model coordinates. `box` holds the user's limits, unless they were refused."""
+
+    training: Subject
+    found: Stability
+    drift: DriftMap
+    region: Array
+    start: Array
+    box: Box | None
+
+    def shown(self, z: Array) -> list[Array]:
+        """Rows of the drawn states as columns in the data's units, with gaps off the scale."""
+        scales = [self.training.scales[i] for i in self.drift.states]
+        return [
+            np.where(column >= scale.to_model(scale.lowest), scale.to_data(column), np.nan)
+            for scale, column in zip(scales, z.T, strict=True)
+        ]
+
+    def placed(self, states: Array) -> list[Array]:
+        """x and y of whole states. With one state, they sit on the line of zero drift."""
+        return [*self.shown(states[:, list(self.drift.states)]), np.zeros(len(states))][:2]
+
+
+def drift_figure(scene: DriftScene, zoom: str) -> Figure:
+    training, drift = scene.training, scene.drift
+    axes = [_state_axis(training, *pair) for pair in zip(drift.states, drift.axes, strict=True)]
     if drift.intervals is None:
-        return _plane(training, found, drift, region, start, zoom)
-    (x,), to_data = drift.axes, training.scales[0].to_data
-    low, high = _vertical_range(drift.values)
-    strips = np.pad(
-        to_data(drift.intervals)[:, [0, 0, 1, 1]], ((0, 0), (0, 1)), constant_values=np.nan
+        traces = _plane(scene)
+    else:
+        heights = _vertical_range(drift.values)
+        traces = _curve(scene, drift.intervals, *heights)
+        axes.append(axis("Drift ΔV", range=list(heights)))
+    template = [write_number(value) for value in training.to_data(scene.start)]
+    for state, field in zip(drift.states, ("{x}", "{y}"), strict=False):
+        template[state] = field
+    click = {"key": "x0", "template": ",".join(template)}
+    return figure(
+        traces + _markers(scene), zoom, xaxis=axes[0], yaxis=axes[1], meta={"click": click}
     )
+
+
+def _curve(scene: DriftScene, intervals: Array, low: float, high: float) -> list[Trace]:
+    (x,), to_data = scene.drift.axes, scene.training.scales[0].to_data
+
+    def uprights(at: Array, colour: str, dash: str) -> Trace:
+        visible = to_data(at[(x[0] <= at) & (at <= x[-1])])
+        return lines(visible[:, None], [low, high], colour, width=2, dash=dash)
+
+    strips = np.column_stack([to_data(intervals)[:, [0, 0, 1, 1]], np.full(len(intervals), np.nan)])
     heights = np.tile([low, high, high, low, np.nan], len(strips))
     traces = [
         area(strips.ravel(), heights, faded(ALERT, 0.16), NOT_NEGATIVE),
         line(to_data(x[[0, -1]]), [0, 0], MUTED, width=1, hoverinfo="skip"),
-        line(to_data(region[0]), [low, low], DATA, "Training region", 9, hoverinfo="skip"),
-        line(to_data(x), drift.values, EXTRA, "Drift"),
+        line(to_data(scene.region[0]), [low, low], DATA, "Data", 9, hoverinfo="skip"),
+        line(to_data(x), scene.drift.values, INK, width=1.5),
     ]
-    for key, ball in found.recurrent_sets.items():
-        edges = ball.centre + ball.radius * np.array([-1, 1])
-        edges = to_data(edges[(x[0] <= edges) & (edges <= x[-1])])
-        traces.append(lines(edges[:, None], [low, high], MODEL, width=2, dash=BOUNDS[key].dash))
-    traces += _markers(found, start, lambda states: (to_data(states[:, 0]), 0 * states[:, 0]))
-    return figure(
-        traces,
-        zoom,
-        xaxis=_state_axis(training, 0, x),
-        yaxis=axis("Drift ΔV", range=[low, high]),
-        meta={"click": {"key": "x0", "template": "{x}"}},
-    )
+    for key, ball in scene.found.recurrent_sets.items():
+        traces.append(
+            uprights(ball.centre + ball.radius * np.array([-1, 1]), MODEL, BOUNDS[key].dash)
+        )
+    if scene.box:
+        traces.append(uprights(np.r_[scene.box.lower, scene.box.upper], ALERT, "dash") | _LIMITS)
+    return traces
 
 
 def _vertical_range(values: Array) -> tuple[float, float]:
@@ -71,39 +106,34 @@ def _vertical_range(values: Array) -> tuple[float, float]:
     return low - 0.05 * (high - low), high + 0.08 * (high - low)
 
 
-def _plane(
-    training: Subject, found: Stability, drift: DriftMap, region: Array, start: Array, zoom: str
-) -> Figure:
-    plane = list(drift.states)
+def _plane(scene: DriftScene) -> list[Trace]:
+    plane, window = list(scene.drift.states), np.array(scene.drift.axes)[:, [0, -1]]
 
-    def in_data_units(z: Array) -> tuple[Array, Array]:
-        across, up = (training.scales[i].to_data(z[:, k]) for k, i in enumerate(plane))
-        return across, up
+    def outline(sides: Array) -> list[Array]:
+        # An open side is drawn beyond the window's edge.
+        beyond = window + np.diff(window) * [-0.02, 0.02]
+        across, up = np.clip(sides[plane], beyond[:, :1], beyond[:, 1:])
+        corners = across[[0, 1, 1, 0, 0]], up[[0, 0, 1, 1, 0]]
+        return [scene.training.scales[i].to_data(z) for i, z in zip(plane, corners, strict=True)]
 
-    outline = np.column_stack(
-        [region[plane[0], [0, 1, 1, 0, 0]], region[plane[1], [0, 0, 1, 1, 0]]]
-    )
-    traces = [
-        _shades(*in_data_units(np.column_stack(drift.axes)), drift.values),
-        points([np.nan], [np.nan], faded(ALERT, 0.6), NOT_NEGATIVE, symbol="square"),
-        line(*in_data_units(outline), DATA, "Training region", 1.5, hoverinfo="skip"),
-    ]
-    angles = np.linspace(0, 2 * np.pi, 121)
+    x, y = scene.shown(np.column_stack(scene.drift.axes))
+    traces = [_shades(x, y, scene.drift.values)]
+    traces.append(points([np.nan], [np.nan], faded(ALERT, 0.6), NOT_NEGATIVE, symbol="square"))
+    x, y = outline(scene.region)
+    traces.append(line(x, y, DATA, "Data", 1.5, hoverinfo="skip"))
+    if scene.box:
+        x, y = outline(np.column_stack([scene.box.lower, scene.box.upper]))
+        traces.append(line(x, y, ALERT, dash="dash", hoverinfo="skip") | _LIMITS)
+    angles = np.linspace(0, 2 * np.pi, 181)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
-    for key, ball in found.recurrent_sets.items():
-        # Plotly draws every dash of a curve, however far off the screen.
-        if ball.radius < np.ptp(drift.axes, axis=1).min() * 5:
-            ring = in_data_units(ball.centre[plane] + ball.radius * circle)
-            traces.append(line(*ring, MODEL, dash=BOUNDS[key].dash, hoverinfo="skip"))
-    template = [write_number(value) for value in training.to_data(start)]
-    template[plane[0]], template[plane[1]] = "{x}", "{y}"
-    return figure(
-        traces + _markers(found, start, lambda states: in_data_units(states[:, plane])),
-        zoom,
-        xaxis=_state_axis(training, plane[0], drift.axes[0]),
-        yaxis=_state_axis(training, plane[1], drift.axes[1]),
-        meta={"click": {"key": "x0", "template": ",".join(template)}},
-    )
+    for key, ball in scene.found.recurrent_sets.items():
+        ring = ball.centre[plane] + ball.radius * circle
+        # Plotly would draw every dash, however far off the screen.
+        ring[(np.abs(ring - window.mean(axis=1)) > 3 * np.ptp(window, axis=1)).any(axis=1)] = np.nan
+        if np.isfinite(ring).any():
+            x, y = scene.shown(ring)
+            traces.append(line(x, y, MODEL, dash=BOUNDS[key].dash, hoverinfo="skip"))
+    return traces
 
 
 def _shades(x: Array, y: Array, values: Array) -> Trace:
@@ -121,17 +151,13 @@ def _shades(x: Array, y: Array, values: Array) -> Trace:
     )
 
 
-def _markers(
-    found: Stability, start: Array, shown: Callable[[Array], tuple[Array, Array]]
-) -> list[Trace]:
-    traces = [points(*shown(start[None]), BEFORE, "Start", 14)]
-    for stable, name, symbol in (
-        (True, "Stable point", "circle"),
-        (False, "Unstable", "circle-open"),
-    ):
-        states = [p.state for p in found.fixed_points if p.stable == stable]
-        if states:
-            traces.append(points(*shown(np.array(states)), INK, name, 8, symbol))
+def _markers(scene: DriftScene) -> list[Trace]:
+    x, y = scene.placed(scene.start[None])
+    traces = [points(x, y, BEFORE, size=14)]
+    for stable, name, symbol in ((True, "Stable", "circle"), (False, "Unstable", "circle-open")):
+        if states := [p.state for p in scene.found.fixed_points if p.stable == stable]:
+            x, y = scene.placed(np.array(states))
+            traces.append(points(x, y, INK, name, 8, symbol))
     return traces
 
 

@@ -29,7 +29,9 @@ def _log_axis(title: str, values: Array) -> dict[str, Any]:
     decades = np.log10(values[np.isfinite(values) & (values > 0)])
     low, high = (decades.min(), decades.max()) if decades.size else (0.0, 1.0)
     pad = 0.07 * (high - low) + 0.1
-    return axis(title, type="log", range=[float(low - pad), float(high + pad)])
+    ticks = {"dtick": int(np.ceil((high - low) / 8))} if high - low > 2 else {}
+    limits = [float(low - pad), float(high + pad)]
+    return axis(title, type="log", range=limits, exponentformat="power", **ticks)
 
 
 def moments_figure(
@@ -46,11 +48,9 @@ def moments_figure(
         line(ends, [bound] * 2, MODEL, BOUNDS[key].label, dash=BOUNDS[key].dash)
         for key, bound in found.bounds.items()
     ]
-    curves = np.minimum(
-        [from_start, from_data], from_data[0] * 10.0**_MOST_DECADES + from_start[0] * 1e3
-    )
-    curves = np.where(curves == [from_start, from_data], curves, np.nan)
-    traces.append(line(times, curves[1], AFTER, "From the training points"))
+    curves = np.array([from_start, from_data])
+    curves[curves / 10.0**_MOST_DECADES > curves[:, 0].max()] = np.nan
+    traces.append(line(times, curves[1], AFTER, "From the data"))
     traces.append(line(times, curves[0], BEFORE, "From the start"))
     levels = list(found.bounds.values())
     if level is not None and np.isfinite(level):

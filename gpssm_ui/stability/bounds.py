@@ -3,11 +3,12 @@
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 from gpssm_core.stability import DriftMap, Stability, drift_map
 from gpssm_core.stability.analysis import rounded_up
 from gpssm_ui.content import Content, Fact, Note
 from gpssm_ui.equilibrium.results import automatic_solution
-from gpssm_ui.figures.drift import drift_figure
+from gpssm_ui.figures.drift import DriftScene, drift_figure
 from gpssm_ui.figures.moments import BOUNDS, moments_figure
 from gpssm_ui.model_params import plane_of
 from gpssm_ui.params import write_number
@@ -29,24 +30,27 @@ def bounds_panel(view: View) -> Content:
     window, x0 = _window(view, found), results.start(view)
     drift = drift_map(model, *window, noise=view["noise"], plane=plane_of(view))
     zoom = repr(view.only(["system", "data", "states", "lags", "scale", "window", "plane"]))
+    box, warnings = None, []
+    try:
+        box = results.safe_box(view)
+    except InputError as error:  # The bounds do not depend on the limits, and stay in view.
+        warnings.append(Note(str(error), "warning"))
+    scene = DriftScene(training, found, drift, model.region, x0, box)
     return Content(
         found.verdict(outside),
         figures=(
             moments_figure(training, found, *curves, level, zoom),
-            drift_figure(training, found, drift, model.region, x0, zoom),
+            drift_figure(scene, zoom),
         ),
         facts=_facts(found, level, outside),
-        notes=tuple(map(Note, (*_notes(training, found, settles), *model.notes))),
-        caption=(
-            "Left: the mean squared distance from the centre, simulated, under its bounds. "
-            "Right: its expected change in one step (eq. 46). Click there to move the start."
-        ),
+        notes=(*warnings, *_notes(found, settles), *map(Note, model.notes)),
+        caption=_caption(training, found),
         equation=(r"\Delta V(x) = \|\mu(x) - c\|^2 + \operatorname{tr} \Sigma(x) - \|x - c\|^2"),
         numbers={
             "second moment": {
                 "step": np.arange(len(curves[0])),
                 "from the start": curves[0],
-                "from the training points": curves[1],
+                "from the data": curves[1],
             },
             "drift": _drift_columns(training, drift),
         },
@@ -82,25 +86,31 @@ def _facts(found: Stability, level: float | None, outside: float | None) -> tupl
     return tuple(facts)
 
 
-def _notes(training: Subject, found: Stability, settles: bool) -> list[str]:
+def _notes(found: Stability, settles: bool) -> list[Note]:
     notes = []
     if found.mean_square_bounded is False and settles:
-        notes.append("An equilibrium exists all the same, but its variance is infinite.")
-    if found.centre.any():
-        notes.append(f"The centre is that of the data, {place(training, found.centre)}.")
-    if bent := sorted({s.label.lower() for s in training.scales if s.name != "linear"}):
-        notes.append(
-            f"Distances, bounds and drift are on the model's scale ({', '.join(bent)}). "
-            "The drift map's axes are in the data's units."
-        )
-    if len(found.centre) > 2:
-        notes.append("The drift map is a slice, with the other states at the centre.")
+        notes.append(Note("An equilibrium exists all the same, but its variance is infinite."))
     if found.first_step > 1:
         notes.append(
-            "A lagged copy takes over the newest value, so in one step the drift can be positive "
-            f"outside the sets. Over {found.first_step} steps it cannot."
+            Note(
+                "With lags, one step's drift can be positive outside a bound's set, because a copy "
+                f"takes over the newest value. Over {found.first_step} steps it cannot."
+            )
         )
     return notes
+
+
+def _caption(training: Subject, found: Stability) -> str:
+    sentences = [
+        f"Left: the mean squared distance from c = {place(training, found.centre)}, simulated from "
+        "the start and from the training points. Right: its expected change in one step (eq. 46)"
+        + (", with the other states at c." if len(found.centre) > 2 else ".")
+    ]
+    if found.bounds:
+        sentences.append("Each bound's recurrent set has that bound's line.")
+    if bent := sorted({s.label.lower() for s in training.scales if s.name != "linear"}):
+        sentences.append(f"Distances are on the model's scale ({', '.join(bent)}).")
+    return " ".join(sentences)
 
 
 def place(training: Subject, state: Array) -> str:

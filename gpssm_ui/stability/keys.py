@@ -5,7 +5,7 @@ from typing import Any
 
 from gpssm_core.simulation import MAX_STEPS
 from gpssm_ui.model_params import PLANE, STATE_KEYS, state_count
-from gpssm_ui.params import Choice, Number, Numbers, Param, Settings
+from gpssm_ui.params import Choice, Number, Numbers, Param
 from gpssm_ui.system_params import is_simulated
 
 WINDOWS = {
@@ -16,29 +16,30 @@ WINDOWS = {
 }
 
 
-def _limit(key: str, label: str, meaning: str) -> Numbers:
-    def counts(settings: Settings) -> dict[str, Any]:
-        return {"counts": (1, state_count(settings) // settings.get("lags", 1))}
+def _sized(count: int, *also: int) -> dict[str, Any]:
+    """Several numbers need a box of full width."""
+    return {"counts": (count, *also), "half": count == 1}
 
+
+def _limit(key: str, label: str, meaning: str) -> Numbers:
     return Numbers(
         key=key,
         label=label,
         help=meaning,
         lowest=-math.inf,
         highest=math.inf,
-        half=True,
         follows=STATE_KEYS,
-        adapt=counts,
+        adapt=lambda settings: _sized(state_count(settings) // settings.get("lags", 1), 1),
     )
 
 
 STABILITY_PARAMS: tuple[Param, ...] = (
-    _limit("lower", "Lower limit", "One for each state."),
-    _limit("upper", "Upper limit", "Open if only one is set."),
+    _limit("lower", "Lower limit", "For the second panel."),
+    _limit("upper", "Upper limit", "inf leaves a side open."),
     Numbers(
         key="x0",
         label="Start",
-        help="Where it settles, unless set.",
+        help="Or click the drift map.",
         half=True,
         follows=STATE_KEYS,
         adapt=lambda settings: {"counts": (state_count(settings),)},
@@ -46,7 +47,7 @@ STABILITY_PARAMS: tuple[Param, ...] = (
     Number(
         key="horizon",
         label="Horizon",
-        help="Steps to stay within limits.",
+        help="In steps.",
         default=100,
         lowest=1,
         highest=MAX_STEPS,

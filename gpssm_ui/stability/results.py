@@ -62,7 +62,8 @@ def _automatic_limits(view: View, count: int) -> tuple[Array, Array]:
     unit = 10 ** np.floor(np.log10(np.maximum(high - low, 1e-300) / 20))
     rounded = (np.ceil(low / unit) - 1) * unit, (np.floor(high / unit) + 1) * unit
     lower, upper = (np.array([float(f"{value:.14g}") for value in side]) for side in rounded)
-    return lower, upper
+    lowest = [scale.lowest for scale in training.scales[:count]]
+    return np.where(lower > lowest, lower, -np.inf), upper
 
 
 def safe_box(view: View) -> Box:

@@ -1,8 +1,14 @@
 """The script that reproduces the page's numbers."""
 
+from contextlib import suppress
+
+import numpy as np
+
+from gpssm_core.checks import InputError
 from gpssm_ui.figures.moments import BOUNDS
-from gpssm_ui.model_script import model_script
+from gpssm_ui.model_script import arguments, model_script
 from gpssm_ui.stability.bounds import AT_EQUILIBRIUM, GROWTH, OUTSIDE
+from gpssm_ui.stability.results import exit_arguments
 from gpssm_ui.view import View
 
 
@@ -21,4 +27,11 @@ def script(view: View) -> str:
         f"    results[{AT_EQUILIBRIUM!r}] = stability.second_moment(eq.mean, eq.cov)",
         f"    results[{OUTSIDE!r}] = eq.mass_outside_region",
     ]
+    with suppress(InputError):  # Limits that were refused have no exit time.
+        given = {key: np.asarray(value).tolist() for key, value in exit_arguments(view).items()}
+        lines += [
+            "from gpssm_core.stability import first_exit",
+            f"passage = first_exit(model, {arguments(**given)})",
+            'print("Mean exit time:", passage.time, "Chance of leaving:", passage.probability[-1])',
+        ]
     return model_script(view) + "\n".join(lines) + "\n"

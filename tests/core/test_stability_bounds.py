@@ -122,6 +122,15 @@ def test_fitted_van_der_pol_models_get_a_close_bound(kernel):
     assert 1 <= s.sharp_bound / searched_supremum(model, s.centre) <= 1.05
 
 
+@pytest.mark.parametrize("kernel", ["se", "matern32"])
+def test_a_collapsed_lengthscale_gets_a_close_bound(kernel):
+    fixed = {"lengthscale": 0.01, "signal_sd": 3, "noise_sd": 0.01}
+    model = GPSSM.fit(*SYSTEMS["vdp"].training_set(100), kernel, False, **fixed)
+    s = second_moment_bounds(model)
+    x = np.vstack([model.X + shift for shift in np.linspace(0, 0.02, 21)])
+    assert 1 <= s.sharp_bound / one_step_moment(model, x, 0).max() <= 1.05
+
+
 @pytest.mark.parametrize("n", [3, 8])
 def test_more_states_get_a_valid_bound_with_its_gap(n):
     model = random_model(5, n, "se", True)
@@ -273,5 +282,5 @@ def test_the_drift_map_of_two_states():
 
 def test_the_verdict_says_what_boundedness_is_worth():
     s = pickle.loads(pickle.dumps(analyze_stability(reference_model("cubic"))))
-    assert "12.5% of the equilibrium's mass lies outside the training data" in s.verdict(0.125)
+    assert "2.5% of the equilibrium's mass lies outside the training data" in s.verdict(0.025)
     assert "not of the plant" in s.verdict()

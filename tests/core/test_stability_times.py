@@ -188,6 +188,12 @@ def test_simulation_has_honest_error_bars(n, level):
     assert (found.time, found.times[-1]) == (found.steps / 2, 15)
 
 
+def test_a_far_start_is_forgotten_in_one_step():
+    model = reference_model("cubic")
+    assert exit_time(model, 1e200, -3.4, INF) == pytest.approx(exit_time(model, 1e3, -3.4, INF))
+    assert exit_time(autoregression(0), 1e6, 1e5, INF) == pytest.approx(1)
+
+
 def test_steps_too_narrow_for_a_grid_are_simulated():
     ramp = KnownMap(lambda x: x + 1, 1e-9, [[0, 10]])
     assert exit_time(ramp, 0, -1, 99.5) == pytest.approx(100)

@@ -1,0 +1,91 @@
+import math
+
+import numpy as np
+import pytest
+
+from gpssm_core.checks import InputError
+from gpssm_core.stability import exit_time
+from gpssm_ui.subject import fitted_model
+from tests.ui.views import content, read
+
+SUNSPOTS = "/stability?system=data"
+
+
+def facts(link, panel=None):
+    return {fact.label: fact for fact in content(link, panel).facts}
+
+
+def traces(figure):
+    return {trace["name"]: trace for trace in figure["data"]}
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "",
+        "noise=0&window=theorem",
+        "kernel=matern32&lower=-3.4&x0=0",
+        "kernel=linear",
+        "kernel=polynomial&x0=-6&horizon=2000",
+        "system=double_well",
+        "system=typed",
+        "system=vdp&m=100",
+        "system=vdp&m=100&kernel=linear",
+        "system=data&window=rkhs",
+        "system=data&data=nile&scale=log",
+        "system=data&lags=3&kernel=linear&plane=1,3&upper=60&horizon=20",
+    ],
+)
+def test_every_panel_draws_and_the_script_agrees(query):
+    page, view, problems = read(f"/stability?{query}")
+    assert problems == ()
+    main, limits, *_ = (panel.compute(view) for panel in page.panels)
+    assert "not of the plant" in main.verdict
+    exec(page.script(view), scope := {"inf": math.inf})
+    shown = {fact.label: fact.value for fact in (*main.facts, *limits.facts)}
+    assert scope["results"] == pytest.approx({label: shown[label] for label in scope["results"]})
+    assert scope["passage"].time == pytest.approx(shown["Mean exit time"])
+
+
+def test_the_figure_holds_the_bounds_above_the_simulated_moment():
+    main = content("/stability")
+    drawn, shown = traces(main.figures[0]), facts("/stability")
+    assert main.figures[0]["layout"]["yaxis"]["type"] == "log"
+    for label in ("Theorem 1", "RKHS bound", "Sharp bound"):
+        assert drawn[label]["y"][0] == shown[label].value > drawn["From the start"]["y"].max()
+    settled = drawn["From the data"]["y"][15:].mean()
+    assert settled == pytest.approx(shown["At equilibrium"].value, rel=0.15)
+    assert f"{shown['Outside the data'].text} of the equilibrium's mass" in main.verdict
+
+
+def test_limits_are_in_the_data_s_units_and_times_in_its_years():
+    link = f"{SUNSPOTS}&upper=144&x0=25,16&horizon=11"
+    expected = exit_time(fitted_model(read(link)[1]), [5, 4], -np.inf, [12, np.inf])
+    shown = facts(link, "limits")
+    assert shown["Mean exit time"].value == pytest.approx(expected)
+    assert shown["Mean exit time"].text.endswith("years")
+    assert 0 < shown["Leaves within 11 years"].value < 1
+    assert traces(content(link, "limits").figures[0])["Limits"]["y"][0] == 144
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [
+        ("/stability?lower=2&upper=1", "box is empty.*lower is 2 and upper is 1"),
+        (
+            f"{SUNSPOTS}&upper=100&x0=144,16",
+            "Sunspots starts at 144, and its limits are -inf to 100",
+        ),
+    ],
+)
+def test_bad_limits_are_explained_and_the_bounds_stay(link, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        content(link, "limits")
+    assert str(refusal.value) in [note.text for note in content(link).notes]
+
+
+def test_theorem_1_grows_with_the_training_size_far_faster_than_the_sharp_bound():
+    table = content("/stability", "growth").numbers["bounds"]
+    assert table["Sharp bound"][table["points"] == 20] == facts("/stability")["Sharp bound"].value
+    growth = {label: values[-1] / values[0] for label, values in table.items()}
+    assert growth["Theorem 1"] > 100 * growth["Sharp bound"]
