@@ -3,19 +3,26 @@
 from collections.abc import Callable, Sized
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.gp.conditioning import condition
+from gpssm_core.gp.fitting import Fitter, Given
 from gpssm_core.gp.search import fit_scales, ladder, maximise
 from gpssm_core.gp.spectrum import Levels, Spectrum, fixed_levels
 from gpssm_core.kernels import Stationary
+from gpssm_core.progress import checkpoint
 from gpssm_core.source.inputs import Conditions
 from gpssm_core.source.posterior import gram_matrix
+
+# From this many plain readings, the model's low-rank search is the quicker.
+MANY = 40
+MANY_AMONG_OTHERS = 300
 
 
 class Scales(NamedTuple):
@@ -54,12 +61,17 @@ def fit(kind: type[Stationary], seen: Conditions, y: Array, given: Scales) -> Sc
 
     bounds = lengthscale_range(seen) if free[0] else (given.lengthscale, given.lengthscale)
     signal_sd = None if free[1] else given.signal_sd
-    if free[2]:
+    if (plain := _plain_readings(seen)) is not None:
+        assumed = given._replace(noise_sd=seen.noise_sd[plain][0])
+        found, final = _fit_readings(kind, seen.locations[plain], y[plain], assumed), plain.all()
+    elif free[2]:
         found = _fit_one_noise(gram_at, seen, y, bounds, signal_sd)
-        if not np.isnan(seen.noise_sd).all():
-            found = _polish(gram_at, seen, y, found, np.flatnonzero(free).tolist(), bounds)
+        final = np.isnan(seen.noise_sd).all()
     else:
-        found = Scales(*fit_scales(gram_at, y, seen.noise_sd**2, bounds, signal_sd), np.nan)
+        scales = fit_scales(gram_at, y, seen.noise_sd**2, bounds, signal_sd)
+        found, final = Scales(*scales, given.noise_sd), np.True_
+    if not final:
+        found = _polish(gram_at, seen, y, found, np.flatnonzero(free).tolist(), bounds)
     return Scales(*np.where(free, found, given).tolist())
 
 
@@ -72,6 +84,27 @@ def _check_enough(names: list[str], y: Array) -> None:
         )
     if not y.any():
         raise InputError(f"{listed} cannot be fitted to conditions that never vary. Give {listed}.")
+
+
+def _plain_readings(seen: Conditions) -> NDArray[np.bool_] | None:
+    """The values of y that share one noise, if they are many and most of the conditions."""
+    noise = np.nan_to_num(seen.noise_sd, nan=-1.0)
+    alike = (seen.orders == 0) & (noise == np.median(noise))
+    places = len(np.unique(seen.locations[alike]))
+    many = places >= (MANY if alike.all() else MANY_AMONG_OTHERS)
+    noise_is_theirs = noise.min() >= 0 or np.median(noise) < 0
+    return alike if many and alike.mean() > 0.5 and noise_is_theirs else None
+
+
+def _fit_readings(kind: type[Stationary], u: Array, y: Array, given: Scales) -> Scales:
+    """Ordinary regression, for which the model's own search need not form the Gram matrix."""
+    units = np.array([u.std(), *[np.sqrt(np.mean(y**2)) or 1.0] * 2])
+    scaled = np.array(given) / units
+    fixed = Given(*(None if np.isnan(value) else value for value in scaled))
+    fitter = Fitter(kind, 0, (u - u.mean())[:, None] / units[0], y[:, None] / units[1])
+    gp = fitter.fit(0, fixed).gp
+    kernel = cast(Stationary, gp.kernel)
+    return Scales(*units * [kernel.lengthscale.item(), kernel.signal_sd, gp.noise_variance**0.5])
 
 
 def _fit_one_noise(
@@ -104,7 +137,7 @@ def _polish(
     free: list[int],
     bounds: tuple[float, float],
 ) -> Scales:
-    """Climb the true likelihood, in which some conditions have a noise of their own."""
+    """Climb the true likelihood, in which every condition has its own order and noise."""
 
     def scales_at(logs: Array) -> Scales:
         scales = np.array(start)
@@ -113,6 +146,7 @@ def _polish(
         return Scales(*scales.tolist())
 
     def misfit(logs: Array) -> float:
+        checkpoint("Fitting the prior")
         lengthscale, signal_sd, noise_sd = scales_at(logs)
         noise = with_noise(seen, noise_sd).noise_sd ** 2
         return -condition(signal_sd**2 * gram_at(lengthscale), y, noise).log_marginal_likelihood

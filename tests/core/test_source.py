@@ -173,14 +173,30 @@ def test_the_band_covers_95_percent_of_prior_draws():
     assert np.mean(inside) == pytest.approx(0.95, abs=0.012)
 
 
+@pytest.mark.parametrize("count", [25, 120])
 @pytest.mark.parametrize("noise_sd", [None, 0.1])
-def test_the_fit_is_as_good_as_scikit_learns(noise_sd):
-    rows = np.array(readings(40, 0.1))
+def test_the_fit_is_as_good_as_scikit_learns(noise_sd, count):
+    rows = np.array(readings(count, 0.1))
     noise = WhiteKernel(0.01, "fixed" if noise_sd else (1e-5, 1))
     peer = GaussianProcessRegressor(ConstantKernel() * RBF() + noise)
     peer.fit(rows[:, :1], rows[:, 2] - rows[:, 2].mean())
     result = infer_source(["u", "1"], rows, U, noise_sd=noise_sd)
     assert result.log_marginal_likelihood == pytest.approx(peer.log_marginal_likelihood(), abs=1e-3)
+
+
+def test_other_conditions_count_in_a_fit_to_many_readings():
+    rows = [(0.0, 0, 0.0, 0.0), (0.0, 1, 2.0, 0.0), *readings(310, 0.1)[1:]]
+    result = infer_source(["u", "1"], rows, U, noise_sd=None)
+    names = ("lengthscale", "signal_sd", "noise_sd")
+    start = np.array([getattr(result, name) for name in names])
+
+    def misfit(logs):
+        scales = dict(zip(names, start * np.exp(logs), strict=True))
+        given = infer_source([1], rows, 0, prior_mean=result.solution.prior_mean, **scales)
+        return -given.log_marginal_likelihood
+
+    assert -minimize(misfit, np.zeros(3), tol=1e-2).fun < result.log_marginal_likelihood + 0.01
+    assert result.solution.derivative(0.0, 1)[0] == pytest.approx(2.0)
 
 
 def test_noise_is_fitted_beside_exact_conditions():
@@ -199,9 +215,11 @@ def test_noise_is_fitted_beside_exact_conditions():
     assert result.solution.derivative(0.0, 1)[0] == pytest.approx(2.0)
 
 
-@given(st.integers(-9, 9), st.integers(-9, 9), st.sampled_from([None, 0.1]))
-def test_units_and_offsets_do_not_matter(time_power, power, noise_sd):
-    tick, unit, rows = 10.0**time_power, 10.0**power, np.array(readings(20, 0.1))
+@given(
+    st.integers(-9, 9), st.integers(-9, 9), st.sampled_from([None, 0.1]), st.sampled_from([20, 60])
+)
+def test_units_and_offsets_do_not_matter(time_power, power, noise_sd, count):
+    tick, unit, rows = 10.0**time_power, 10.0**power, np.array(readings(count, 0.1))
     plain = infer_source([0, 1], rows, U, noise_sd=noise_sd)
     moved = (rows + np.array([1e5, 0, 1e4])) * [tick, 1, unit]
     result = infer_source([0, tick], moved, (U + 1e5) * tick, noise_sd=noise_sd and noise_sd * unit)
