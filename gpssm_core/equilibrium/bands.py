@@ -60,7 +60,8 @@ class CredibleBand:
     def simulated(self) -> bool:
         return any(draw.runs for draw in self.draws)
 
-    def _interval(self, values: list[Array] | list[float], shape: tuple[int, ...]) -> Credible:
+    def interval(self, values: list[Array] | list[float], shape: tuple[int, ...] = ()) -> Credible:
+        """The interval of any quantity, given its value (of this `shape`) for each draw."""
         tail = (1 - self.level) / 2
         samples = np.array(values) if values else np.full((1, *shape), np.nan)
         # Weibull's positions give a further draw the stated chance of lying inside.
@@ -70,21 +71,21 @@ class CredibleBand:
         """(x, the interval of one state's density at each x). By default x is the model's."""
         points = self.equilibrium.marginal(state, x)[0]
         densities = [draw.marginal(state, points)[1] for draw in self.draws]
-        return points, self._interval(densities, points.shape)
+        return points, self.interval(densities, points.shape)
 
     def probability(
         self, lower: ArrayLike | None = None, upper: ArrayLike | None = None
     ) -> Credible:
         """The interval of a box's mass."""
-        return self._interval([draw.probability(lower, upper) for draw in self.draws], ())
+        return self.interval([draw.probability(lower, upper) for draw in self.draws])
 
     @property
     def mean(self) -> Credible:
-        return self._interval([draw.mean for draw in self.draws], self.equilibrium.mean.shape)
+        return self.interval([draw.mean for draw in self.draws], self.equilibrium.mean.shape)
 
     @property
     def sd(self) -> Credible:
-        return self._interval([draw.sd for draw in self.draws], self.equilibrium.mean.shape)
+        return self.interval([draw.sd for draw in self.draws], self.equilibrium.mean.shape)
 
     @property
     def verdict(self) -> str:

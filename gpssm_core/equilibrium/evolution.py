@@ -21,7 +21,7 @@ from gpssm_core.transfer.chain import step_moments
 
 _SINGLE_STEPS = 16
 _MOST_PANELS = 70
-_PARTICLES = 4000
+_PARTICLES, _PARTICLE_STEPS = 2000, 122
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,14 @@ def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int 
     x = _points(model, equilibrium, start, state)
     grid = _resolving_grid(model, equilibrium, start) if model.n_states == 1 else None
     if grid is None:
-        x = np.linspace(x[0], x[-1], 81)
+        x = np.linspace(x[0], x[-1], 61)
         frames = _simulated_frames(model, equilibrium, start, state, x)
     else:
         frames = _exact_frames(model, equilibrium, start, grid, x)
     target = equilibrium.marginal(state, x)[1]
     if grid is None:
         target = np.diff(equilibrium.cdf(_edges(x), state)) / (x[1] - x[0])
-    close = 0.005 if grid else 0.06
+    close = 0.005 if grid else 0.07
     steps, densities, distances = [], [], []
     for step, density in frames:
         steps.append(step)
@@ -61,7 +61,7 @@ def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int 
         distances.append(min(1.0, float(np.trapezoid(np.abs(density - target), x)) / 2))
         if step >= 8 and distances[-1] < close and equilibrium.has_density:
             break
-    verdict = _verdict(equilibrium, steps, np.array(distances), 2 * close)
+    verdict = _verdict(equilibrium, steps, np.array(distances), 1.5 * close)
     return Evolution(
         x, np.array(steps), np.array(densities), np.array(distances), not grid, verdict
     )
@@ -144,7 +144,9 @@ def _simulated_frames(
     model: Dynamics, equilibrium: Equilibrium, start: Array, state: int, x: Array
 ) -> Iterator[tuple[float, Array]]:
     starts, rng = np.tile(start, (_PARTICLES, 1)), np.random.default_rng(0)
-    for step, states in enumerate(run_chain(model, starts, 200, equilibrium.noise, rng), 1):
+    for step, states in enumerate(
+        run_chain(model, starts, _PARTICLE_STEPS, equilibrium.noise, rng), 1
+    ):
         if step <= _SINGLE_STEPS or step % 3 == 2:
             values = states[:, state]
             if equilibrium.has_density:

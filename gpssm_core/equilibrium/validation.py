@@ -15,6 +15,8 @@ from gpssm_core.equilibrium.simulated import MIXED, escape_limits, run_stretch, 
 from gpssm_core.simulation import run_chain, sample_step
 
 _SIGNIFICANCE = 0.05
+# With a smaller spectral gap, one step moves too little mass between wells for the test to see.
+_RARE = 0.01
 _MOST_STEPS_IN_ALL = 20_000_000
 _DRAWN_RUNS, _DRAWN_STEPS = 16, 200
 
@@ -79,7 +81,7 @@ def check_one_step(
     verdict = f"The KS test {'sees no' if passed else 'sees a'} change after one step ({p_text})."
     if not passed and p_value >= 1e-3:
         verdict += " It rejects a right answer up to 5% of the time, so try another seed."
-    elif passed and len(equilibrium.wells) > 1:
+    elif passed and len(equilibrium.wells) > 1 and (equilibrium.spectral_gap or 0) < _RARE:
         verdict += " It cannot check the wells' weights: any mixture of rare wells passes."
     elif passed and not equilibrium.converged:
         verdict += " That does not make the density right: one step hides a slow error."

@@ -93,11 +93,14 @@ def describe_wells(grid: Grid, mass: Array, labels: Indices, determined: bool) -
 
 
 def groups_seen_apart(dynamics: Dynamics, wells: tuple[Well, ...]) -> Indices:
-    """Group the wells that the training data connect, by a crossing or by points in between.
+    """Group the wells that a logged series connects, by a crossing or by points in between.
 
     Between groups, the barrier is the prior's guess, and so are the wells' weights.
     """
     if len(wells) == 1 or not isinstance(dynamics, GPSSM):
+        return np.zeros(len(wells), dtype=np.intp)
+    # Separate pairs sample the map wherever they were asked to. Only a log can fail to cross.
+    if np.isin(dynamics.Y[:, 0], dynamics.X[:, 0]).mean() < 0.5:
         return np.zeros(len(wells), dtype=np.intp)
     origin, scale = dynamics.region[:, 0], np.diff(dynamics.region)[:, 0]
     centres = (np.array([well.centre for well in wells]) - origin) / scale

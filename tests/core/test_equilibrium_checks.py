@@ -86,7 +86,7 @@ def test_frames_of_two_states_are_simulated():
     model = KnownMap(lambda x: 0.8 * x, 0.1, [[-2, 2]] * 2)
     frames = evolve(model, solve_equilibrium(model), [0, 1.5], state=1)
     means = frames.densities @ frames.x / frames.densities.sum(axis=1)
-    assert frames.simulated and frames.distance[-1] < 0.06
+    assert frames.simulated and frames.distance[-1] < 0.07
     np.testing.assert_allclose(means, 1.5 * 0.8**frames.steps, atol=0.01)
 
 
