@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.systems import Trajectory
-from gpssm_ui.figures.base import AFTER, BEFORE, DATA, EXTRA, INK, MODEL, faded, plain
+from gpssm_ui.figures.base import AFTER, BEFORE, EXTRA, INK, MODEL, faded, plain
 from gpssm_ui.subject import Subject
 
 PATHS = faded(AFTER, 0.45)
@@ -74,13 +75,9 @@ def tamed(values: Array, limits: Sequence[float]) -> Array:
 
 
 def method_colours(shown: Sequence[str]) -> dict[str, str]:
-    """The first method has the model's colour, and the others keep theirs from figure to figure."""
-    others = iter((INK, EXTRA, BEFORE, DATA))
-    colours = {shown[0]: MODEL}
-    for method in METHODS:
-        if method != shown[0]:
-            colours[method] = AFTER if method == "monte_carlo" else next(others)
-    return colours
+    """Each method's own colour, except that the first one shown swaps its for the model's."""
+    colours = dict(zip(METHODS, cycle((MODEL, INK, EXTRA, AFTER, BEFORE))))
+    return colours | {next(iter(METHODS)): colours[shown[0]], shown[0]: MODEL}
 
 
 def step_title(training: Subject) -> str:

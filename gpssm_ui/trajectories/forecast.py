@@ -147,7 +147,8 @@ def _facts(first: Tube, truth: Trajectory | None, view: View) -> tuple[Fact, ...
         share = first.coverage(truth.states).share
         facts.append(Fact(COVERED, percent(share), share))
     leaves = first.leaves_data_at
-    facts.append(Fact(LEAVES, "never" if leaves is None else f"at step {leaves}", leaves))
+    partly = "in part" if first.strays else "never"
+    facts.append(Fact(LEAVES, partly if leaves is None else f"at step {leaves}", leaves))
     facts.append(Fact("Gaussian shape", shape_text(first)))
     for state in shown_states(view)[:3]:
         value, centre, band = final_range(first, training, state)
