@@ -87,7 +87,8 @@ def test_frames_of_two_states_are_simulated():
     frames = evolve(model, solve_equilibrium(model), [0, 1.5], state=1)
     means = frames.densities @ frames.x / frames.densities.sum(axis=1)
     assert frames.simulated and frames.distance[-1] < 0.07
-    np.testing.assert_allclose(means, 1.5 * 0.8**frames.steps, atol=0.01)
+    standard_error = 0.1 / 0.6 / np.sqrt(2000)
+    np.testing.assert_allclose(means, 1.5 * 0.8**frames.steps, atol=4 * standard_error)
 
 
 def test_the_band_of_a_linear_model_matches_its_posterior():
