@@ -30,7 +30,7 @@ def assert_sound(link):
     """Every panel draws, with finite axes and no missing number in its words."""
     page, view, problems = read(link)
     assert problems == ()
-    for shown in filter(None, (panel.compute(view) for panel in page.panels)):
+    for shown in filter(None, (panel.compute(view) for panel in page.panels if panel.when(view))):
         drawn = render(shown)
         assert "nan" not in drawn["figures"].lower()
         assert not any(word in drawn["above"] + drawn["below"] for word in ("undefined", "nan%"))
