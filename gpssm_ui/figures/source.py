@@ -57,9 +57,20 @@ def source_figure(
         name.replace("y", "yaxis"): axis(title, domain=domain, nticks=6)
         for (name, domain), title in zip(_ROWS.items(), names[1:], strict=True)
     }
+    if candidate is not None:
+        axes["yaxis3"] |= _range_despite(candidate, np.r_[*result.band(), result.source])
     margin = np.ptp(u) / 100
     across = axis(names[0], anchor="y3", range=[float(u[0] - margin), float(u[-1] + margin)])
     return figure(traces, f"{names} {u[0]} {u[-1]}", xaxis=across, **axes)
+
+
+def _range_despite(candidate: Array, posterior: Array) -> dict[str, list[float]]:
+    """A wild candidate may leave the picture, where it would otherwise flatten the rest."""
+    reach = np.ptp(posterior)
+    shown = np.r_[posterior, np.clip(candidate, posterior.min() - reach, posterior.max() + reach)]
+    if np.ptp(np.r_[posterior, candidate]) <= 2 * np.ptp(shown):
+        return {}
+    return {"range": [float(shown.min() - reach / 10), float(shown.max() + reach / 10)]}
 
 
 def _posterior(u: Array, mean: Array, variance: Array, draws: Array | None) -> list[Trace]:

@@ -1,16 +1,16 @@
 """The URL keys of /source. A preset supplies the defaults of all the others."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from gpssm_core.checks import InputError
 from gpssm_core.source import LOSSES, SOURCE_KERNELS
-from gpssm_core.source.examples import EXAMPLES, Example, Row
-from gpssm_core.source.hyperparameters import Scales, conditions_needed
+from gpssm_core.source.examples import EXAMPLES
 from gpssm_core.source.inputs import LARGEST, MAX_ORDER, SMALLEST, derivative_name, read_curve
 from gpssm_ui.params import Choice, Number, Numbers, Param, Rows, Settings, Text
+from gpssm_ui.source import defaults
+from gpssm_ui.source.defaults import preset, preset_conditions
 
 EQUATION, PRIOR, LOSS, READINGS, GRID = "Equation", "Prior", "Loss", "Noise and seed", "Grid"
 
@@ -43,40 +43,6 @@ class Range(Numbers):
         return start, end
 
 
-def preset(settings: Settings) -> Example:
-    return EXAMPLES[settings["preset"]]
-
-
-@lru_cache(maxsize=64)
-def _simulated(name: str, count: int, seed: int) -> tuple[Row, ...]:
-    return EXAMPLES[name].conditions(count, seed)
-
-
-def preset_conditions(settings: Settings) -> tuple[Row, ...]:
-    return _simulated(settings["preset"], settings.get("n", 0), settings["seed"])
-
-
-def _from_preset(default: Callable[[Example], Any]) -> Callable[[Settings], dict[str, Any]]:
-    return lambda settings: {"default": default(preset(settings))}
-
-
-def _scale(name: str) -> Callable[[Settings], dict[str, Any]]:
-    """Fitted once there are enough conditions to fit by, and until then the preset's guess."""
-
-    def adapt(settings: Settings) -> dict[str, Any]:
-        guess = getattr(preset(settings), name)
-        enough = len({row[:2] for row in settings["obs"]}) >= conditions_needed(Scales._fields)
-        return {"default": None if enough else guess}
-
-    return adapt
-
-
-def _order(settings: Settings) -> dict[str, Any]:
-    """The preset's, unless the link has a coefficient beyond it."""
-    given = [j for j in range(MAX_ORDER + 1) if settings["given"].get(f"a{j}")]
-    return {"default": max([len(preset(settings).coefficients) - 1, *given])}
-
-
 def _coefficient(j: int) -> Text:
     def adapt(settings: Settings) -> dict[str, Any]:
         own = preset(settings).coefficients
@@ -91,17 +57,6 @@ def _coefficient(j: int) -> Text:
         when=lambda settings: j <= settings["order"],
         adapt=adapt,
     )
-
-
-def _conditions_range(settings: Settings) -> dict[str, Any]:
-    """The preset's range, unless the conditions have left it."""
-    places, end = [row[0] for row in settings["obs"]], preset(settings).end
-    low, high = min(places, default=0.0), max(places, default=0.0)
-    if low >= 0 and high <= end:
-        return {"default": (0.0, end)}
-    if low < high and (high < 0 or low > end):
-        return {"default": (low, high)}
-    return {"default": (min(low, 0.0), max(high, end))}
 
 
 _cell = partial(Number, help="", lowest=-LARGEST, highest=LARGEST)
@@ -139,7 +94,7 @@ _PROBLEM = (
         highest=MAX_ORDER,
         whole=True,
         group=EQUATION,
-        adapt=_order,
+        adapt=defaults.order,
     ),
     *map(_coefficient, range(MAX_ORDER + 1)),
     Number(
@@ -151,7 +106,7 @@ _PROBLEM = (
         whole=True,
         group=READINGS,
         when=lambda settings: bool(preset(settings).true_source),
-        adapt=_from_preset(lambda example: example.count),
+        adapt=lambda settings: {"default": preset(settings).count},
     ),
     Number(
         key="seed",
@@ -168,24 +123,21 @@ _PROBLEM = (
         key="ell",
         label="Lengthscale",
         help="How slowly y changes. Type auto to fit it.",
-        slider=(0.1, 4, 0.02),
-        adapt=_scale("lengthscale"),
+        adapt=defaults.lengthscale,
     ),
     Fittable(
         key="sf",
         label="Signal sd",
         help="How far y ranges. Type auto to fit it.",
-        slider=(0.1, 5, 0.05),
-        adapt=_scale("signal_sd"),
+        adapt=defaults.signal_sd,
     ),
     Fittable(
         key="sn",
         label="Common noise sd",
         help="Of rows with no sd. Type auto to fit it.",
         lowest=0,
-        slider=(0, 0.5, 0.005),
         group=READINGS,
-        adapt=_from_preset(lambda example: example.noise_sd),
+        adapt=defaults.noise_sd,
     ),
     Choice(
         key="kernel",
@@ -237,7 +189,7 @@ _PROBLEM = (
         lowest=-LARGEST,
         highest=LARGEST,
         group=GRID,
-        adapt=_conditions_range,
+        adapt=defaults.u_range,
     ),
     Number(
         key="points",

@@ -10,7 +10,8 @@ from gpssm_core.source.inputs import derivative_name
 from gpssm_ui.content import Action, Content, Fact, Note, Table
 from gpssm_ui.figures.source import next_observation_figure, source_figure
 from gpssm_ui.params import write_number
-from gpssm_ui.source.keys import CONDITIONS, preset
+from gpssm_ui.source.defaults import preset
+from gpssm_ui.source.keys import CONDITIONS
 from gpssm_ui.source.results import coefficients, inferred, unchanged_preset
 from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent

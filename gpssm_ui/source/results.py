@@ -7,7 +7,8 @@ import numpy as np
 from gpssm_core.source import SourceResult, infer_source
 from gpssm_core.source.examples import Example
 from gpssm_ui.model_script import arguments
-from gpssm_ui.source.keys import PROBLEM_KEYS, preset, preset_conditions
+from gpssm_ui.source.defaults import enough_to_fit, mostly_preset_conditions, preset
+from gpssm_ui.source.keys import PROBLEM_KEYS
 from gpssm_ui.stages import stage
 from gpssm_ui.view import View
 
@@ -18,10 +19,8 @@ def coefficients(view: View) -> tuple[str, ...]:
 
 def unchanged_preset(view: View) -> Example | None:
     """The preset, while the equation and most of the conditions are still its own."""
-    example, own = preset(view), set(preset_conditions(view))
-    kept = sum(row in own for row in view["obs"])
-    recognisable = 2 * kept >= min(len(own), len(view["obs"]))
-    return example if recognisable and coefficients(view) == example.coefficients else None
+    same = coefficients(view) == preset(view).coefficients and mostly_preset_conditions(view)
+    return preset(view) if same else None
 
 
 def _problem(view: View) -> dict[str, Any]:
@@ -29,8 +28,7 @@ def _problem(view: View) -> dict[str, Any]:
     mean = view["mean"]
     if mean is None:
         # By the conditions alone, so that taking hold of a slider does not move the prior mean.
-        many = values and view.params["sf"].default is None
-        mean = float(np.mean(values)) if many else 0.0
+        mean = float(np.mean(values)) if values and enough_to_fit(view) else 0.0
     return {
         "coefficients": coefficients(view),
         "conditions": view["obs"],

@@ -64,6 +64,27 @@ def test_the_truth_is_shown_only_for_the_presets_own_equation():
     assert facts(f"/source?a2=1&a0={quote('1+u')}&a1=0")["Equation"].text == "y′′ + (1+u) y = Q"
 
 
+@pytest.mark.parametrize("preset", ["one", "rc"])
+@pytest.mark.parametrize(("tick", "unit"), [(1e-4, 1e3), (100, 1e-3)])
+def test_pasted_readings_need_no_other_setting(preset, tick, unit):
+    t = np.linspace(0, 6, 60)
+    y = np.sin(t) + 0.05 * np.random.default_rng(0).standard_normal(60)
+    table = ";".join(f"{a:.6g},0,{b:.6g}" for a, b in zip(t * tick, y * unit, strict=True))
+    link = f"/source?preset={preset}&a0=0&a1={tick}&obs={table}"
+    shown = content(link)
+    u, source = (shown.numbers["source"][name] for name in ("u", "source"))
+    assert np.median(np.abs(source / unit - np.cos(u / tick))) < 0.05
+    assert float(shown.chosen["sn"]) == pytest.approx(0.05 * unit, rel=0.2)
+    for key in ("ell", "sf", "sn"):
+        lowest, highest, _ = read(link)[1].params[key].slider
+        assert lowest < float(shown.chosen[key]) < highest
+
+
+def test_a_wild_candidate_does_not_flatten_the_source():
+    low, high = content("/source?candidate=exp(20*u)").figures[0]["layout"]["yaxis3"]["range"]
+    assert -40 < low < -9 and 9 < high < 40
+
+
 def test_the_table_has_each_loss():
     table = content("/source?candidate=u", "risks").numbers["risks"]
     for i, loss in enumerate(LOSSES):
