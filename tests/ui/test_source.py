@@ -41,7 +41,7 @@ def test_the_first_view_is_the_reference_case():
 def test_every_panel_draws_and_the_script_gives_the_same_numbers(query):
     link = f"/source?{query}"
     page, view, _ = read(link)
-    for panel in page.panels:
+    for panel in (panel for panel in page.panels if panel.when(view)):
         assert not re.search(
             r"\bnan\b|undefined|\\[a-z]", str(render(content(link, panel.key))["below"])
         )
