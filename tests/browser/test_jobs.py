@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from gpssm_ui.jobs.manager import POLL_MS_PER_CLIENT
 from tests.browser.dashboard import WAIT_MS
 from tests.jobs.rig import link, module_rig, until
 
@@ -35,6 +36,25 @@ def test_progress_cancel_and_retry(rig, dashboard):
     until(lambda: len(rig.processes("slow", "started")) == 2)
     rig.open("slow")
     assert dashboard.wait().verdict == "Result slow"
+
+
+def test_a_tab_in_a_crowd_polls_more_slowly(rig, server, dashboard):
+    crowd = [rig.start(server, "crowded") for _ in range(39)]
+    page = dashboard.open(link("cheap")).page
+    page.evaluate("""() => {
+        const original = setTimeout;
+        window.delays = [];
+        window.setTimeout = (action, delay) => (delays.push(delay), original(action, delay));
+    }""")
+    page.evaluate("gpssm.edit({name: 'crowded'})")
+
+    def slowed():
+        assert not any(client.poll() for client in crowd)
+        return 40 * POLL_MS_PER_CLIENT in page.evaluate("delays")
+
+    until(slowed)
+    rig.open("crowded")
+    assert dashboard.wait().verdict == "Result crowded"
 
 
 def test_a_late_job_never_overwrites_a_newer_figure(rig, dashboard):

@@ -1,0 +1,178 @@
+"""The stage cache and the job board, in one process."""
+
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from cachetools import LRUCache
+
+from gpssm_ui import shared_cache, stages
+from gpssm_ui.jobs.board import GRACE_SECONDS, LEASE_SECONDS, TICKET_SECONDS, Board
+from gpssm_ui.params import Param
+from gpssm_ui.stores.base import seal, unseal
+from gpssm_ui.stores.disk import DiskCache, DiskRecord
+from gpssm_ui.view import View
+from tests.jobs.rig import until
+
+LIMIT = 2**20
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    store = DiskCache(lambda: tmp_path, LIMIT)
+    monkeypatch.setattr(shared_cache, "cache_store", lambda: store)
+    monkeypatch.setattr(stages, "_memory", LRUCache(LIMIT, stages._memory.getsizeof))
+    monkeypatch.setattr(stages, "WORTH_STORING_SECONDS", -1)
+    return store
+
+
+@pytest.fixture
+def calls():
+    return []
+
+
+@pytest.fixture
+def ramp(calls):
+    @stages.stage
+    def ramp(size, view=None):
+        calls.append(size)
+        return np.arange(size, dtype=float)
+
+    return ramp
+
+
+def view_of(dataset):
+    return View([Param(key="data", label="", help="")], {"data": dataset})
+
+
+def test_memory_and_disk_stay_within_their_limits(ramp, calls, tmp_path):
+    # Many small entries, then large ones that each displace dozens of them.
+    for size in [*range(500, 700), *range(40_000, 40_010)]:
+        ramp(size)
+        assert sum(path.stat().st_size for path in tmp_path.rglob("*.val")) <= LIMIT
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*") if path.is_file()) < 2 * LIMIT
+    assert sum(entry.value.nbytes for entry in stages._memory.values()) <= LIMIT
+    calls.clear()
+    ramp(40_009), ramp(500)
+    assert calls == [500]
+
+
+def test_a_result_survives_a_restart_but_not_a_change_of_code(ramp, calls, monkeypatch):
+    ramp(3)
+    stages._memory.clear()
+    assert list(ramp(3)) == [0, 1, 2]
+    assert calls == [3]
+    monkeypatch.setattr(shared_cache, "code_version", lambda: "newer")
+    ramp(3)
+    assert calls == [3, 3]
+
+
+def test_one_changed_byte_is_noticed(ramp, tmp_path):
+    ramp(10_000)
+    (file,) = tmp_path.rglob("*.val")
+    damaged = bytearray(file.read_bytes())
+    damaged[40_000] ^= 1
+    file.write_bytes(damaged)
+    stages._memory.clear()
+    assert np.array_equal(ramp(10_000), np.arange(10_000))
+
+
+def test_an_entry_that_cannot_be_unpickled_is_a_miss():
+    assert unseal(seal(pickle.dumps(1))) == 1
+    with pytest.raises(KeyError):
+        unseal(seal(b"cno_such_module\nthing\n."))
+
+
+def test_threads_share_one_computation_and_not_its_error():
+    calls, gate = [], threading.Event()
+
+    @stages.stage
+    def flaky():
+        calls.append(1)
+        until(lambda: gate.is_set() or stages.is_awaited())
+        gate.set()
+        if len(calls) == 1:
+            raise OSError("once")
+        return "fine"
+
+    with ThreadPoolExecutor(8) as pool:
+        futures = [pool.submit(flaky) for _ in range(8)]
+    assert [future.result() for future in futures if not future.exception()] == ["fine"] * 7
+    assert len(calls) == 2
+
+
+def test_a_deletion_in_another_process_empties_this_ones_memory(ramp, calls):
+    ramp(1, view_of("gone")), ramp(2, view=view_of("gone")), ramp(3, view_of("kept"))
+    shared_cache.end_era("gone")
+    stages._sweep()
+    assert [entry.value.size for entry in stages._memory.values()] == [3]
+    ramp(1, view_of("gone")), ramp(3, view_of("kept"))
+    assert calls == [1, 2, 3, 1]
+
+
+def test_a_record_loses_no_change_between_connections(tmp_path):
+    def count(_):
+        record = DiskRecord(lambda: tmp_path / "record", "count")
+        for _ in range(25):
+            record.change(lambda value, now: (value or b"") + b"+")
+        return record
+
+    with ThreadPoolExecutor(4) as pool:
+        record, *_ = pool.map(count, range(4))
+    assert record.read()[0] == b"+" * 100
+
+
+class ClockedRecord:
+    value, now = None, 0.0
+
+    def read(self):
+        return self.value, self.now
+
+    def change(self, edit):
+        self.value = edit(self.value, self.now)
+
+
+@pytest.fixture
+def record():
+    return ClockedRecord()
+
+
+def test_a_job_lives_as_long_as_one_tab_polls(record):
+    board = Board(record)
+    run = board.join("job", "closed")
+    assert board.join("job", "polling") is None
+    for _ in range(3):
+        record.now += TICKET_SECONDS - 1
+        board.renew("job", "polling")
+        assert board.report("job", run, "Working", None)
+    assert list(board.read()[0]["job"].tickets) == ["polling"]
+    record.now += TICKET_SECONDS
+    assert not board.report("job", run, "Working", None)
+
+
+def test_a_client_who_comes_as_the_last_one_leaves_gets_a_live_job(record):
+    board = Board(record)
+    run = board.join("job", "first")
+    board.leave("job", "first")
+    assert board.join("job", "in time") is None
+    board.leave("job", "in time")
+    record.now += GRACE_SECONDS
+    assert board.join("job", "too late") not in (None, run)
+
+
+def test_a_runner_given_up_for_dead_cannot_touch_its_successor(record):
+    board = Board(record)
+    stalled = board.join("job", "first")
+    record.now += LEASE_SECONDS
+    successor = board.join("job", "second")
+    assert not board.report("job", stalled, "Working", None)
+    board.finish("job", stalled, "It failed.")
+    job = board.read()[0]["job"]
+    assert (job.run, job.state, set(job.tickets)) == (successor, "queued", {"first", "second"})
+
+
+def test_a_damaged_board_is_an_empty_one(record):
+    record.value = bytes(range(64))
+    assert Board(record).join("job", "ticket")
