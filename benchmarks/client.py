@@ -17,7 +17,20 @@ class Client:
         self._tickets = itertools.count(1)
         self._form: str | None = None
         self._handles: dict[str, str] = {}
+        self.panels: list[str] = []
         self.progress: dict[str, Any] = {}
+
+    def load(self, link: str) -> None:
+        """The page around the panels. The browser is taken to have the scripts already."""
+        for path in (link, "/_dash-layout", "/_dash-dependencies"):
+            self._checked("GET", path)
+        path, mark, query = link.partition("?")
+        inputs = {
+            "_pages_location.pathname": path,
+            "_pages_location.search": mark + query,
+            "visit.data": None,
+        }
+        self._post(["_pages_content.children", "_pages_store.data"], inputs)
 
     def open(self, link: str, panel: str, patience: float = 120) -> Answer:
         """The panel's answer, through a job if the server says that it needs one."""
@@ -26,7 +39,7 @@ class Client:
     def ask(self, link: str, panel: str) -> Answer | None:
         request = self._request(link, panel) | {"form": self._form}
         reply = self._call("request", "reply.data", request)["response"]["reply"]["data"]
-        self._form = reply.get("form")
+        self._form, self.panels = reply.get("form"), reply.get("panels", [])
         return (
             {"error": reply["problems"][0]["message"]} if "problems" in reply else reply["answer"]
         )
@@ -71,16 +84,31 @@ class Client:
         return {"path": path, "query": query, "panel": panel, "ticket": next(self._tickets)}
 
     def _call(self, store: str, output: str, data: object, **handles: str) -> dict[str, Any]:
-        body = {
-            "output": output,
-            "outputs": dict(zip(("id", "property"), output.split("."), strict=True)),
-            "inputs": [{"id": store, "property": "data", "value": data}],
-            "changedPropIds": [f"{store}.data"],
-        }
+        return self._post([output], {f"{store}.data": data}, **handles)
+
+    def _post(self, outputs: list[str], inputs: dict[str, Any], **handles: str) -> dict[str, Any]:
+        body = callback_body(outputs, inputs)
         path = f"/_dash-update-component?{urlencode(handles)}"
-        status, content = self.send(
-            "POST", path, json.dumps(body).encode(), Content_Type="application/json"
-        )
+        content = self._checked("POST", path, json.dumps(body).encode())
+        return json.loads(content or "{}")
+
+    def _checked(self, method: str, path: str, body: bytes | None = None) -> bytes:
+        status, content = self.send(method, path, body, Content_Type="application/json")
         if status not in (200, 204):
             raise ConnectionError(f"The server answered {status}.")
-        return json.loads(content or "{}")
+        return content
+
+
+def callback_body(outputs: list[str], inputs: dict[str, Any]) -> dict[str, Any]:
+    """What Dash's renderer posts. Outputs and inputs are named `id.property`."""
+
+    def parts(name: str) -> dict[str, str]:
+        return dict(zip(("id", "property"), name.split("."), strict=True))
+
+    single = len(outputs) == 1
+    return {
+        "output": outputs[0] if single else f"..{'...'.join(outputs)}..",
+        "outputs": parts(outputs[0]) if single else [parts(name) for name in outputs],
+        "inputs": [parts(name) | {"value": value} for name, value in inputs.items()],
+        "changedPropIds": list(inputs),
+    }

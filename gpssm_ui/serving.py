@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
-from flask import Flask, Request, Response
+from flask import Flask, Response, request
 from flask_compress import Compress
 
 from gpssm_ui.jobs.board import board
@@ -25,7 +25,7 @@ class _CompressedScripts(dict[str, bytes]):
             self[key] = compressed
 
 
-def _script_path(request: Request) -> str:
+def _script_path(_: object) -> str:
     scripts = "/_dash-component-suites/" in request.path or request.endpoint == "plotly_script"
     return request.path if scripts else ""
 
@@ -60,6 +60,14 @@ def configure_server(server: Flask, prefix: str) -> None:
     @server.errorhandler(StoreError)
     def store_is_down(error: StoreError) -> tuple[dict[str, str], int]:
         return {"error": str(error)}, 503
+
+    @server.after_request
+    def let_browsers_keep_assets(response: Response) -> Response:
+        # Dash puts each asset's time of change in its address, yet has it fetched on every load.
+        is_asset = request.path.startswith(f"{prefix}assets/")
+        if is_asset and "m" in request.args and response.status_code == 200:
+            response.headers["Cache-Control"] = f"max-age={_YEAR_SECONDS}"
+        return response
 
     @server.after_request
     def keep_links_private(response: Response) -> Response:

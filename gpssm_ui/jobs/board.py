@@ -34,6 +34,7 @@ class QueueFull(Exception):
 class Job:
     # Tells this attempt from earlier ones at the same job.
     run: str
+    created: float
     lease_until: float
     wanted_until: float = 0.0
     tickets: dict[str, float] = field(default_factory=dict)
@@ -67,10 +68,10 @@ class Board:
         def edit(jobs: Jobs, now: float) -> str | None:
             job, run = jobs.get(name), None
             if job is None or not (job.is_active(now) or job.state == "done"):
-                if sum(other.is_active(now) for other in jobs.values()) >= QUEUE_LIMIT:
+                if _is_full(jobs, now):
                     raise QueueFull
-                run = secrets.token_hex(8)
-                job = jobs[name] = Job(run, now + LEASE_SECONDS, tickets=job.tickets if job else {})
+                run, waiting = secrets.token_hex(8), job.tickets if job else {}
+                job = jobs[name] = Job(run, now, now + LEASE_SECONDS, tickets=waiting)
             job.wanted_until = job.tickets[ticket] = now + TICKET_SECONDS
             return run
 
@@ -128,6 +129,12 @@ class Board:
 
         self._record.change(rewrite)
         return outcomes[-1]
+
+
+def _is_full(jobs: Jobs, now: float) -> bool:
+    """Jobs in their last second of grace take nobody's place, but they are bounded too."""
+    active = [job for job in jobs.values() if job.is_active(now)]
+    return sum(bool(job.tickets) for job in active) >= QUEUE_LIMIT or len(active) >= 2 * QUEUE_LIMIT
 
 
 def _wanted_jobs(sealed: bytes | None, now: float) -> Jobs:

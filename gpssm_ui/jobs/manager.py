@@ -14,7 +14,7 @@ from typing import Any
 from dash import DiskcacheManager
 from dash.background_callback.managers import BaseBackgroundCallbackManager
 
-from gpssm_ui.jobs.board import TICKET_SECONDS, Job, QueueFull, board
+from gpssm_ui.jobs.board import TICKET_SECONDS, Job, Jobs, QueueFull, board
 from gpssm_ui.jobs.runner import Run, answer_name
 from gpssm_ui.page import PAGES
 from gpssm_ui.panels import Answer, failure
@@ -24,9 +24,8 @@ from gpssm_ui.stores.choice import redis_url
 from gpssm_ui.view import decode_query
 
 POLL_MS = 120
-# A crowd is told to poll more slowly, or its polls would take the time that its job needs.
-POLL_MS_PER_CLIENT = 8
-SLOWEST_POLL_MS = 1500
+POLL_MS_PER_CLIENT = (8, 20)
+SLOWEST_POLL_MS = 2000
 RENEW_AFTER_SECONDS = 3
 
 QUEUE_FULL = "The server's queue is full. Try again in a moment."
@@ -79,11 +78,9 @@ class SharedJobs(BaseBackgroundCallbackManager):
             if (job := jobs.get(name)) and job.is_active(now) and ticket in job.tickets:
                 if job.tickets[ticket] - now < TICKET_SECONDS - RENEW_AFTER_SECONDS:
                     board().renew(name, ticket)
-                crowd = sum(len(other.tickets) for other in jobs.values() if other.is_active(now))
-                pace = min(max(POLL_MS, POLL_MS_PER_CLIENT * crowd), SLOWEST_POLL_MS)
                 # The time makes each report differ, or Dash would not pass it on.
                 report = {"activity": job.activity, "fraction": job.fraction, "time": now}
-                return [report | {"ticket": _number(ticket), "interval": pace}]
+                return [report | {"ticket": _number(ticket), "interval": _pace(job, jobs, now)}]
         return None
 
     def get_result(self, key: str, job: str | None) -> Any:
@@ -137,6 +134,17 @@ def job_manager() -> SharedJobs:
 
         return ClusterManager()
     return ThreadManager()
+
+
+def _pace(job: Job, jobs: Jobs, now: float) -> int:
+    """Milliseconds between polls. A crowd's polls would take the time that its job needs.
+
+    So they slow down with the crowd, and further while that adds at most a quarter to the wait.
+    """
+    crowd = sum(len(other.tickets) for other in jobs.values() if other.is_active(now))
+    least, most = (crowd * each for each in POLL_MS_PER_CLIENT)
+    quarter = round(250 * (now - job.created))
+    return min(max(POLL_MS, least, min(quarter, most)), SLOWEST_POLL_MS)
 
 
 def _poll(name: str, ticket: str) -> Answer | None:

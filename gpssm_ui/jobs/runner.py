@@ -47,6 +47,7 @@ class Run:
                     self._ended.set()
                     heartbeat.join()
                 board().finish(self._name, self._run, problem)
+                log.info("Job finished: %s", problem or self._name)
 
     def _answer(self, work: Callable[[], Answer]) -> str:
         """Leaves the answer in the shared cache, or returns why there is none."""

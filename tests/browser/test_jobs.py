@@ -50,7 +50,7 @@ def test_a_tab_in_a_crowd_polls_more_slowly(rig, server, dashboard):
 
     def slowed():
         assert not any(client.poll() for client in crowd)
-        return 40 * POLL_MS_PER_CLIENT in page.evaluate("delays")
+        return 40 * max(POLL_MS_PER_CLIENT) in page.evaluate("delays")
 
     until(slowed)
     rig.open("crowded")

@@ -8,6 +8,7 @@ import pytest
 from dash import CeleryManager, DiskcacheManager, _callback
 from dash.background_callback.managers import BaseBackgroundCallbackManager
 
+from benchmarks.client import callback_body
 from gpssm_ui.jobs.cluster import ClusterManager
 from gpssm_ui.jobs.manager import SharedJobs, ThreadManager
 from tests.ui.views import app
@@ -33,12 +34,10 @@ def test_signatures_are_dashs(name):
 
 
 def post(store, output, value, **handles):
-    body = {
-        "output": output,
-        "outputs": dict(zip(("id", "property"), output.split("."), strict=True)),
-        "inputs": [{"id": store, "property": "data", "value": value}],
-    }
-    return app().server.test_client().post("/_dash-update-component", json=body, query_string=handles)
+    body = callback_body([output], {f"{store}.data": value})
+    return (
+        app().server.test_client().post("/_dash-update-component", json=body, query_string=handles)
+    )
 
 
 def test_dash_hands_back_our_handles_and_leaves_the_running_to_us(monkeypatch):

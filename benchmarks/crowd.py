@@ -1,0 +1,169 @@
+"""A class on one machine: a crowd on one heavy link, then thirty hands on sliders. On loopback."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+
+from benchmarks.client import Answer, Client
+from benchmarks.harness import Race, Reading
+from tests.servers import Server
+
+CROWD = 100
+HANDS = 30
+SLIDING_SECONDS = 60
+STEPS_PER_DRAG = 5
+STEP_SECONDS = 0.1
+REST_SECONDS = (2, 6)
+MAIN = "density"
+LIGHT = "/equilibrium?system=cubic"
+RING = "/equilibrium?system=vdp&eps=0.8"
+# The real command, with a log in which to count the jobs.
+_LOGGING = "import logging; logging.basicConfig(filename={!r}, level='INFO')"
+
+
+def measure(seed: int) -> Iterator[Race | Reading]:
+    link = f"{RING}&seed={seed}"
+    with _warm_server() as (server, log):
+        alone, (expected,), _, alone_cpu = _open_together(server, log, link, 1)
+    with _warm_server() as (server, log):
+        wait, answers, jobs, cpu = _open_together(server, log, link, CROWD)
+        same = sum(answer == expected and "figures" in answer for answer in answers)
+        yield Race(
+            f"{CROWD} clients open one uncached heavy link, until the last has it",
+            "one client",
+            wait,
+            alone,
+            f"{same} identical answers from {jobs} job; server CPU {cpu:.1f} s against "
+            f"{alone_cpu:.1f} s",
+            agrees=same == CROWD and jobs == 1,
+            floor=3,
+            goal=2,
+            within=True,
+        )
+        yield from _sliding(server, seed)
+
+
+@contextmanager
+def _warm_server() -> Iterator[tuple[Server, Path]]:
+    """With an empty cache but for a light view, which has loaded the libraries."""
+    with TemporaryDirectory() as home:
+        log = Path(home, "log")
+        code = f"{_LOGGING.format(str(log))}; from gpssm_ui.cli import main; main()"
+        with Server(home, command=[sys.executable, "-c", code]) as server:
+            _visit(server, LIGHT)
+            yield server, log
+
+
+def _visit(server: Server, link: str) -> Answer:
+    with closing(Client(server.url)) as client:
+        client.load(link)
+        return client.open(link, MAIN)
+
+
+def _open_together(
+    server: Server, log: Path, link: str, count: int
+) -> tuple[float, list[Answer], int, float]:
+    """The longest wait, the answers, the jobs finished and the server's processor seconds."""
+
+    def spent() -> tuple[float, int, float]:
+        cpu = sum(psutil.Process(server.process.pid).cpu_times()[:2])
+        return time.perf_counter(), log.read_text().count("Job finished"), cpu
+
+    before = spent()
+    with ThreadPoolExecutor(count) as pool:
+        answers = list(pool.map(lambda _: _visit(server, link), range(count)))
+    wait, jobs, cpu = (end - start for start, end in zip(before, spent(), strict=True))
+    return wait, answers, int(jobs), cpu
+
+
+def _sliding(server: Server, seed: int) -> Iterator[Reading]:
+    idle = _watch_cached(server, time.monotonic() + 2)
+    end = time.monotonic() + SLIDING_SECONDS
+    hands = [_Hand(server, rng) for rng in np.random.default_rng(seed).spawn(HANDS)]
+    with ThreadPoolExecutor(HANDS) as pool:
+        playing = pool.map(lambda hand: hand.play(end), hands)
+        cached = _watch_cached(server, end)
+        list(playing)
+    steps = [seconds for hand in hands for seconds in hand.steps]
+    errors = Counter(error for hand in hands for error in hand.errors)
+    panels = sum(hand.panels for hand in hands)
+    yield Reading(
+        f"{HANDS} clients move sliders for {SLIDING_SECONDS} s, each on its own model",
+        f"{errors.total()} errors {dict(errors) or ''} in {len(steps)} steps and {panels} slower "
+        f"panels; a step takes {_spread(steps)}",
+        "no error",
+    )
+    yield Reading(
+        "A cached view meanwhile", f"{_spread(cached)}; on an idle server {_spread(idle)}", "quick"
+    )
+
+
+def _watch_cached(server: Server, end: float) -> list[float]:
+    seconds = []
+    with closing(Client(server.url)) as client:
+        while time.monotonic() < end:
+            start = time.perf_counter()
+            if "figures" not in client.open(LIGHT, MAIN):
+                raise RuntimeError("A cached view failed.")
+            seconds.append(time.perf_counter() - start)
+            time.sleep(STEP_SECONDS)
+    return seconds
+
+
+def _spread(seconds: list[float]) -> str:
+    median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
+    return f"{median:.0f} ms (95% within {slow:.0f} ms)"
+
+
+class _Hand:
+    """Drags the training size, then rests while the slower panels follow, as in a browser."""
+
+    def __init__(self, server: Server, rng: np.random.Generator) -> None:
+        self._client = Client(server.url)
+        self._rng = rng
+        self._model = f"{LIGHT}&seed={rng.integers(10**6)}"
+        self.steps: list[float] = []
+        self.errors: list[str] = []
+        self.panels = 0
+
+    def play(self, end: float) -> None:
+        time.sleep(self._rng.uniform(0, REST_SECONDS[0]))
+        with closing(self._client):
+            while time.monotonic() < end:
+                try:
+                    self._rest(self._drag(), time.monotonic() + self._rng.uniform(*REST_SECONDS))
+                except OSError as error:
+                    self.errors.append(repr(error))
+                    return
+
+    def _drag(self) -> str:
+        first = self._rng.integers(10, 100)
+        for size in range(first, first + STEPS_PER_DRAG):
+            link, start = f"{self._model}&m={size}", time.perf_counter()
+            self._note(self._client.open(link, MAIN))
+            self.steps.append(time.perf_counter() - start)
+            time.sleep(max(0, STEP_SECONDS - self.steps[-1]))
+        return link
+
+    def _rest(self, link: str, until: float) -> None:
+        for panel in self._client.panels[1:]:
+            try:
+                self._note(self._client.open(link, panel, until - time.monotonic()))
+            except TimeoutError:
+                return self._client.cancel()
+            self.panels += 1
+            if time.monotonic() > until:
+                break
+        return time.sleep(max(0, until - time.monotonic()))
+
+    def _note(self, answer: Answer) -> None:
+        if "error" in answer:
+            self.errors.append(answer["error"])
