@@ -30,7 +30,9 @@ class Client:
             "_pages_location.search": mark + query,
             "visit.data": None,
         }
-        self._post(["_pages_content.children", "_pages_store.data"], inputs)
+        reply = self._post(["_pages_content.children", "_pages_store.data"], inputs)
+        page_store, *_ = reply["response"]["_pages_content"]["children"]["props"]["children"]
+        self._form = page_store["props"]["data"]["form"]
 
     def open(self, link: str, panel: str, patience: float = 120) -> Answer:
         """The panel's answer, through a job if the server says that it needs one."""

@@ -1,6 +1,7 @@
 """The `gpssm` command."""
 
 import argparse
+import logging
 import socket
 import sys
 import webbrowser
@@ -40,6 +41,8 @@ def main() -> None:
         )
     if not options.no_browser:
         webbrowser.open(address)
+    # It warns of every request that has to wait, which in a class is most of them.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     waitress.serve(
         app.server,
         sockets=[listener],

@@ -47,14 +47,14 @@ def is_current(name: str) -> bool:
 def fetch(name: str) -> tuple[Any, int]:
     """A result and its size in bytes. Raises KeyError or StoreError."""
     sealed = cache_store().get(name)
-    return unseal(sealed), len(sealed or b"")
+    return unseal(name, sealed), len(sealed or b"")
 
 
 def keep(name: str, pickled: bytes) -> None:
     """Raises StoreError."""
     if len(pickled) > LARGEST_ENTRY:
         raise StoreError("The result is too large for the server's cache.")
-    cache_store().set(name, seal(pickled))
+    cache_store().set(name, seal(name, pickled))
     # Afterwards, since a check beforehand could be overtaken by the deletion.
     if not is_current(name):
         cache_store().evict(name.partition(".")[0])

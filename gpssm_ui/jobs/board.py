@@ -65,17 +65,20 @@ class Board:
     def join(self, name: str, ticket: str) -> str | None:
         """Wait for a job. Returns a new run if the caller is the one who must start it."""
 
-        def edit(jobs: Jobs, now: float) -> str | None:
+        def edit(jobs: Jobs, now: float) -> str | QueueFull | None:
             job, run = jobs.get(name), None
             if job is None or not (job.is_active(now) or job.state == "done"):
                 if _is_full(jobs, now):
-                    raise QueueFull
+                    return QueueFull()
                 run, waiting = secrets.token_hex(8), job.tickets if job else {}
                 job = jobs[name] = Job(run, now, now + LEASE_SECONDS, tickets=waiting)
             job.wanted_until = job.tickets[ticket] = now + TICKET_SECONDS
             return run
 
-        return self._change(edit)
+        outcome = self._change(edit)
+        if isinstance(outcome, QueueFull):
+            raise outcome
+        return outcome
 
     def renew(self, name: str, ticket: str) -> None:
         def edit(jobs: Jobs, now: float) -> None:
@@ -125,7 +128,7 @@ class Board:
         def rewrite(sealed: bytes | None, now: float) -> bytes:
             jobs = _wanted_jobs(sealed, now)
             outcomes.append(edit(jobs, now))
-            return seal(pickle.dumps(jobs))
+            return seal("jobs", pickle.dumps(jobs))
 
         self._record.change(rewrite)
         return outcomes[-1]
@@ -139,7 +142,7 @@ def _is_full(jobs: Jobs, now: float) -> bool:
 
 def _wanted_jobs(sealed: bytes | None, now: float) -> Jobs:
     try:
-        jobs: Jobs = unseal(sealed)
+        jobs: Jobs = unseal("jobs", sealed)
     except KeyError:
         return {}
     for job in jobs.values():

@@ -34,7 +34,7 @@ class Record(Protocol):
     def read(self) -> tuple[bytes | None, float]: ...
 
     def change(self, edit: Callable[[bytes | None, float], bytes]) -> None:
-        """Atomic. `edit` may be called again if another process got in first."""
+        """Atomic. `edit` must not raise, and is called again if another process got in first."""
 
 
 class Breaker:
@@ -57,19 +57,24 @@ class Breaker:
             raise StoreError(self._message) from fault
 
 
-def seal(pickled: bytes) -> bytes:
+def seal(name: str, pickled: bytes) -> bytes:
     """Adds a checksum, because a damaged array would unpickle quietly, to wrong numbers."""
-    return zlib.crc32(pickled).to_bytes(4) + pickled
+    return _checksum(name, pickled) + pickled
 
 
-def unseal(sealed: bytes | None) -> Any:
+def unseal(name: str, sealed: bytes | None) -> Any:
     """The value. Raises KeyError if it is absent, damaged, or from other library versions."""
     if not isinstance(sealed, bytes):
         raise KeyError("absent")
     pickled = memoryview(sealed)[4:]
-    if zlib.crc32(pickled).to_bytes(4) != sealed[:4]:
+    if _checksum(name, pickled) != sealed[:4]:
         raise KeyError("damaged")
     try:
         return pickle.loads(pickled)
     except Exception as error:
         raise KeyError("unreadable") from error
+
+
+def _checksum(name: str, pickled: bytes | memoryview) -> bytes:
+    # Of the name too, since a damaged index may lead to another entry that is intact.
+    return zlib.crc32(pickled, zlib.crc32(name.encode())).to_bytes(4)

@@ -1,7 +1,6 @@
 """Stores on diskcache, which start afresh when their files are deleted or damaged."""
 
 import shutil
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -35,23 +34,25 @@ class _Database:
         self._size_limit = size_limit
         self._opened: tuple[diskcache.Cache, int | None] | None = None
         self._opening = threading.Lock()
-        self._breaker = Breaker(UNWRITABLE, OSError, sqlite3.Error, diskcache.Timeout, ValueError)
+        # Damaged files make diskcache raise almost anything.
+        self._breaker = Breaker(UNWRITABLE, Exception)
 
     def _use(self, action: Callable[[diskcache.Cache], T]) -> T:
         with self._breaker.guard():
             try:
                 return self._attempt(action)
-            except (OSError, sqlite3.Error, ValueError):
+            except Exception:
                 return self._attempt(action)
 
     def _attempt(self, action: Callable[[diskcache.Cache], T]) -> T:
         cache, identity = self._open()
         try:
             return action(cache)
-        except (OSError, sqlite3.Error, ValueError) as error:
+        except Exception as error:
+            is_busy = isinstance(error, diskcache.Timeout) or "locked" in str(error)
             # Another thread or process may have made a good one meanwhile.
             with self._opening:
-                if "locked" not in str(error) and _identity(cache.directory) == identity:
+                if not is_busy and _identity(cache.directory) == identity:
                     self._opened = None
                     shutil.rmtree(cache.directory, ignore_errors=True)
             raise
@@ -66,7 +67,7 @@ class _Database:
                 folder = str(self._make_folder())
                 try:
                     cache = diskcache.Cache(folder, size_limit=self._size_limit, **_SETTINGS)
-                except (sqlite3.Error, ValueError):
+                except Exception:
                     shutil.rmtree(folder, ignore_errors=True)
                     raise
                 self._opened = cache, _identity(folder)

@@ -79,10 +79,25 @@ def test_one_changed_byte_is_noticed(ramp, tmp_path):
     assert np.array_equal(ramp(10_000), np.arange(10_000))
 
 
-def test_an_entry_that_cannot_be_unpickled_is_a_miss():
-    assert unseal(seal(pickle.dumps(1))) == 1
-    with pytest.raises(KeyError):
-        unseal(seal(b"cno_such_module\nthing\n."))
+@pytest.mark.parametrize("seed", range(12))
+def test_random_damage_to_the_database_never_changes_a_result(ramp, tmp_path, seed):
+    for size in range(40):
+        ramp(size)
+    database = tmp_path / "cache.db"
+    damaged = np.fromfile(database, np.uint8)
+    rng = np.random.default_rng(seed)
+    damaged[rng.choice(np.flatnonzero(damaged), 5 + 20 * seed)] ^= 1 << seed % 8
+    damaged.tofile(database)
+    stages._memory.clear()
+    for size in range(60):
+        assert np.array_equal(ramp(size), np.arange(size))
+
+
+def test_a_misplaced_or_unreadable_entry_is_a_miss():
+    assert unseal("a", seal("a", pickle.dumps(1))) == 1
+    for sealed in (seal("b", pickle.dumps(1)), seal("a", b"cno_such_module\nthing\n.")):
+        with pytest.raises(KeyError):
+            unseal("a", sealed)
 
 
 def test_threads_share_one_computation_and_not_its_error():
