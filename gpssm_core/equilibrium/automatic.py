@@ -1,6 +1,7 @@
 """The equilibrium on the whole space, by the most exact method that the model allows."""
 
 from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.excursions import with_excursions
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.lattice import solve_lattice
 from gpssm_core.equilibrium.line import solve_line
@@ -13,6 +14,13 @@ MOST_GRID_STATES = 3
 _UNSTABLE = "The dynamics are unstable: every run drifts away, and no density lasts."
 
 
+def _account_for_leak(dynamics: Dynamics, result: Equilibrium, seed: int) -> Equilibrium | None:
+    """The largest grid still leaks. None if a plain simulation would do better."""
+    # Excursions could carry mass between wells, and change their weights.
+    followed = with_excursions(dynamics, result, seed) if len(result.wells) == 1 else None
+    return followed or (result if result.lost_mass < 1e-6 else None)
+
+
 def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: int) -> Equilibrium:
     if far.linear and far.returns is False:
         return without_density(dynamics, noise, _UNSTABLE)
@@ -20,10 +28,12 @@ def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: in
         reason = f"Grids stop at {MOST_GRID_STATES} states"
         return simulate_equilibrium(dynamics, noise, far, reason, seed)
     solution = (solve_line if dynamics.n_states == 1 else solve_lattice)(dynamics, noise, far)
-    if solution is None:
+    result = None if solution is None else report(dynamics, noise, far, solution)
+    if result is not None and result.exists and result.lost_mass > 1e-9 and not result.converged:
+        result = _account_for_leak(dynamics, result, seed)
+    if result is None:
         reason = "No grid within the limits resolves this model"
         return simulate_equilibrium(dynamics, noise, far, reason, seed)
-    result = report(dynamics, noise, far, solution)
     if not result.exists and result.probability(*padded(result.interval, -0.1).T) < 0.85:
         return without_density(dynamics, noise, _UNSTABLE)
     if not result.converged:

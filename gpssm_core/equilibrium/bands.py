@@ -26,7 +26,7 @@ from gpssm_core.progress import checkpoint
 
 MOST_DRAWS = 2000
 # Where the model's own grid is larger than this, the draws are simulated.
-_MOST_SOLVED_NODES = 6000
+_MOST_SOLVED_NODES = 10_000
 _RUNS, _BURN_IN, _STEPS = 32, 100, 250
 # A draw has no equilibrium near the data if it leaves sooner than this, in steps.
 _SHORTEST_STAY = 1000
@@ -162,7 +162,7 @@ def _settle(draw: Dynamics, centre: Equilibrium, seed: int) -> Equilibrium | Non
         if draw.n_states == 1:
             solution = solve_line_near(draw, nearby if centre.exists else centre.interval, starts)
         else:
-            solution = solve_lattice(draw, True, far, starts, _MOST_SOLVED_NODES * 4)
+            solution = solve_lattice(draw, True, far, starts, quick=True)
         if solution is not None:
             return report(draw, True, far, solution) if solution.lost < most_lost else None
     states = starts[None]

@@ -11,6 +11,7 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.given_grid import Problem
 from gpssm_core.equilibrium.solve import METHODS, checked_interval, require_grid
 from gpssm_core.equilibrium.verdict import distance, natural_interval, tolerance
+from gpssm_core.equilibrium.wording import count_text
 from gpssm_core.progress import checkpoint
 
 # By dimension, for the automatic solver and for Algorithm 1.
@@ -58,6 +59,8 @@ def study_convergence(
     falling = np.maximum(error if quadrature is None else quadrature, 1e-12)
     order = float((np.log(falling[:-2] / falling[2:]) / np.log(sizes[2:] / sizes[:-2])).max())
     verdict = _verdict(sizes, error, falling, tolerance(n), order)
+    if (needed := problem.needed_q(box)) > largest and error[-1] >= tolerance(n):
+        verdict += f" Resolving one step takes q of about {count_text(needed)}."
     return Convergence(box, sizes, error, quadrature, tolerance(n), order, verdict)
 
 

@@ -162,7 +162,16 @@ class Mixture:
 
     def span(self, i: int) -> tuple[float, float]:
         """A range of state i that holds all the mass that a figure could show."""
-        return self.quantile(i, _DRAWN_TAIL), self.quantile(i, 1 - _DRAWN_TAIL)
+        low, high = self.quantile(i, _DRAWN_TAIL), self.quantile(i, 1 - _DRAWN_TAIL)
+        weights, centres = self._weights_over([i]), self.centres[:, i]
+        spread = weights @ (
+            np.abs(np.clip(centres, low, high) - weights @ centres) + self.scales[:, i]
+        )
+        if high - low < 15 * spread:
+            return low, high
+        # A thin, long tail must not squeeze the bulk into a line.
+        first, last = self.quantile(i, 30 * _DRAWN_TAIL), self.quantile(i, 1 - 30 * _DRAWN_TAIL)
+        return max(low, 1.5 * first - 0.5 * last), min(high, 1.5 * last - 0.5 * first)
 
     def drawing_points(self, i: int, count: int) -> Array:
         """`count` even points over the span, and more around any peak that they would miss."""

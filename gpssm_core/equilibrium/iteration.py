@@ -128,7 +128,7 @@ class Colouring:
 def colour_wells(operator: FactoredOperator, shapes: Array, cores: list[Indices]) -> Colouring:
     """Relax each colour within its own well. That is quick, however rare the crossings are."""
     state = Colouring(shapes, np.zeros((len(cores),) * 2), converged=False)
-    budget, length = _affordable_products(operator) // len(cores), 12
+    budget, length = _affordable_products(operator) // (2 * len(cores)), 12
     while not state.converged and budget > 0:
         # A smooth average over the stretch cancels rotation, which plain iteration damps slowly.
         window = normalised(np.hanning(length + 2)[1:-1])

@@ -28,8 +28,9 @@ MOST_NODES = 250_000
 _MOST_CELLS = 8e6
 _MOST_ENTRIES = 4e7
 _MOST_WORK = 6e8
-_NEGLIGIBLE_LEAK = {1: 1e-10, 2: 1e-10, 3: 1e-7}
 _FEW_NODES = 5000
+# Beyond this, a lattice that cannot hold the mass is given up.
+_LARGEST_LEAK = 5e-4
 _ROUNDS = 12
 _REACH = 6.5
 
@@ -74,7 +75,7 @@ class _Lattice:
     origin: Array
     spacing: Array
     escapes: bool
-    most_nodes: int = MOST_NODES
+    quick: bool = False
     axes: list[Axis] | None = None
 
     def cover(self, points: Array, radius: int, old: Grid | None = None) -> FactoredOperator | None:
@@ -92,7 +93,7 @@ class _Lattice:
         mask[tuple((new - low).astype(int).T)] = True
         mask = maximum_filter(mask, 2 * radius + 1)
         mask[tuple((kept - low).astype(int).T)] = True
-        if not len(kept) < np.count_nonzero(mask) <= self.most_nodes:
+        if not len(kept) < np.count_nonzero(mask) <= MOST_NODES / (8 if self.quick else 1):
             return None
         axes = self.axes or [self._axis(i, low[i], size) for i, size in enumerate(mask.shape)]
         chain = discretise(self.dynamics, Grid.of(axes, mask), self.noise)
@@ -123,7 +124,7 @@ class _Lattice:
 
     def settle(self, operator: FactoredOperator, mass: Array) -> tuple[FactoredOperator, Solution]:
         """Widen until the leak is negligible, or until it is the chain's own rate of escape."""
-        target, previous = _NEGLIGIBLE_LEAK[len(self.spacing)], np.inf
+        target, previous = 1e-10 if len(self.spacing) == 2 and not self.quick else 1e-7, np.inf
         solved = converged = contained = False
         for attempt in range(_ROUNDS):
             mass = advance(operator, mass, 16)
@@ -139,12 +140,12 @@ class _Lattice:
                 break
             mass, operator = _moved(mass, operator.chain, wider.chain), wider
             previous, solved = lost, False
-        if not solved and (contained or lost < 1e-6):
+        if not solved and (contained or lost < _LARGEST_LEAK):
             mass, converged = leading_vector(operator, mass)
         lost = float(mass @ operator.lost)
-        return operator, Solution(
-            operator.chain, mass, lost, converged and contained, stopped_short=lost < 30 * target
-        )
+        tight = lost < 30 * target
+        converged &= contained or tight
+        return operator, Solution(operator.chain, mass, lost, converged, stopped_short=tight)
 
     def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
         """Widen until the leak is negligible beside the crossings between the wells."""
@@ -166,15 +167,8 @@ class _Lattice:
             contained = lost < 1e-3 * gap or (self.escapes and abs(gap - last_gap) < 1e-3 * gap)
             # Steps beyond the reach are dropped: they must be too rare to matter, or not matter.
             far_enough = np.exp(-(reach**2) / 2) < 1e-3 * gap or abs(gap - last_gap) < 1e-3 * gap
-            if contained and far_enough:
-                return replace(
-                    rough,
-                    chain=chain,
-                    mass=mass,
-                    lost=lost,
-                    converged=state.converged,
-                    crossing_gap=gap,
-                )
+            if contained and far_enough and state.converged:
+                return replace(rough, chain=chain, mass=mass, lost=lost, crossing_gap=gap)
             wider = operator if contained else self.widen(operator, mass, 1e-4 * gap, attempt + 1)
             if wider is None and self.axes:
                 wider = operator
@@ -252,9 +246,12 @@ def solve_lattice(
     noise: bool,
     far: FarField,
     starts: Array | None = None,
-    most_nodes: int = MOST_NODES,
+    quick: bool = False,
 ) -> Solution | None:
-    """None if no lattice within the limits resolves the model and holds its mass."""
+    """None if no lattice within the limits resolves the model and holds its mass.
+
+    `quick` settles for about 1e-3, and gives up sooner.
+    """
     n, paths = dynamics.n_states, scout(dynamics, noise, starts)
     if not paths.size:
         return None
@@ -263,19 +260,21 @@ def solve_lattice(
     if (spacing < 1e3 * np.spacing(np.abs(visited).max(axis=0))).any():
         return None
     # Where nodes are cheap, spend some on the accuracy of the density between them.
-    if np.prod(np.ptp(visited, axis=0) / spacing) < (5000 if dynamics.shifts else 150):
+    if not quick and np.prod(np.ptp(visited, axis=0) / spacing) < (
+        5000 if dynamics.shifts else 150
+    ):
         spacing = spacing * (0.6 if dynamics.shifts else 0.7)
     origin = visited[0, [original(dynamics.shifts, i) for i in range(n)]]
     for _ in range(3):
-        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False, most_nodes)
+        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False, quick)
         operator = lattice.cover(visited, 9 if n < 3 else 3)
         if operator is None:
             return None
         operator, solution = lattice.settle(operator, _histogram(operator.chain.grid, visited))
-        if not solution.converged and solution.lost > 1e-6:
+        if not solution.converged and solution.lost > _LARGEST_LEAK:
             return None
         needed = np.minimum(spacing, _barrier_spacing(dynamics, noise, solution))
-        if aliasing(solution) > 1e-4:
+        if aliasing(solution) > 1e-3:
             needed = np.minimum(needed, 0.7 * spacing)
         if (needed > 0.9 * spacing).all():
             return lattice.weigh(operator, solution)

@@ -79,6 +79,12 @@ def _has_settled(states: Array) -> bool:
     return unmixed_share(states) < 3 * MIXED and not remembers.any()
 
 
+def _variance_is_known(states: Array) -> bool:
+    """Not while a few long excursions carry it: they take long to reach their full number."""
+    by_run = ((states - states.mean(axis=(0, 1))) ** 2).mean(axis=0)
+    return bool((by_run.std(axis=0) <= 0.05 * np.sqrt(len(by_run)) * by_run.mean(axis=0)).all())
+
+
 def _separate_wells(states: Array) -> tuple[Well, ...]:
     """Groups of runs that never met."""
     means = states.mean(axis=0)
@@ -110,7 +116,8 @@ def simulate_equilibrium(
             return without_density(dynamics, noise, "Every simulated run escaped.")
         if steps == _STRETCHES[0]:
             _recall_stragglers(states, padded(dynamics.region, 0.5), rng)
-        if settled := steps > _STRETCHES[0] and _has_settled(states):
+        settled = steps > _STRETCHES[0] and _has_settled(states)
+        if settled and (not far.light_tails or _variance_is_known(states)):
             break
     if far.returns is None and not settled:
         return without_density(dynamics, noise, "Nothing pulls the state back from far away.")

@@ -8,7 +8,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.equilibrium.assessment import Assessment, Deferred, Fault
 from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
-from gpssm_core.equilibrium.lattice import aliasing
+from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original, padded
 
@@ -39,9 +39,10 @@ def distance(result: Equilibrium, truth: Equilibrium) -> float:
         gaps.append(np.abs(result.cdf(x, i) - truth.cdf(x, i)).max() - slack)
     # Without an equilibrium, the moments depend on where a fleeing run counts as gone.
     if truth.exists and np.isfinite(truth.cov).all() and truth.sd.all():
-        slack = 0.0 if truth.mean_error is None else 4 * truth.mean_error
-        for ours, theirs in ((result.mean, truth.mean), (result.sd, truth.sd)):
-            gaps.append(((np.abs(ours - theirs) - slack) / truth.sd).max())
+        differences = np.abs([result.mean - truth.mean, result.sd - truth.sd])
+        if truth.mean_error is not None and truth.cov_error is not None:
+            differences -= 4 * np.array([truth.mean_error, np.diag(truth.cov_error) / truth.sd / 2])
+        gaps.append((differences / truth.sd).max())
     return float(max(0.0, *gaps))
 
 
@@ -58,7 +59,7 @@ def natural_interval(reference: Equilibrium) -> Array:
     solution, box = reference.solution, reference.interval.copy()
     if solution is None:
         box = padded(box, 0.1) if np.diff(box).all() else reference.region
-    elif reference.exists:
+    elif reference.exists or solution.stopped_short:
         mean, cov = solution.moments
         for i, x in enumerate(solution.chain.grid.nodes.T):
             order = np.argsort(x)
@@ -88,13 +89,17 @@ def resolving_q(problem: Problem, box: Array, method: str = "auto") -> int:
 def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Array, int] | None:
     """A grid within the limits that converges. In 1-D it is tried; above, it copies the lattice."""
     reference, n = problem.reference, len(box)
-    if reference.solution is None or not reference.converged:
+    if reference.solution is None or reference.cov_error is not None or not reference.converged:
         return None
     natural = natural_interval(reference)
     boxes = [box, natural] if fault == "q" else [natural]
     if n > 1:
         parts = resolving_q(problem, natural)
-        return (natural, parts) if parts >= problem.needed_q(natural) else None
+        grid = reference.solution.chain.grid
+        # An even q may be far finer than one of the axes needs.
+        in_use = grid.weights.sum() / np.prod(np.diff(natural) / parts)
+        fits = parts >= problem.needed_q(natural) and min(in_use, parts**n) < 0.7 * MOST_NODES
+        return (natural, parts) if fits else None
     for candidate in [*boxes, _rounded_outward(reference.interval)]:
         if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):
             continue

@@ -1,5 +1,7 @@
 """Several states: lattices, lags and simulation."""
 
+from types import MappingProxyType
+
 import numpy as np
 import pytest
 from scipy.linalg import solve_discrete_lyapunov
@@ -181,3 +183,22 @@ def test_too_many_nodes_are_refused():
     for options in ({"q": 1001}, {"q": 100, "method": "paper"}, {"interval": (-1, 1), "q": 1000}):
         with pytest.raises(InputError, match=r"^q is"):
             solve_equilibrium(system, **options)
+
+
+class Trapdoor:
+    """A narrow blob. Past a ledge the steps are huge, until one happens to land on it again."""
+
+    n_states, growth, shifts = 2, 0, MappingProxyType({})
+    noise_sd, region = np.full(2, 0.1), np.array([[-1.0, 1.0]] * 2)
+
+    def predict(self, x):
+        fallen = np.linalg.norm(x, axis=1, keepdims=True) > 0.5
+        return np.zeros(x.shape), np.where(fallen, 9.0, 0.0) * np.ones(2)
+
+
+def test_rare_excursions_count_in_the_variance():
+    leave, come_back = np.exp(-0.25 / 0.02), -np.expm1(-0.25 / (2 * 9.01))
+    away = leave / (leave + come_back)
+    eq = solve_equilibrium(Trapdoor())
+    assert eq.converged and "excursions" in eq.notes[0]
+    assert eq.cov[0, 0] - 0.01 == pytest.approx(9 * away, rel=0.2)

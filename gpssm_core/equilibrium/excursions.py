@@ -1,0 +1,110 @@
+"""Rare excursions beyond a lattice, which can hold little mass but most of the variance.
+
+No lattice reaches that far, and a plain simulation would not see one. The lattice knows how often
+they start and where, so only the excursions themselves are simulated.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.assessment import Assessment
+from gpssm_core.equilibrium.density import Mixture, weighted_moments
+from gpssm_core.equilibrium.result import Equilibrium
+from gpssm_core.equilibrium.scouts import within
+from gpssm_core.equilibrium.solution import Solution
+from gpssm_core.progress import checkpoint
+from gpssm_core.simulation import sample_step
+from gpssm_core.transfer import FactoredOperator, Grid
+from gpssm_core.transfer.chain import step_moments
+from gpssm_core.transfer.grid import Indices, Mask
+
+_EXCURSIONS, _TRIES, _LONGEST = 400, 200, 5000
+_MOST_STATES = 500_000
+_MOST_BUMPS = 5000
+
+
+def _lands_on(grid: Grid, x: Array, chosen: Mask) -> Mask:
+    found = grid.locate(x)
+    return within(grid.box, x) & (found >= 0) & chosen[found]
+
+
+def _departures(solution: Solution, rng: np.random.Generator) -> Array:
+    """Samples of the first state off the lattice."""
+    chain, n = solution.chain, len(solution.chain.grid.axes)
+    leaks = solution.mass * FactoredOperator(chain).lost
+    sources = rng.choice(len(leaks), _EXCURSIONS, p=leaks / leaks.sum())
+    shocks = rng.standard_normal((_EXCURSIONS, _TRIES, n))
+    tries = chain.mean[sources, None] + chain.sd[sources, None] * shocks
+    anywhere = np.ones(len(leaks), dtype=bool)
+    left = ~_lands_on(chain.grid, tries.reshape(-1, n), anywhere).reshape(_EXCURSIONS, _TRIES)
+    return tries[np.arange(_EXCURSIONS), left.argmax(axis=1)][left.any(axis=1)]
+
+
+def _follow(
+    dynamics: Dynamics, noise: bool, solution: Solution, x: Array, rng: np.random.Generator
+) -> tuple[Array, Indices, int]:
+    """Every state until each run is back in the bulk, its run's number, and how many never were."""
+    bulk = solution.mass > 1e-2 * solution.mass.max()
+    states: list[Array] = []
+    runs, owners, total = np.arange(len(x)), [], 0
+    while len(x) and len(states) < _LONGEST and total < _MOST_STATES:
+        checkpoint("Following rare excursions")
+        states.append(x)
+        owners.append(runs)
+        total += len(x)
+        x = sample_step(dynamics, x, noise, rng)
+        away = ~_lands_on(solution.chain.grid, x, bulk) & np.isfinite(x).all(axis=1)
+        x, runs = x[away], runs[away]
+    return np.vstack(states), np.concatenate(owners), len(x)
+
+
+def with_excursions(dynamics: Dynamics, result: Equilibrium, seed: int) -> Equilibrium | None:
+    """Add the time spent away to a lattice's answer. None if the excursions do not come back."""
+    assert result.solution is not None
+    solution, rng = result.solution, np.random.default_rng(seed)
+    starts = _departures(solution, rng)
+    if len(starts) < _EXCURSIONS / 2:
+        return None
+    states, owners, missing = _follow(dynamics, result.noise, solution, starts, rng)
+    if missing > 0.02 * len(starts):
+        return None
+    away = solution.lost * len(states) / len(starts)
+    away /= 1 + away
+    weights = np.append((1 - away) * solution.mass, np.full(len(states), away / len(states)))
+    mean, cov = weighted_moments(weights, np.vstack([solution.chain.grid.nodes, states]))
+
+    def standard_error(values: Array) -> Array:
+        totals = np.zeros((len(starts), *values.shape[1:]))
+        np.add.at(totals, owners, values * away / len(states))
+        return totals.std(axis=0) * np.sqrt(len(starts))
+
+    centred = states - mean
+    bumps = states[rng.permutation(len(states))[:_MOST_BUMPS]]
+    note = (
+        f"The state spends {away:.1e} of its time on rare excursions beyond any grid. They were "
+        f"simulated, and make up {np.max(1 - result.sd**2 / np.diag(cov)):.0%} of the variance."
+    )
+    return replace(
+        result,
+        assessment=Assessment(converged=True, notes=(*result.notes, note)),
+        mean=mean,
+        cov=cov,
+        mean_error=standard_error(centred),
+        cov_error=standard_error(centred[:, :, None] * centred[:, None, :] - cov),
+        density=_extended(result.density, *step_moments(dynamics, bumps, result.noise), away),
+    )
+
+
+def _extended(density: Mixture, centres: Array, scales: Array, share: float) -> Mixture:
+    lagged = np.array(density.shapes) == "sinc"
+    return replace(
+        density,
+        weights=np.append(
+            (1 - share) * density.weights, np.full(len(centres), share / len(centres))
+        ),
+        centres=np.vstack([density.centres, centres]),
+        scales=np.vstack([density.scales, np.where(lagged, density.scales[0], scales)]),
+    )
