@@ -22,7 +22,7 @@ MAX_BASIS = 800
 MAX_OPERATIONS = 1.2e11  # count × rank², for the pass over the data
 # The variance that a basis leaves out, summed over the points, as a share of the noise variance.
 # Outside the data, the mean errs by up to a fifth of its square root, in posterior sds.
-AIM = 1e-6
+AIM, AIM_IF_SAMPLED = 1e-6, 1e-2
 MISSED = 2.5e-5  # the most that counts as exact
 
 
@@ -74,7 +74,10 @@ class Projection:
             y_dot_h=0.0,
             log_marginal_likelihood=0.0,
         )
-        residuals = self.y - gp.mean(self.X)
+        residuals = self.y.copy()
+        for rows in blocks(count, rank, least=4096):
+            checkpoint("Fitting the model", rows.start / count)
+            residuals[rows] -= gp.mean(self.X[rows])
         h = self.trust * residuals / noise
         misfit = float(residuals @ h + coefficients @ coefficients)
         log_determinant = 2 * np.log(root.diagonal()).sum() + np.log(noise / self.trust).sum()
@@ -107,4 +110,5 @@ def inducing_projection(kernel: Kernel, X: Array, y: Array, noise: Array) -> Pro
 
 
 def _tolerance(kernel: Kernel, X: Array, noise: Array) -> float:
-    return AIM * noise.min() / len(noise) / kernel.diagonal(X).max()
+    aim = AIM if len(noise) <= SAMPLE_LIMIT else AIM_IF_SAMPLED
+    return aim * noise.min() / len(noise) / kernel.diagonal(X).max()
