@@ -29,6 +29,8 @@ class Param:
     # Model keys follow the user between pages.
     carried: bool = False
     hidden: bool = False
+    # Links spell it out even at its default, which other keys of this link may have decided.
+    spelled_out: bool = False
     # Shares its row with a neighbour.
     half: bool = False
     # What an empty box shows, if not the default or "auto".

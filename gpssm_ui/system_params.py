@@ -49,7 +49,8 @@ def _system_help(settings: Settings) -> dict[str, Any]:
     # A link with an upload or a formula need not name the system as well.
     default = "data" if "data" in given else "typed" if "f" in given else "cubic"
     system = SYSTEMS.get(given.get("system") or default)
-    return {"default": default} | ({"help": system.description} if system else {})
+    fields = {"default": default, "spelled_out": default != "cubic"}
+    return fields | ({"help": system.description} if system else {})
 
 
 def _size(settings: Settings) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class View(Mapping[str, Any]):
         return {
             key: self.params[key].write(value)
             for key, value in self._values.items()
-            if value != self.params[key].default
+            if value != self.params[key].default or self.params[key].spelled_out
         }
 
 

@@ -20,6 +20,7 @@ from gpssm_ui.system_params import SIMULATION_PARAMS, chosen_system
 from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
 
+_LASTING_STEPS = 1e6
 # The true system does not depend on how it was sampled.
 _SYSTEM_KEYS = ("system", *(p.key for p in SIMULATION_PARAMS if p.key not in ("m", "design")))
 
@@ -43,7 +44,7 @@ def trust_panel(view: View) -> Content | None:
         shapes.insert(0, bars_of(values, span, DATA, "The data", bins))
     elif not view["sd"]:
         notes.append(Note("The true system has no noise, and so no density to compare with."))
-    elif (truth := _true_equilibrium(view)).exists and truth.has_density:
+    elif _lasts(truth := _true_equilibrium(view)):
         shapes.append(Curve(*readout(view, truth).curve(), TRUTH, "True system", "dash"))
     else:
         notes.append(Note("The true system has no equilibrium to compare with: it runs away."))
@@ -59,10 +60,15 @@ def trust_panel(view: View) -> Content | None:
     )
 
 
+def _lasts(truth: Equilibrium) -> bool:
+    """A polynomial map escapes in the end, but may take so long that nobody will see it."""
+    return truth.has_density and (truth.exists or (truth.lifetime or 0) > _LASTING_STEPS)
+
+
 def _intervals(view: View, credible: CredibleBand) -> tuple[Fact, ...]:
     reading = readout(view, credible.equilibrium)
     means = [Readout(draw, reading.state, reading.scale).mean for draw in credible.draws]
-    mean = credible.interval(means, ())
+    mean = credible.interval(means)
     low, high = (number(float(end), 3, reading.sd) for end in (mean.low, mean.high))
     facts = [Fact(f"Mean, {credible.level:.0%} credible", f"{low} to {high}")]
     if beyond := crossing(view, credible.equilibrium):

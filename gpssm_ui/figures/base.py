@@ -7,6 +7,7 @@ reads them as HTML.
 
 from html import escape
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -118,7 +119,8 @@ def figure(traces: list[Trace], zoom: str, **layout: Any) -> Figure:
     return {
         "data": traces,
         "layout": {
-            "uirevision": zoom,
+            # A checksum, because `zoom` may name an upload, and figures are exported.
+            "uirevision": str(crc32(zoom.encode())),
             "margin": {"l": 58, "r": 12, "t": 10, "b": 46},
             "paper_bgcolor": CLEAR,
             "plot_bgcolor": CLEAR,

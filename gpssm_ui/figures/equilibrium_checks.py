@@ -20,6 +20,7 @@ from gpssm_ui.figures.base import (
     shading,
 )
 from gpssm_ui.figures.margins import Bars, Curve, Range, density_traces
+from gpssm_ui.wording import number
 
 _FRAME_MS = 280
 # Errors below this are round-off, and would only stretch the axis.
@@ -76,7 +77,7 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
 def evolution_figure(
     x: Array, frames: Array, steps: Array, settled: Curve, name: str, span: Range
 ) -> Figure:
-    steps = steps.astype(int)
+    labels = [number(k, 4) for k in steps]
     moving = line(x, frames[0], AFTER, "After k steps", fill="tozeroy", fillcolor=faded(AFTER, 0.3))
     # A narrow first step may run off the top, or it would flatten all that follows.
     top = 1.1 * min(frames.max(), 3 * settled.density.max()) if frames.max() > 0 else 1
@@ -84,7 +85,7 @@ def evolution_figure(
     jump = {"mode": "immediate", "transition": {"duration": 0}}
     play = jump | {"frame": {"duration": _FRAME_MS, "redraw": False}}
     go_to = jump | {"frame": {"duration": 0, "redraw": False}}
-    stops = [{"label": str(k), "method": "animate", "args": [[str(k)], go_to]} for k in steps]
+    stops = [{"label": k, "method": "animate", "args": [[k], go_to]} for k in labels]
     colours = {"bgcolor": "var(--surface)", "bordercolor": MUTED}
     below = {"y": 0, "yanchor": "top", "xanchor": "left", "pad": {"t": 46}}
     drawn = figure(
@@ -109,7 +110,7 @@ def evolution_figure(
             | {"bgcolor": MUTED, "borderwidth": 0, "tickcolor": MUTED}
         ],
     )
-    movie = [{"name": str(k), "data": [{"y": y}]} for k, y in zip(steps, frames, strict=True)]
+    movie = [{"name": k, "data": [{"y": y}]} for k, y in zip(labels, frames, strict=True)]
     return drawn | {"frames": movie}
 
 

@@ -75,7 +75,7 @@ def test_a_column_name_stays_text_and_the_upload_s_id_stays_private(path, tmp_pa
 
 
 def test_the_csv_holds_the_density_at_full_precision():
-    table = pd.read_csv(io.BytesIO(export("csv", FIG_1).data), float_precision="round_trip")
+    table = pd.read_csv(io.BytesIO(export("csv", FIG_1).data))
     x, density = (table[f"equilibrium of x: {name}"].dropna() for name in ("value", "density"))
     assert np.trapezoid(density, x) == pytest.approx(1, abs=2e-3)
     assert float(table["summary: value"][0]) == content(FIG_1).facts[0].value

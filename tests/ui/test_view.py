@@ -78,7 +78,7 @@ def test_defaults_and_limits_follow_the_system():
 
 def test_a_formula_or_a_data_set_implies_its_system():
     assert read("/equilibrium?f=0.5*x")[1]["system"] == "typed"
-    assert read("/equilibrium?data=nile")[1]["system"] == "data"
+    assert read("/equilibrium?data=sunspots")[1].texts() == {"system": "data"}
 
 
 @pytest.mark.parametrize(
