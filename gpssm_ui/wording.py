@@ -1,4 +1,4 @@
-"""Numbers as sentences and tables spell them."""
+"""Numbers and names as sentences and tables spell them."""
 
 import math
 
@@ -32,3 +32,7 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1:
         return "over 99.9%" if share > 0.999 else f"{100 * share:.1f}%"
     return f"{100 * share:.0f}%" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def shortened(name: str, length: int) -> str:
+    return name if len(name) <= length else f"{name[: length - 1]}…"

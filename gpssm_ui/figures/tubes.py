@@ -22,6 +22,7 @@ from gpssm_ui.figures.base import (
     points,
 )
 from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, step_title, tamed
+from gpssm_ui.wording import shortened
 
 # A bounded model can range this many training ranges wide, as the paper's Fig. 3 does.
 _REACH = 25
@@ -41,7 +42,7 @@ def tubes_against_time(scene: Scene, states: list[int], history: Array | None) -
         traces += [trace | {"yaxis": f"y{suffix}"} for trace in drawn]
         top = 1 - row * height
         domain = [max(top - height + gap, 0), top]
-        name = _shortened(scene.training.names[state], 60 // len(states))
+        name = shortened(scene.training.names[state], 60 // len(states))
         layout[f"yaxis{suffix}"] = axis(name, range=limits, domain=domain)
     steps = [0 if history is None else 1 - len(history), scene.first.steps]
     layout["xaxis"] = axis(step_title(scene.training), range=steps, anchor=f"y{suffix}")
@@ -86,7 +87,3 @@ def _truth(scene: Scene, state: int, limits: tuple[float, float]) -> list[Trace]
     if scene.truth.blow_up_step is not None:
         traces.append(points(steps[-1:], values[-1:], ALERT, "Blows up", 11, "x"))
     return traces
-
-
-def _shortened(name: str, room: int) -> str:
-    return name if len(name) <= room else f"{name[: room - 1]}…"
