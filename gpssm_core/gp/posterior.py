@@ -11,6 +11,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.gp.chebyshev import Series, interpolate
 from gpssm_core.gp.conditioning import condition, squared_norms, times_lower
 from gpssm_core.kernels import Kernel, SquaredExponential
+from gpssm_core.progress import checkpoint
 
 # Kernel values computed at once: few enough to stay in the processor's cache.
 BLOCK = 2**15
@@ -57,9 +58,17 @@ class GP:
             mean[outside], variance[outside] = self._from_kernel(x[outside])
         return mean, np.maximum(variance, 0, out=variance)
 
+    def _blocks(self, count: int) -> Iterator[slice]:
+        """With checkpoints in long calls only, so that short ones leave the caller's message."""
+        every = 1 + 6000 // len(self.basis)
+        for index, rows in enumerate(blocks(count, len(self.basis)), 1):
+            if index % every == 0:
+                checkpoint("Evaluating the model", rows.start / count)
+            yield rows
+
     def _from_kernel(self, x: Array) -> tuple[Array, Array]:
         mean, variance = np.empty(len(x)), self.kernel.diagonal(x)
-        for rows in blocks(len(x), len(self.basis)):
+        for rows in self._blocks(len(x)):
             cross = self.kernel(x[rows], self.basis)
             mean[rows] = cross @ self.weights
             variance[rows] -= squared_norms(times_lower(cross, self.whitening))
@@ -101,14 +110,14 @@ class GP:
 
     def mean(self, x: Array) -> Array:
         mean = np.empty(len(x))
-        for rows in blocks(len(x), len(self.basis)):
+        for rows in self._blocks(len(x)):
             mean[rows] = self.kernel(x[rows], self.basis) @ self.weights
         return mean
 
     def gradient(self, x: Array) -> Array:
         """The gradient of the mean, (k, n)."""
         gradient = np.empty(x.shape)
-        for rows in blocks(len(x), len(self.basis)):
+        for rows in self._blocks(len(x)):
             gradient[rows] = self.kernel.gradient(x[rows], self.basis, self.weights)
         return gradient
 

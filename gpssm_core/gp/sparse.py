@@ -74,10 +74,7 @@ class Projection:
             y_dot_h=0.0,
             log_marginal_likelihood=0.0,
         )
-        residuals = self.y.copy()
-        for rows in blocks(count, rank, least=4096):
-            checkpoint("Fitting the model", rows.start / count)
-            residuals[rows] -= gp.mean(self.X[rows])
+        residuals = self.y - gp.mean(self.X)
         h = self.trust * residuals / noise
         misfit = float(residuals @ h + coefficients @ coefficients)
         log_determinant = 2 * np.log(root.diagonal()).sum() + np.log(noise / self.trust).sum()

@@ -170,3 +170,10 @@ def test_every_pair_of_a_long_log_counts():
     mean, variance = model.predict(x)
     assert model.noise_sd[0] == pytest.approx((Y - np.sin(X)).std(), rel=2e-4)
     assert (np.abs(mean - np.sin(x)) < 4 * np.sqrt(variance)).all() and variance.max() < 0.004**2
+
+
+def test_noise_that_a_sample_cannot_see_is_still_found():
+    X, Y = sample(lambda u: np.sin(7 * u), 420, 2, 0.05, 0)
+    model = GPSSM.fit(X, Y, "matern52", False)
+    given = GPSSM.fit(X, Y, "matern52", False, noise_sd=0.05)
+    assert model.log_marginal_likelihood[0] > given.log_marginal_likelihood[0] - 0.01

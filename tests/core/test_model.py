@@ -164,3 +164,12 @@ def test_a_watcher_can_stop_a_fit():
 def test_bad_input_is_refused_by_name(arguments, message):
     with pytest.raises(InputError, match=message):
         GPSSM.fit(**{"X": AR[0], "Y": AR[1]} | arguments)
+
+
+def test_a_watcher_can_stop_a_long_prediction():
+    model, fractions = GPSSM.fit(*AR, "matern32"), []
+    with watching(lambda activity, fraction: fractions.append(fraction)):
+        model.predict(np.zeros(100))
+        assert not fractions
+        model.predict(np.zeros(30_000))
+    assert len(fractions) > 1 and fractions == sorted(fractions)
