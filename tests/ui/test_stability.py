@@ -39,7 +39,7 @@ def traces(figure):
 def test_every_panel_draws_and_the_script_agrees(query):
     page, view, problems = read(f"/stability?{query}")
     assert problems == ()
-    main, limits, *_ = (panel.compute(view) for panel in page.panels)
+    main, limits, *_ = (panel.compute(view) for panel in page.panels if panel.when(view))
     assert "not of the plant" in main.verdict
     exec(page.script(view), scope := {"inf": math.inf})
     shown = {fact.label: fact.value for fact in (*main.facts, *limits.facts)}
