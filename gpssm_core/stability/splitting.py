@@ -2,7 +2,8 @@
 
 This is the weighted ensemble of Huber and Kim (1996). Paths are binned by their nearness to the
 event, and each bin is resampled within itself, keeping its weight. Rare exits are then seen
-often, with small weights. Independent groups of paths give the error bars.
+often, with small weights. Each path also remembers the last well that it visited, and is split
+on the way to another, so that slow crossings are timed too.
 """
 
 import numpy as np
@@ -12,15 +13,18 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import sample_step
 from gpssm_core.stability.budget import affordable_share
-from gpssm_core.stability.passage import TOO_RARE, Passage, runaway_note
+from gpssm_core.stability.flows import Flows
+from gpssm_core.stability.passage import Passage
 from gpssm_core.stability.regions import Event
+from gpssm_core.transfer.chain import step_moments
+from gpssm_core.transfer.grid import Indices
 
-_GROUPS, _PATHS, _BINS = 16, 256, 16
-_MOST_STEPS, _CHECK_EVERY = 800, 20
+_GROUPS, _PATHS, _MOST_STEPS = 16, 256, 800
 # What a model with costly predictions is cut down to.
 _FEWEST_PATHS, _FEWEST_STEPS = 64, 200
-# Relative standard errors: at which to stop, and above which an estimate means nothing.
-_PRECISE, _MEANINGLESS = 0.02, 0.5
+_BINS, _CROSSING_BINS, _MOST_WELLS = 16, 8, 4
+# A well's core reaches this share of the way to the next well.
+_CORE = 0.15
 
 
 def simulate_passage(
@@ -34,93 +38,105 @@ def simulate_passage(
     """Run until the mean is precise and `steps` have passed, or the budget is spent."""
     share = affordable_share(dynamics)
     paths = max(_FEWEST_PATHS, round(_PATHS * share))
+    last = max(steps, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
+    wells = _Wells(dynamics, start, event, rng)
     x = np.tile(start, (_GROUPS * paths, 1))
     weights, group = np.full(len(x), 1 / paths), np.arange(len(x)) // paths
-    scale = np.ptp(dynamics.region, axis=1)
+    well = wells.distances(x).argmin(axis=1)
     closed = np.isfinite([event.before.lower, event.before.upper]).all()
-    ended, waiting, escaped = [np.zeros(_GROUPS)], [np.ones(_GROUPS)], 0.0
-    last = max(steps, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
+    flows = Flows(_GROUPS, wells.count)
+    check = max(steps, 20 if wells.count == 1 else _FEWEST_STEPS)
     for step in range(1, last + 1):
         checkpoint("Simulating first passages", step / last)
         x = sample_step(dynamics, x, noise, rng)
-        lost = np.isnan(x[:, 0]) & (not closed)
-        done = event.happened(x) & ~lost
-        going = ~(done | lost)
-        escaped += weights[lost].sum() / _GROUPS
-        for history, rows in ((ended, done), (waiting, going)):
-            history.append(np.bincount(group, weights * rows, _GROUPS).astype(float))
-        if waiting[-1].max() < 1e-30:
+        escaped = np.isnan(x[:, 0]) & (not closed)
+        going = ~(event.happened(x) | escaped)
+        x, target = x[going], np.where(escaped, flows.escape, flows.event)
+        target[going], crossing = wells.visit(x, well[going])
+        flows.record(group, well, target, weights)
+        if flows.finished or (step == check and flows.sufficient()):
             break
-        if step >= steps and step % _CHECK_EVERY == 0:
-            mean, error, steady = _estimate(np.array(ended), np.array(waiting))
-            if escaped or (steady and error < _PRECISE * mean):
-                break
-        x, weights, group = x[going], weights[going], group[going]
-        nearness = event.nearness(x, np.average(x, axis=0, weights=weights), scale)
-        kept, weights = _resample(nearness, weights, group, paths, rng)
-        x, group = x[kept], group[kept]
-    return _summary(np.array(ended), np.array(waiting), escaped, steps)
+        check += (step == check) * max(20, step // 5)
+        weights, group, well = weights[going], group[going], target[going]
+        nearness = event.nearness(x, np.average(x, axis=0, weights=weights), wells.scale)
+        level = (nearness - nearness.min()) / (np.ptp(nearness) or 1.0)
+        cell = (group * wells.count + well) * (_BINS + _CROSSING_BINS) + _bins(level, crossing)
+        kept, weights = _resample(cell, wells.count, nearness, weights, paths, rng)
+        x, group, well = x[kept], group[kept], well[kept]
+    return flows.passage(steps)
+
+
+class _Wells:
+    """The stable points of the mean map that lie before the event, nearest the start first."""
+
+    def __init__(
+        self, dynamics: Dynamics, start: Array, event: Event, rng: np.random.Generator
+    ) -> None:
+        low, high = dynamics.region.T
+        self.scale = high - low
+        x = np.vstack([start, rng.uniform(low, high, (31, len(start)))])
+        for _ in range(300):
+            x, before = step_moments(dynamics, x, False)[0], x
+        at_rest = (np.abs(x - before) < 1e-4 * self.scale) & (np.abs(x - start) < 100 * self.scale)
+        x = x[at_rest.all(axis=1) & ~event.happened(x)]
+        centres: list[Array] = []
+        for point in sorted(x, key=lambda p: float(np.abs((p - start) / self.scale).sum())):
+            if all((np.abs(point - centre) > 0.05 * self.scale).any() for centre in centres):
+                centres.append(point)
+        self.centres = np.array(centres[:_MOST_WELLS] or [start])
+        self.count = len(self.centres)
+
+    def distances(self, x: Array) -> Array:
+        return np.linalg.norm((x[:, None] - self.centres) / self.scale, axis=2)
+
+    def visit(self, x: Array, well: Indices) -> tuple[Indices, Array]:
+        """The well that each path last visited, and how far it is on its way to another."""
+        if self.count == 1:
+            return well, np.zeros(len(x))
+        squares, apart = self.distances(x) ** 2, self.distances(self.centres) ** 2
+        apart += np.eye(self.count)
+
+        def progress(origin: Indices) -> Array:
+            """Along the line to each other well: 0 at the origin, and 1 at that well."""
+            own = squares[np.arange(len(x)), origin, None]
+            along = 0.5 + (own - squares) / (2 * apart[origin])
+            return np.where(np.arange(self.count) == origin[:, None], 0.0, along).max(axis=1)
+
+        nearest = squares.argmin(axis=1)
+        well = np.where(progress(nearest) < _CORE, nearest, well)
+        return well, progress(well)
+
+
+def _bins(level: Array, crossing: Array) -> Indices:
+    """By the way to another well once that is well begun, and else by nearness to the event."""
+    onward = (crossing - _CORE) / (1 - 2 * _CORE)
+    by_crossing = _BINS + np.minimum(onward * _CROSSING_BINS, _CROSSING_BINS - 1)
+    by_level = np.minimum(level * _BINS, _BINS - 1)
+    return np.where((onward > 0) & (level < 0.5), by_crossing, by_level).astype(np.intp)
 
 
 def _resample(
-    nearness: Array, weights: Array, group: np.ndarray, paths: int, rng: np.random.Generator
-) -> tuple[np.ndarray, Array]:
-    """Rows to keep, and their weights. Half the paths follow the weight, and half the bins."""
-    level = (nearness - nearness.min()) / (np.ptp(nearness) or 1.0)
-    cell = group * _BINS + np.minimum(level * _BINS, _BINS - 1).astype(np.intp)
-    order = np.lexsort((nearness, cell))
-    mass = np.bincount(cell, weights, _GROUPS * _BINS).reshape(_GROUPS, _BINS)
+    cell: Indices,
+    wells: int,
+    nearness: Array,
+    weights: Array,
+    paths: int,
+    rng: np.random.Generator,
+) -> tuple[Indices, Array]:
+    """Rows to keep, and their weights. Most paths are spread over the cells, the rest by weight."""
+    size = _GROUPS * wells * (_BINS + _CROSSING_BINS)
+    mass = np.bincount(cell, weights, size).reshape(_GROUPS, -1)
     occupied = mass > 1e-290
-    share = occupied / np.maximum(occupied.sum(axis=1, keepdims=True), 1)
-    share += occupied * mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300)
-    counts = np.round(share.ravel() * paths / 2).astype(np.intp)
+    share = 0.6 * occupied / np.maximum(occupied.sum(axis=1, keepdims=True), 1)
+    share += 0.4 * mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300)
+    counts = (occupied * np.maximum(np.round(share * paths), 1)).ravel().astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
+    order = np.lexsort((nearness, cell))
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), 1e-300)[cell])[order])
-    ends = np.cumsum(np.bincount(cell, minlength=mass.size))
-    first = ends - np.bincount(cell, minlength=mass.size)
-    new = np.repeat(np.arange(mass.size), counts)
-    rank = np.arange(len(new)) - (np.cumsum(counts) - counts)[new]
-    heights = np.append(0, rungs)[first[new]] + (rank + rng.random(mass.size)[new]) / counts[new]
-    picks = np.clip(np.searchsorted(rungs, heights), first[new], ends[new] - 1)
+    members = np.bincount(cell, minlength=size)
+    new = np.repeat(np.arange(size), counts)
+    first = (members.cumsum() - members)[new]
+    rank = np.arange(len(new)) - (counts.cumsum() - counts)[new]
+    heights = np.append(0, rungs)[first] + (rank + rng.random(size)[new]) / counts[new]
+    picks = np.clip(np.searchsorted(rungs, heights), first, first + members[new] - 1)
     return order[picks], mass.ravel()[new] / counts[new]
-
-
-def _estimate(ended: Array, waiting: Array) -> tuple[float, float, bool]:
-    """The mean time, its standard error, and whether the rate of passage has stopped changing.
-
-    What still waits is taken to end at the rate seen over the second half of the run.
-    """
-    steps = len(ended) - 1
-    half, quarter = steps // 2, 3 * steps // 4
-    passed, left = waiting[:-1].sum(axis=0), waiting[-1]
-    if left.max() < 1e-30:
-        return float(passed.mean()), _standard_error(passed), True
-    rates = ended[1:] / np.maximum(waiting[:-1].mean(axis=1, keepdims=True), 1e-300)
-    rate = rates[half:].mean(axis=0)
-    if rate.mean() < 1e-290:
-        return np.inf, np.inf, False
-    tail = left.mean() / rate.mean()
-    each = passed + left / rate.mean() - tail * (rate / rate.mean() - 1)
-    change = (rates[quarter:].mean(axis=0) - rates[half:quarter].mean(axis=0)) / rate.mean()
-    mean = float(each.mean())
-    steady = abs(change.mean()) < 2 * _standard_error(change) or tail < 1e-6 * mean
-    return mean, mean * _standard_error(each / mean), bool(steady)
-
-
-def _standard_error(by_group: Array) -> float:
-    return float(by_group.std(ddof=1) / np.sqrt(_GROUPS))
-
-
-def _summary(ended: Array, waiting: Array, escaped: float, steps: int) -> Passage:
-    so_far = np.minimum(ended.cumsum(axis=0), 1)[np.minimum(np.arange(steps + 1), len(ended) - 1)]
-    probability = so_far.mean(axis=1)
-    relative = so_far / np.maximum(probability, 1e-300)[:, None]
-    curve = probability, probability * relative.std(axis=1, ddof=1) / np.sqrt(_GROUPS)
-    if escaped:
-        return Passage(np.inf, 0.0, "simulation", *curve, np.inf, runaway_note(escaped))
-    mean, error, steady = _estimate(ended, waiting)
-    if not error < _MEANINGLESS * mean:
-        seen = float(waiting.sum() / _GROUPS)
-        return Passage(np.inf, np.inf, "simulation", *curve, seen, TOO_RARE)
-    note = "" if steady else "The rate was still changing, so the error bar may be too small."
-    return Passage(mean, error, "simulation", *curve, max(1.0, mean - 3 * error), note)

@@ -188,6 +188,18 @@ def test_simulation_has_honest_error_bars(n, level):
     assert (found.time, found.times[-1]) == (found.steps / 2, 15)
 
 
+def test_simulation_times_the_stays_in_a_second_well():
+    """Most exits are from the first well, but stays in the other double the mean."""
+
+    def wells(n):
+        return KnownMap(lambda x: np.c_[np.tanh(2 * x[:, 0]), x[:, 1:] / 2], 0.2, [[-2, 2]] * n)
+
+    exact = exit_time(wells(1), 1, -INF, 1.6)
+    assert exit_time(wells(2), [1, 0], -INF, [1.6, INF]) == pytest.approx(exact, rel=2e-3)
+    found = first_exit(wells(3), [1, 0, 0], -INF, [1.6, INF, INF])
+    assert abs(found.steps - exact) < 3 * found.error < 0.3 * exact
+
+
 def test_a_far_start_is_forgotten_in_one_step():
     model = reference_model("cubic")
     assert exit_time(model, 1e200, -3.4, INF) == pytest.approx(exit_time(model, 1e3, -3.4, INF))
