@@ -50,8 +50,13 @@ def role_arguments(settings: Settings) -> dict[str, Any]:
     """The roles that have been read so far, as `load_transitions` takes them."""
     names = {value: column.name for value, column in columns_of(settings).items()}
     single = {key: names.get(settings[key], False) for key in ("time", "run") if key in settings}
-    lists = {"states": settings.get("states"), "next_states": settings.get("next")}
-    return {key: [names[v] for v in values] for key, values in lists.items() if values} | single
+    # An empty list says that there are none, so that they are not looked for.
+    lists = {
+        argument: [names[value] for value in settings[key]] or False
+        for key, argument in (("states", "states"), ("next", "next_states"))
+        if key in settings
+    }
+    return lists | single
 
 
 def suggestion(settings: Settings) -> Suggestion:

@@ -81,7 +81,11 @@ def _only(settings: Settings) -> dict[str, Any]:
 
 def _time(settings: Settings) -> dict[str, Any]:
     options = {NONE: "None"} | _columns(settings, "number", "date", "clock")
-    return {"options": options, "default": suggestion(settings).time}
+    suggested = suggestion(settings).time  # Which is text if the file's times cannot be read.
+    return {
+        "options": options | {suggested: options.get(suggested, suggested)},
+        "default": suggested,
+    }
 
 
 def _states(settings: Settings) -> dict[str, Any]:
@@ -134,6 +138,7 @@ _PARAMS: tuple[Param, ...] = (
         default=AUTO,
         group=FILE,
         when=lambda settings: _is_upload(settings) and not table_of(settings).sheets,
+        adapt=lambda settings: {"group": ""} if table_of(settings).encoding_doubt else {},
     ),
     Choice(
         key="decimal",

@@ -54,12 +54,19 @@ def breaks(table: Table, line: Timeline, time: Column | None, run: Column | None
         )
 
 
-def timing_notes(line: Timeline, time: Column | None) -> Iterator[str]:
+def timing_notes(table: Table, line: Timeline, time: Column | None) -> Iterator[str]:
     if line.reordered:
         yield line.reordered
     if time is None or line.step is None:
         yield "There is no time column, so each row is taken to be one step after the last."
+        if (skipped := table.lines[:-1][np.diff(table.lines) > 1] + 1).size:
+            yield (
+                f"Lines with no values {_where(skipped)} are passed over. If the series breaks "
+                "there, write NaN in them."
+            )
         return
+    if line.share(Link.GAP) + line.share(Link.EARLY) + line.share(Link.REPEAT) > 0.15:
+        yield "If the rows are evenly spaced and their times only rounded, use no time column."
     steps = np.diff(time.values[line.order])[line.links == Link.STEP]
     if steps.size and (spread := np.std(steps / line.step)) > 0.15:
         yield (

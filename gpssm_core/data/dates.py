@@ -1,13 +1,17 @@
 """Dates and clock times, as seconds. pandas parses; this decides which format is meant."""
 
 import re
+from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpssm_core.arrays import Array
-from gpssm_core.data.numbers import Cells, is_missing, unread_note
+from gpssm_core.data.numbers import Cells, is_missing, spread_sample, unread_note
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import Column
+from gpssm_core.data.table import Column, fold
+from gpssm_core.progress import checkpoint
 
 DAY = 86_400.0
 
@@ -22,10 +26,27 @@ _DATE = re.compile(
     re.I,
 )
 _MOST_FORMATS = 6
+# Rarer ways to write a moment, each rewritten as one that _DATE knows.
+_RESPELLINGS = [
+    (re.compile(pattern, re.I), usual)
+    for pattern, usual in (
+        (r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +", ""),
+        (r" (?:[CEW]ES?T|[ECMP][SD]T|[BIJK]ST|MSK|AE[SD]T)\b", ""),
+        (rf"^({_MONTH}) +(\d\d?) ([\d:.]+) (\d{{4}})$", r"\1 \2 \4 \3"),
+        (r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]", r"\1-\2-\3"),
+        (r"^(\d\d?)\. (\d\d?)\. (\d{4})", r"\1.\2.\3"),
+        (r"^(\d{4})(\d\d)(\d\d)[T_ -](\d\d):?(\d\d):?(\d\d)", r"\1-\2-\3 \4:\5:\6"),
+        (r"^([\d./-]{10})[T_ -](\d\d)([-.:])(\d\d)\3(\d\d)", r"\1 \2:\4:\5"),
+        (r"(\d\d:\d\d:\d\d):(\d{3})$", r"\1.\2"),
+        *((rf"^(\d{{4}})[- ]?Q{q + 1}$", rf"\1-{3 * q + 1:02}") for q in range(4)),
+    )
+]
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # By count of digits.
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
 def is_date(cell: str) -> bool:
-    return _DATE.fullmatch(cell.strip()) is not None
+    return _DATE.fullmatch(_respelled(cell.strip())) is not None
 
 
 def is_clock(cell: str) -> bool:
@@ -34,6 +55,10 @@ def is_clock(cell: str) -> bool:
 
 def read_dates(name: str, cells: Cells, lines: Index, day_first: bool | None) -> Column:
     """Where 01/02/2024 is open to doubt, the order that reads more of the column is taken."""
+    for pattern, usual in _RESPELLINGS:
+        if any(map(pattern.search, spread_sample(cells))):
+            checkpoint("Reading the dates")
+            cells = np.array([pattern.sub(usual, cell) for cell in cells], dtype=object)
     values = _parse(cells, day_first is not False)
     first = next((m for cell in cells if (m := _DATE.fullmatch(cell))), None)
     notes: tuple[str, ...] = ()
@@ -71,18 +96,48 @@ def read_clocks(name: str, cells: Cells, lines: Index) -> Column:
     return Column(name, "clock", values, notes=unread_note(name, "a time", cells, values, lines))
 
 
-def compact_dates(values: Array) -> Array | None:
-    """Seconds for numbers such as 20240131 or 202401, or None if they are not all like that."""
+def dates_in_numbers(name: str, values: Array) -> Array | None:
+    """Seconds for numbers such as 20240131 or Unix times, if the heading and all values agree."""
+    known = np.isfinite(values)
+    numbers, heading = values[known], fold(name)
+    if not numbers.size or not re.search("date|datum|day|month|time|yyyy|epoch|unix", heading):
+        return None
+    for digits, form in _COMPACT.items():
+        years = numbers / 10 ** (digits - 4)
+        if ((years > 1500) & (years < 2300) & (numbers % 1 == 0)).all():
+            seconds = np.full(len(values), np.nan)
+            seconds[known] = _seconds(numbers.astype(np.int64).astype(str).astype(object), form)
+            return seconds if np.isfinite(seconds[known]).all() else None
+    for per_second in (1, 1e3, 1e6, 1e9) if re.search("stamp|epoch|unix", heading) else ():
+        if ((numbers > 9e8 * per_second) & (numbers < 4e9 * per_second)).all():
+            return values / per_second
+    return None
+
+
+def joint_moments(columns: list[Column]) -> list[Column]:
+    """The one column that year, month and day make, or else a day and a clock time, if any."""
     import pandas as pd
 
-    known = np.isfinite(values)
-    for form, lowest, highest in (("%Y%m%d", 15e6, 23e6), ("%Y%m", 15e4, 23e4)):
-        numbers = values[known]
-        if numbers.size and ((lowest < numbers) & (numbers < highest) & (numbers % 1 == 0)).all():
-            seconds = np.full(len(values), np.nan)
-            seconds[known] = _seconds(pd.Index(numbers.astype(int)).astype(str).to_numpy(), form)
-            return seconds if np.isfinite(seconds[known]).all() else None
-    return None
+    named = {fold(c.name): c for c in columns if c.kind == "number"}
+    parts = {part: named[part] for part in takewhile(named.__contains__, _PARTS)}
+    if len(parts) > 1:
+        fields = {"day": 1} | {part: column.values for part, column in parts.items()}
+        seconds = _since_1970(pd.to_datetime(pd.DataFrame(fields), errors="coerce").to_numpy())
+        name = " + ".join(column.name for column in parts.values())
+        whole = np.isfinite(seconds).sum() >= min(column.filled for column in parts.values())
+        return [Column(name, "date", seconds)] if whole else []
+    day = next((c for c in columns if c.kind == "date" and not np.nansum(c.values % DAY)), None)
+    clock = next((c for c in columns if c.kind == "clock"), None)
+    if day is None or clock is None:
+        return []
+    values, notes = day.values + clock.values % DAY, day.notes + clock.notes
+    return [replace(day, name=f"{day.name} + {clock.name}", values=values, notes=notes)]
+
+
+def _respelled(cell: str) -> str:
+    for pattern, usual in _RESPELLINGS:
+        cell = pattern.sub(usual, cell)
+    return cell
 
 
 def _parse(cells: Cells, day_first: bool) -> Array:
@@ -104,7 +159,11 @@ def _seconds(cells: Cells, form: str) -> Array:
     import pandas as pd
 
     moments = pd.to_datetime(cells, format=form, errors="coerce", utc=True, cache=False)
-    return (moments.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return _since_1970(moments.tz_localize(None).to_numpy())
+
+
+def _since_1970(moments: NDArray[np.datetime64]) -> Array:
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def _format(cell: str, day_first: bool) -> str | None:

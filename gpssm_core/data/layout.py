@@ -162,7 +162,7 @@ def _header(
         no_names = _are_units(row) or all(re.search(r"\d[.,]\d", cell) for cell in row)
         under_names = no_names and len(above.get(i - 1, [])) == len(row)
         fits = len(row) in (width, longest) or (
-            separator != SPACES and len(row) > width and not row[-1]
+            separator != SPACES and len(row) > width and (len(row) == width + 1 or not row[-1])
         )
         return fits or len(row) == width - 1 > 1, min(len(words), longest), not under_names, i
 

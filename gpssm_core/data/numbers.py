@@ -30,7 +30,10 @@ _TO_PLAIN = {mark: str.maketrans(mark + "dD", ".ee", group + " '’") for mark, 
 _LONGEST_NUMBER = 400
 _MARK_NAMES = {".": "point", ",": "comma"}
 # What loggers write when they have no reading.
-_FILL_VALUES = (-99.0, -99.9, -99.99, -999.0, -999.9, -999.25, -9999.0, -99999.0, 9999.0, 9.9e37)
+_FILL_VALUES = (
+    *(-99, -99.9, -99.99, -999, -999.9, -999.25, -9999, -9999.9, -99999, -999999),
+    *(999.9, 9999, 9999.9, 99999, -32768, -32767, 32767, 65535, 1e30, -1e30, 9.9e37, -9.9e37),
+)
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data import account
+from gpssm_core.data.recognition import run_values
 from gpssm_core.data.result import Index, Series
-from gpssm_core.data.roles import Roles, run_values
+from gpssm_core.data.roles import Roles
 from gpssm_core.data.scales import Scale
 from gpssm_core.data.table import Column, Table, listing
 from gpssm_core.data.timeline import Link, Timeline, build_timeline, step_in_units
@@ -45,7 +46,7 @@ def successive_pairs(
     z = _on_scale(table, roles.states, scales, kept)
     ends = np.flatnonzero(_place_in_stretch(stretch) >= lags)
     X, Y = (np.hstack([z[ends - back - lag] for lag in range(lags)]) for back in (1, 0))
-    notes = list(account.timing_notes(line, time))
+    notes = list(account.timing_notes(table, line, time))
     step = step_in_units(line.step * thin, time) if line.step and time else (None, "")
     return Pairs(X, Y, stretch[ends], _series(roles, kept, stretch), left_out, notes, step)
 
@@ -67,6 +68,12 @@ def _timeline(table: Table, roles: Roles, rows: Index) -> Timeline:
     runs = None if roles.run is None else run_values(roles.run)
     if roles.time is None:
         return build_timeline(rows, None, runs)
+    if roles.time.kind == "text" or not roles.time.filled:
+        cause = table.first_cell(roles.time) if roles.time.filled else "it has no values"
+        raise InputError(
+            f"{roles.time.name!r} cannot be the time: {cause}. Write times as numbers or as "
+            "2024-01-31 12:00:00. If the rows are evenly spaced, use no time column."
+        )
     times = roles.time.usable_values()
     line = build_timeline(rows[np.isfinite(times[rows])], times, runs)
     if line.share(Link.REPEAT) > 0.4:

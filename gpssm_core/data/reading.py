@@ -32,6 +32,10 @@ ENCODINGS = {
     "cp1251": "Cyrillic",
     "cp1253": "Greek",
     "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp874": "Thai",
     "cp932": "Japanese",
     "gb18030": "Chinese, simplified",
     "big5": "Chinese, traditional",
@@ -40,6 +44,10 @@ ENCODINGS = {
 
 # A few headings among many digits are too little to tell the other encodings from these.
 _USUAL_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_ENCODING_DOUBT = (
+    "The file is not in Unicode, and was read as Western European. If the names look garbled, "
+    "set encoding, or save it as UTF-8. The numbers are the same either way."
+)
 _HEAD_LINES = 300
 _HEAD_LENGTH = 2**20
 _SUMMARY = re.compile(
@@ -75,7 +83,11 @@ def read_table(
     checkpoint("Reading the file")
     content = _content(source)
     if not content.startswith(b"PK\x03\x04"):
-        return _read_text(_decode(content, encoding), None, mark, day_first)
+        text, found = _decode(content, encoding)
+        table = _read_text(text, None, mark, day_first)
+        if encoding or found.lower().startswith("utf") or "".join(table.names).isascii():
+            return table
+        return replace(table, notes=(_ENCODING_DOUBT, *table.notes), encoding_doubt=_ENCODING_DOUBT)
     text, name, sheets = sheet_text(content, sheet)
     table = _read_text(text, "\t", mark, day_first)
     notes = (f"Read the sheet {name!r}, one of {len(sheets)}.",) if len(sheets) > 1 else ()
@@ -95,7 +107,8 @@ def _content(source: Source) -> bytes:
         raise InputError(f"path {str(source)!r:.200} cannot be read: {error.strerror}.") from None
 
 
-def _decode(content: bytes, encoding: str | None) -> str:
+def _decode(content: bytes, encoding: str | None) -> tuple[str, str]:
+    """The text, and the encoding in which it was read."""
     import chardet
 
     candidates = _USUAL_ENCODINGS if encoding is None else [one_of("encoding", encoding, ENCODINGS)]
@@ -104,7 +117,7 @@ def _decode(content: bytes, encoding: str | None) -> str:
     )["encoding"]
     if found is None:
         raise InputError("The file is neither text nor an xlsx workbook. Save it as CSV or xlsx.")
-    return io.TextIOWrapper(io.BytesIO(content), found, errors="replace").read()
+    return io.TextIOWrapper(io.BytesIO(content), found, errors="replace").read(), found
 
 
 def _read_text(text: str, separator: str | None, mark: str | None, day_first: bool | None) -> Table:
@@ -127,7 +140,7 @@ def _read_text(text: str, separator: str | None, mark: str | None, day_first: bo
         column = _column(name, frame[j], lines, convention, day_first)
         if column.filled or not name.startswith("column "):
             columns.append(replace(column, unit=unit or split_unit(name)[1]))
-    return Table(_with_moment(columns), lines, layout.notes + notes)
+    return Table((*columns, *calendar.joint_moments(columns)), lines, layout.notes + notes)
 
 
 def _head(text: str) -> list[str]:
@@ -235,8 +248,7 @@ def _column(
 ) -> Column:
     if series.dtype.kind in "fiu":
         values = series.to_numpy(float)
-        dated = re.search("date|datum|day|month|time|yyyy", fold(name))
-        if dated and (seconds := calendar.compact_dates(values)) is not None:
+        if (seconds := calendar.dates_in_numbers(name, values)) is not None:
             return Column(name, "date", seconds)
         return numbers.number_column(name, values, lines)
     cells = np.array([str(c).strip() for c in series.to_numpy(object, na_value="")], dtype=object)
@@ -260,15 +272,3 @@ def _text_column(name: str, cells: Cells) -> Column:
     kept, first = np.unique(merged, return_index=True)
     values = np.where(merged < 0, np.nan, merged)[codes]
     return Column(name, "text", values, labels=tuple(spellings[first[kept >= 0]]))
-
-
-def _with_moment(columns: list[Column]) -> tuple[Column, ...]:
-    """A column of days and one of clock times also make one column of moments."""
-    days = (c for c in columns if c.kind == "date" and not np.nansum(c.values % calendar.DAY))
-    day = next(days, None)
-    clock = next((c for c in columns if c.kind == "clock"), None)
-    if day is None or clock is None:
-        return tuple(columns)
-    values = day.values + clock.values % calendar.DAY
-    notes = day.notes + clock.notes
-    return (*columns, replace(day, name=f"{day.name} + {clock.name}", values=values, notes=notes))

@@ -90,10 +90,16 @@ class Table:
     lines: Index  # (rows,): each row's line in the file, or its row in the sheet, from 1.
     notes: tuple[str, ...] = ()
     sheets: tuple[str, ...] = ()
+    encoding_doubt: str = ""  # A sentence, if the names may be garbled.
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    def first_cell(self, column: Column) -> str:
+        """For a message: "line 2 holds 'ok'"."""
+        row = np.isfinite(column.values).argmax()
+        return f"line {self.lines[row]} holds {column.text(column.values[row])!r:.40}"
 
     def column(self, name: str, field: str = "column") -> Column:
         """The column of that name. Letter case, spaces and a unit in brackets may differ."""
@@ -109,5 +115,5 @@ class Table:
         hint = f"Did you mean {close[0]!r}? " if close else ""
         raise InputError(
             f"{field} names {name!r:.80}, which is not one column of this file. "
-            f"{hint}Choose from: {listing(self.names)}."
+            f"{hint}Choose from: {listing(self.names)}. {self.encoding_doubt}".rstrip()
         )

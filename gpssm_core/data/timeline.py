@@ -16,6 +16,8 @@ from gpssm_core.data.table import Column, fold
 JITTER = 0.5
 # Runs whose typical steps differ by more than this were sampled at different rates.
 _SAME_RATE = 0.2
+# Within a run, the rate is the median of this many steps.
+_RATE_WINDOW = 51
 
 _UNITS = {
     "nanoseconds": "ns|nanoseconds?",
@@ -65,11 +67,18 @@ class Timeline:
 
 def build_timeline(rows: Index, time: Array | None, run: Array | None) -> Timeline:
     """For the given rows, in which time and run are not missing."""
+    from scipy.ndimage import median_filter
+
     runs = np.zeros(len(rows)) if run is None else run[rows]
     by_run = np.argsort(runs, kind="stable")
     order, runs = rows[by_run], runs[by_run]
     joins = np.diff(runs) != 0
     links = np.where(joins, Link.NEW_RUN, Link.STEP).astype(np.int8)
+    if time is None:
+        # Unless the runs take turns row by row, a label that comes back starts a new run.
+        resumed = ~joins & (np.diff(order) > 1)
+        if 2 * resumed.sum() < (~joins).sum():
+            links[resumed] = Link.NEW_RUN
     if time is None or joins.all():
         return Timeline(order, links)
     order, reordered = _in_time_order(order, time, joins)
@@ -85,6 +94,9 @@ def build_timeline(rows: Index, time: Array | None, run: Array | None) -> Timeli
     usual = np.quantile(spacing[forward], 0.5, method="lower")
     links[forward & (steps >= (1 + JITTER) * usual)] = Link.GAP
     links[forward & (steps <= (1 - JITTER) * usual)] = Link.EARLY
+    steady = (links == Link.STEP) & (np.abs(spacing - usual) <= _SAME_RATE * usual)
+    if steady.sum() > _RATE_WINDOW:
+        spacing[steady] = median_filter(steps[steady], _RATE_WINDOW, mode="mirror")
     links[np.abs(spacing - usual) > _SAME_RATE * usual] = Link.OTHER_RATE
     regular = steps[links == Link.STEP]
     return Timeline(
@@ -99,12 +111,19 @@ def _in_time_order(order: Index, time: Array, joins: NDArray[np.bool_]) -> tuple
     balance = np.bincount(group[1:], direction, minlength=group[-1] + 1)
     if np.abs(balance).sum() < 0.9 * np.abs(direction).sum():
         ordered = order[np.lexsort((time[order], group))]
-        if np.diff(time[ordered])[~joins].all():
+        before, after = (np.abs(np.diff(time[rows]))[~joins] for rows in (order, ordered))
+        # Sorting many short runs with jitter would shuffle them into one another.
+        if after.all() and (_evenness(before) < 0.6 or _evenness(after) > _evenness(before)):
             return ordered, "The rows were not in order of time, and have been sorted."
     if (balance < 0).any():
         place = np.arange(len(order)) * np.where(balance[group] < 0, -1, 1)
         return order[np.lexsort((place, group))], "The newest rows came first, and now come last."
     return order, ""
+
+
+def _evenness(steps: Array) -> float:
+    usual = np.median(steps)
+    return float(np.mean(np.abs(steps - usual) < _SAME_RATE * usual))
 
 
 def _piece_medians(steps: Array, piece: Index) -> Array:

@@ -9,8 +9,9 @@ from gpssm_core.checks import MAX_STATES, InputError, one_of, whole_number
 from gpssm_core.data import account
 from gpssm_core.data.pairing import explicit_pairs, successive_pairs
 from gpssm_core.data.reading import Source, read_table
+from gpssm_core.data.recognition import run_values
 from gpssm_core.data.result import Account, Index, Series, Transitions
-from gpssm_core.data.roles import Choice, Names, Roles, assign_roles, run_values
+from gpssm_core.data.roles import Choice, Names, Roles, assign_roles
 from gpssm_core.data.scales import SCALES, Scale
 from gpssm_core.data.table import MAX_ROWS, Column, Table, fold, listing
 

@@ -88,12 +88,19 @@ def test_saved_forms_read_alike(form):
         *(("温度 −µ", unicode, None) for unicode in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le")),
         ("Температура", "cp1251", "cp1251"),
         ("温度", "cp932", "cp932"),
+        ("压力", "gbk", "gb18030"),
+        ("Prędkość", "cp1250", "cp1250"),
     ],
 )
 def test_encodings(name, encoding, option):
     content = CLEAN.replace("x", name).encode(encoding)
     assert values(content, encoding=option) == (["t", name, "y"], ROWS)
     assert values(content)[1] == ROWS
+    doubted = "set encoding" in "".join(read_table(content).notes)
+    assert doubted == (not encoding.startswith("utf"))
+    if option:
+        with pytest.raises(InputError, match="set encoding"):
+            load_transitions(content, states=name)
 
 
 @pytest.mark.parametrize(
@@ -125,11 +132,13 @@ def test_details_above_rows_that_start_with_a_label():
     assert table.lines.tolist() == [3, 4, 5, 6, 7, 8]
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#N/A", "#DIV/0!", "inf", "--", "ERR", "-9999"])
+@pytest.mark.parametrize(
+    "cell", ["", "NaN", "n/a", "#N/A", "#DIV/0!", "inf", "--", "ERR", "-9999", "65535"]
+)
 def test_missing_values_keep_their_row(cell):
     table = read_table(f"x,y\n1.5,1\n{cell},2\n2,3\n3,4\n4,5\n5,6\n".encode())
     np.testing.assert_array_equal(table.columns[0].values, [1.5, np.nan, 2, 3, 4, 5])
-    assert ("Line 3" in "".join(table.columns[0].notes)) == (cell in ("ERR", "-9999"))
+    assert ("Line 3" in "".join(table.columns[0].notes)) == (cell in ("ERR", "-9999", "65535"))
 
 
 @pytest.mark.parametrize(("cell", "grouped"), [("1.234", "comma"), ("1,234", "point")])
@@ -147,6 +156,11 @@ def test_a_doubtful_number_is_refused_only_when_used(cell, grouped):
     "form",
     [
         "%Y-%m-%d %H:%M:%S",
+        "%Y-%m-%d_%H-%M-%S",
+        "%Y-%m-%d %H:%M:%S:000 CET",
+        "%Y%m%dT%H%M%S",
+        "%a %b %d %H:%M:%S %Y",
+        "%d. %m. %Y %H.%M.%S",
         "%Y-%m-%dT%H:%M:%S.%fZ",
         "%Y-%m-%d %H:%M:%S,%f",
         "%Y-%m-%d %H:%M UTC",
@@ -176,6 +190,9 @@ def test_dates(form):
         (["2023-12", "2024-01", "2024-02", "2024-03"], (1, "months")),
         (["Dec 2023", "Jan 2024", "Feb 2024", "Mar 2024"], (1, "months")),
         (["2021-01-01", "2022-01-01", "2023-01-01", "2024-01-01"], (1, "years")),
+        (["2023Q3", "2023Q4", "2024Q1", "2024Q2"], (3, "months")),
+        ([f"2024年1月{day}日" for day in (8, 9, 10, 11)], (1, "days")),
+        (["202401302340", "202401302350", "202401310000", "202401310010"], (10, "minutes")),
         (["20240130", "20240131", "20240201", "20240202"], (1, "days")),
         (["23:59:58", "23:59:59", "00:00:00", "00:00:01"], (1, "seconds")),
         (["00:59.0", "00:59.5", "01:00.0", "01:00.5"], (0.5, "seconds")),
@@ -187,6 +204,25 @@ def test_time_steps(times, step):
     text = "date,x\n" + "".join(f"{t},{x}\n" for t, x in zip(times, [1, 5, 2, 4], strict=True))
     data = load_transitions(text.encode())
     assert (len(data.X), data.time_step, data.time_unit) == (3, *step)
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("Year,Month,Day", ["2023,12,30", "2023,12,31", "2024,1,1", "2024,1,2"]),
+        ("timestamp", [1_703_894_400_000 + 86_400_000 * k for k in range(4)]),
+    ],
+)
+def test_dates_written_as_plain_numbers(header, times):
+    rows = "".join(f"{t},{x}\n" for t, x in zip(times, [1, 5, 2, 4], strict=True))
+    data = load_transitions(f"{header},x\n{rows}".encode())
+    assert (data.names, len(data.X), data.time_step, data.time_unit) == (("x",), 3, 1, "days")
+    assert data.series.time[0] == datetime.datetime(2023, 12, 30, tzinfo=datetime.UTC).timestamp()
+
+
+def test_a_name_with_no_column_under_it():
+    text = "***End of header***,,\nt,x,y,Comment\n" + BODY
+    assert load_transitions(text.encode()).names == ("x", "y")
 
 
 def test_grouped_thousands_are_doubted_between_tabs_too():

@@ -51,6 +51,10 @@ def test_thinning_multiplies_the_step():
         ({"t": T - 0.7 * (T >= 8)}, "1 unusually short interval"),
         ({"t": T, "run": np.where(T < 8, "a", "b")}, "1 join between runs (line 10)"),
         ({"Trial": np.where(T < 8, 1, 2)}, "1 join between runs"),
+        ({"index": T, "t": (T + (T >= 8)) / 10}, "1 gap in time"),
+        ({"Nr": T, "Laikas": T + 3 * (T >= 8)}, "1 gap in time"),
+        ({"date": np.where(T < 15, "2024-01-30", "2024-01-31"), "t": T + (T >= 8)}, "1 gap"),
+        ({"id": np.where(T < 8, 3, 7)}, "1 join between runs"),
         ({"run": [{0: "a", 8: "b"}.get(k) for k in T]}, "1 join between runs"),
     ],
 )
@@ -99,6 +103,60 @@ def test_runs_at_different_rates_are_not_pooled():
     assert (data.time_step, alone.time_step) == (2, 1)
 
 
+def test_a_change_of_rate_within_a_run_is_not_pooled():
+    x = ar_series().round(4)
+    data = load_transitions(csv({"t": np.r_[:130, 130 + 1.3 * np.arange(70)], "x": x}))
+    assert pairs_of(data) == pairs_within(x[:130])
+    assert "69 steps of 1.3" in data.account.left_out[0]
+    assert data.time_step == 1
+
+
+@pytest.mark.parametrize("length", [4, 10])
+@pytest.mark.parametrize("time", [None, "t"])
+def test_short_runs_with_jitter_are_not_sorted_into_one_another(length, time):
+    x = ar_series().round(4)
+    t = np.arange(200) % length + np.random.default_rng(0).normal(0, 0.02, 200)
+    data = load_transitions(csv({"t": t, "x": x}), time=time)
+    assert pairs_of(data) == pairs_within(*x.reshape(-1, length))
+
+
+def test_a_run_label_that_comes_back_starts_a_new_run():
+    data = load_transitions(csv({"run": T // 5 % 2, "x": X}))
+    assert sorted(pairs_of(data)) == sorted(pairs_within(*X.reshape(4, 5)))
+    in_turns = load_transitions(csv({"sensor": T % 2, "x": X}))
+    assert pairs_of(in_turns) == pairs_within(X[::2], X[1::2])
+
+
+def test_whole_readings_headed_sensor_are_a_state():
+    readings = (20 * ar_series()).round()
+    data = load_transitions(csv({"t": np.arange(200), "sensor": readings}))
+    assert pairs_of(data) == pairs_within(readings)
+
+
+def test_a_time_with_no_heading_and_many_lost_samples():
+    data = load_transitions(csv({"t": T + T // 4, "x": X}, header=False))
+    assert pairs_of(data) == pairs_within(*X.reshape(5, 4))
+
+
+def test_times_that_cannot_be_read_are_refused_unless_set_aside():
+    content = csv({"Zeit": [f"{k + 1}. März 2024" for k in T], "x": X})
+    with pytest.raises(InputError, match=r"'Zeit' cannot be the time: line 2 holds '1\. März"):
+        load_transitions(content)
+    assert pairs_of(load_transitions(content, time=False)) == pairs_within(X)
+
+
+def test_the_time_is_no_state_when_the_readings_are_text():
+    with pytest.raises(InputError, match=r"no column of numbers.*'x', line 2 holds '0.0 V'"):
+        load_transitions(csv({"t": T, "x": [f"{x} V" for x in X]}))
+
+
+def test_a_prime_in_a_timed_log_is_a_derivative_unless_the_next_row_repeats_it():
+    assert load_transitions(csv({"t": T, "x": X, "x'": np.gradient(X)})).names == ("x", "x'")
+    assert pairs_of(load_transitions(csv({"t": T[1:], "x": X[:-1], "x'": X[1:]}))) == pairs_within(
+        X
+    )
+
+
 def test_two_wells_with_time_restarting():
     wells = [iterate(lambda x: np.tanh(2 * x), start, 100, 0.05) for start in (1.0, -1.0)]
     data = load_transitions(csv({"t": np.tile(np.arange(100), 2), "x": np.concatenate(wells)}))
@@ -106,13 +164,14 @@ def test_two_wells_with_time_restarting():
     assert (data.X * data.Y > 0).all()
 
 
-def test_a_loggers_export():
+@pytest.mark.parametrize("stops", [60, 195])
+def test_a_loggers_export(stops):
     rng = np.random.default_rng(0)
     level = ar_series().round(5)
     columns = {
         "Zeit [s]": np.cumsum(0.1 * (1 + 0.02 * rng.standard_normal(200))).round(4),
         "Füllstand [m]": level,
-        "Druck [bar]": np.where(np.arange(200) < 60, rng.random(200).round(2), np.nan),
+        "Druck [bar]": np.where(np.arange(200) < stops, rng.random(200).round(2), np.nan),
     }
     data = load_transitions(b"\xef\xbb\xbf" + csv(columns, sep=";", decimal=","))
     assert data.names == ("Füllstand [m]",)

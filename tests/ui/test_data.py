@@ -54,7 +54,7 @@ def test_every_panel_draws_and_the_script_agrees(kind, tmp_path, monkeypatch):
     file, keys = FILES[kind]
     address = link(file, **keys)
     page, view, _ = read(address)
-    for panel in page.panels:
+    for panel in (panel for panel in page.panels if panel.when(view)):
         assert "<a href" not in str(render(content(address, panel.key)))
     monkeypatch.chdir(tmp_path)
     (tmp_path / "log.csv").write_bytes(file)
@@ -89,6 +89,19 @@ def test_a_doubt_brings_its_control_forward():
     with pytest.raises(InputError, match="Set dates"):
         transitions(view)
     assert pairs(link(file, dates="day_first")).time_unit == "days"
+
+
+def test_a_doubt_about_the_encoding_brings_its_control_forward():
+    file = csv({"Давление": X}).decode().encode("cp1251")
+    assert read(link(file))[1].params["encoding"].group == ""
+    assert pairs(link(file, encoding="cp1251")).names == ("Давление",)
+
+
+def test_times_that_cannot_be_read_leave_the_controls_to_hand():
+    file = csv({"Zeit": [f"Tag {k}" for k in T], "x": X})
+    with pytest.raises(InputError, match="use no time column"):
+        pairs(link(file))
+    assert len(pairs(link(file, time="none")).X) == 39
 
 
 def test_a_long_series_is_drawn_small_with_its_spikes_and_gaps():
