@@ -57,6 +57,8 @@ def propagate(
     `samples` is the number of paths of a sampled method. Where the dynamics bend across a Gaussian
     method's tube, it is checked against a small simulation, unless `check` is false.
     """
+    if not hasattr(model, "predict"):
+        raise InputError(f"model is a {type(model).__name__}. Give a GPSSM or a system's dynamics.")
     chosen = METHODS[one_of("method", method, METHODS)]
     request = Request(
         method,

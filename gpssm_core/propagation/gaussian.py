@@ -75,7 +75,8 @@ def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tu
             if not state.mean @ state.mean + state.cov.trace() < n * ESCAPE**2:
                 break
             mean[step], cov[step], error = state.mean, state.cov, max(error, state.error)
-            if step % 16 == 0 and state.distance(previous) < 1e-10:
+            # Steps that were not integrated adaptively cost little more than this test.
+            if (state.error or step % 16 == 0) and _settled(previous, state, request.steps - step):
                 mean[step:], cov[step:] = state.mean, state.cov
                 break
     notes: tuple[str, ...] = ()
@@ -85,6 +86,11 @@ def gaussian_tube(request: Request, advance: Callable[[Moments], Moments]) -> Tu
             f"a step's moments may be off by {error:.0%}.",
         )
     return Tube(request.method, mean, cov, _outside(request, mean, cov), verdicts=notes)
+
+
+def _settled(previous: Moments, state: Moments, steps_left: int) -> bool:
+    """Whether all the remaining steps at this pace would move the moments less than their error."""
+    return state.distance(previous) * steps_left < min(max(state.error, 1e-8), 1e-4)
 
 
 def _outside(request: Request, mean: Array, cov: Array) -> Array:

@@ -16,6 +16,9 @@ from gpssm_core.propagation.tube import LEVELS, Split, Tube
 ENOUGH_SAMPLES = 200
 # The largest gap between the Gaussian's and the samples' distribution functions that is harmless.
 _GAP = 0.15
+# A 2σ band should hold 95% of the samples. It misleads if it holds fewer than this, or if it is
+# this many times as wide as theirs.
+_LEAST_HELD, _MOST_WIDENING = 0.87, 1.5
 # A valley between two groups is this many times less dense than the peak of each.
 _VALLEY = 3.0
 _PROBES_AT_ONCE = 1024
@@ -46,7 +49,7 @@ def _bends(tube: Tube, request: Request) -> Iterator[tuple[float, float]]:
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     probes = np.vstack([radius * directions for radius in (-2.5, -1, 1, 2.5)])
     plane = np.column_stack([np.ones(len(probes)), probes])
-    flatten, roots = plane @ np.linalg.pinv(plane), square_root(tube.cov[:-1]).mT
+    fit, roots = np.linalg.pinv(plane), square_root(tube.cov[:-1]).mT
     next_sd = np.where(tube.sd[1:] > 0, tube.sd[1:], np.inf)
     size = _PROBES_AT_ONCE // len(probes)
     for steps in (slice(start, start + size) for start in range(0, tube.steps, size)):
@@ -56,8 +59,12 @@ def _bends(tube: Tube, request: Request) -> Iterator[tuple[float, float]]:
             flat = transition(request.model, points.reshape(-1, n), request.noise)
             mean, variance = (values.reshape(points.shape) for values in flat)
             offsets = mean - mean[:, :1]
-            bend = np.abs(offsets - flatten @ offsets).max(axis=1) / sd
+            slopes = fit @ offsets
+            bend = np.abs(offsets - plane @ slopes).max(axis=1) / sd
             bend += np.ptp(variance, axis=1) / (2 * sd**2)
+            # A wiggle at the centre can give a method the wrong width for a map that looks flat.
+            flat_sd = np.sqrt((slopes[:, 1:] ** 2).sum(axis=1) + variance.mean(axis=1))
+            bend = np.fmax(bend, 4 * np.abs(flat_sd / sd - 1) * np.isfinite(sd))
             inherited = np.sqrt(np.clip(1 - variance.min(axis=1) / sd**2, 0, 1))
         yield from zip(bend.max(axis=1).tolist(), inherited.max(axis=1).tolist(), strict=True)
 
@@ -67,9 +74,14 @@ def first_misleading_step(tube: Tube, sampled: Tube) -> int | None:
     assert sampled.quantiles is not None
     mean, sd = tube.mean[..., None], tube.sd[..., None]
     with np.errstate(all="ignore"):
-        gap = np.abs(ndtr((sampled.quantiles - mean) / sd) - LEVELS).max(axis=2)
+        scores = (sampled.quantiles - mean) / sd
+        gap = np.abs(ndtr(scores) - LEVELS).max(axis=2)
+        lower, upper = sampled.band()
+        too_wide = 4 * tube.sd > _MOST_WIDENING * (upper - lower)
+    too_narrow = (np.abs(scores) > 2).mean(axis=2) > 1 - _LEAST_HELD
     # The second term is what sampling alone can reach, over thousands of steps.
-    differs = (gap > max(_GAP, 2.8 / np.sqrt(sampled.samples))) & _has_spread(sampled.quantiles)
+    misshapen = gap > max(_GAP, 2.8 / np.sqrt(sampled.samples))
+    differs = (misshapen | too_wide | too_narrow) & _has_spread(sampled.quantiles)
     steps = np.flatnonzero(differs.any(axis=1) | (_valleys(sampled) > 0).any(axis=(1, 2)))
     return int(steps[0]) if steps.size else None
 

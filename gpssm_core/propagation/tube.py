@@ -65,13 +65,21 @@ class Tube:
         return self.leaves_data_at is not None or bool((self.outside >= 0.05).any())
 
     @property
+    def widening(self) -> float:
+        """How many times wider than its `simulation`'s the last 2σ band is, in the worst state."""
+        if self.simulation is None:
+            return 1.0
+        step = min(self.last_step, self.simulation.last_step)
+        own, sampled = (np.ptp(tube.band(), axis=0)[step] for tube in (self, self.simulation))
+        return float(np.max(own[sampled > 0] / sampled[sampled > 0], initial=1.0))
+
+    @property
     def sd(self) -> Array:
         return np.sqrt(np.diagonal(self.cov, axis1=1, axis2=2))
 
     def quantile(self, level: float) -> Array:
         """Each state's quantile at each step, (steps + 1, n): the samples', or the Gaussian's."""
-        if not 0 < level < 1:
-            raise InputError(f"level is {level!r}. Give a probability between 0 and 1.")
+        _check_probability("level", level)
         if self.quantiles is None:
             return self.mean + ndtri(level) * self.sd
         return interpolate_sorted(self.quantiles, np.array([level]))[..., 0]
@@ -85,6 +93,7 @@ class Tube:
 
     def band(self, probability: float = TWO_SIGMA) -> tuple[Array, Array]:
         """The lower and upper edges of the central band. For a Gaussian, the default is ±2σ."""
+        _check_probability("probability", probability)
         return self.quantile((1 - probability) / 2), self.quantile((1 + probability) / 2)
 
     def coverage(self, truth: ArrayLike) -> "Coverage":
@@ -117,7 +126,14 @@ class Coverage:
     def verdict(self) -> str:
         if self.first_miss is None:
             return "The tube covers all of the true trajectory."
-        return f"The tube covers {min(self.share, 0.99):.0%} of the true trajectory."
+        # A near miss of either end is not rounded to it.
+        digits = 0 if 0.01 <= self.share <= 0.99 or not self.share else 2
+        return f"The tube covers {self.share:.{digits}%} of the true trajectory."
+
+
+def _check_probability(field: str, value: float) -> None:
+    if not 0 < value < 1:
+        raise InputError(f"{field} is {value!r}. Give a probability between 0 and 1.")
 
 
 def interpolate_sorted(values: Array, levels: Array) -> Array:

@@ -17,6 +17,8 @@ from gpssm_core.propagation.shape import (
 from gpssm_core.propagation.tube import Tube
 
 _CHECK_SAMPLES = 500
+# A tube this many times wider than the samples says nothing of where the state is.
+FAR_TOO_WIDE = 5.0
 # In a gap, the model's sd exceeds both this many noise sds and this share of the data's spread.
 _GAP_NOISES, _GAP_SHARE = 3.0, 0.1
 
@@ -32,7 +34,7 @@ def judged(tube: Tube, request: Request, check: bool) -> Tube:
         misleads_at = first_misleading_step(tube, sampled)
         tube = replace(tube, misleads_at=misleads_at, split=last_split(sampled))
     tube = replace(tube, leaves_data_at=_leaves_data_at(tube, request))
-    sentences = (*_on_data(tube), *_on_shape(tube, request), *_on_escape(tube))
+    sentences = (*_on_data(tube), *_on_shape(tube, request), *on_escape(tube))
     return replace(tube, verdicts=sentences + tube.verdicts)
 
 
@@ -60,25 +62,28 @@ def _on_data(tube: Tube) -> Iterator[str]:
         most = np.nanmax(tube.outside)
         yield f"Up to {most:.0%} of the prediction lies outside the training data."
     else:
-        yield "The prediction stays within the training data."
+        subject = "The prediction stays" if tube.widening < FAR_TOO_WIDE else "The samples stay"
+        yield f"{subject} within the training data."
 
 
 def _on_shape(tube: Tube, request: Request) -> Iterator[str]:
     if tube.misleads_at is None:
         return
-    opening = f"From step {tube.misleads_at} a Gaussian tube misleads"
-    if tube.split is None:
-        yield f"{opening}: the samples are distributed differently, so read their quantile bands."
-        return
-    split, model = tube.split, request.model
-    name = model.names[split.state] if isinstance(model, GPSSM) else f"state {split.state + 1}"
-    yield (
-        f"{opening}: the samples split, with {name} in two groups "
-        f"of {split.share_below:.0%} and {1 - split.share_below:.0%} at step {split.step}."
-    )
+    split, model, faults = tube.split, request.model, []
+    if split is not None:
+        name = model.names[split.state] if isinstance(model, GPSSM) else f"state {split.state + 1}"
+        faults.append(
+            f"the samples split, with {name} in two groups "
+            f"of {split.share_below:.0%} and {1 - split.share_below:.0%} at step {split.step}"
+        )
+    if tube.widening >= FAR_TOO_WIDE:
+        times = f"{tube.widening:,.0f}" if tube.widening < 1e6 else "over a million"
+        faults.append(f"the tube ends {times} times as wide as the samples")
+    how = ", and ".join(faults) or "the samples are distributed differently, so read their bands"
+    yield f"From step {tube.misleads_at} a Gaussian tube misleads: {how}."
 
 
-def _on_escape(tube: Tube) -> Iterator[str]:
+def on_escape(tube: Tube) -> Iterator[str]:
     if tube.last_step < tube.steps:
         yield f"The prediction grows without bound, so the tube ends at step {tube.last_step}."
     elif tube.escaped:

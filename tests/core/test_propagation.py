@@ -103,6 +103,30 @@ def test_a_slow_leak_into_another_well_is_noticed():
     assert tube.split.share_below > 0.2
 
 
+@pytest.mark.parametrize("stretch", [1.55, 1 / 1.6])
+def test_a_band_of_the_wrong_width_misleads(stretch):
+    # The slope is 1 at the origin alone, so linearisation has the right shape at the wrong scale.
+    system = KnownMap(lambda x: stretch * x + (1 - stretch) * np.tanh(20 * x) / 20, 0.0, [-9, 9])
+    assert propagate(system, 0, 1, "linear", x0_cov=1).misleads_at == 1
+    assert propagate(system, 0, 1, "moments", x0_cov=1).misleads_at is None
+
+
+def test_a_tube_that_outgrows_its_samples_says_so():
+    X = np.linspace(0, 1, 40)[:, None]
+    model = GPSSM.fit(X, 3.8 * X * (1 - X), lengthscale=2, signal_sd=30, noise_sd=1e-3)
+    tube = propagate(model, 0.7, 50)
+    assert tube.widening == pytest.approx(4 * tube.sd[-1, 0] / (0.95 - 0.18), rel=0.05)
+    assert tube.verdicts[0] == "The samples stay within the training data."
+    assert f"{tube.widening:.0f} times as wide as the samples" in tube.verdicts[1]
+
+
+@pytest.mark.parametrize("slope", [0.9, 1.0])
+def test_a_tube_is_cut_short_only_once_it_has_settled(slope):
+    tube = propagate(KnownMap(partial(np.multiply, slope), 0.1, [-9, 9]), 1, 600, check=False)
+    exact = kalman(np.array([[slope]]), np.array([0.1]), [1.0], np.zeros((1, 1)), 600)
+    assert_moments(tube, *exact, 1e-7)
+
+
 @pytest.mark.parametrize("samples", [200, 500, 2000])
 def test_a_gaussian_cloud_raises_no_alarm(samples):
     system = KnownMap(partial(np.multiply, 0.1), 1.0, [[-9, 9]] * 2)
@@ -227,6 +251,7 @@ def test_results_are_seeded_picklable_and_can_be_stopped(method):
         ({"samples": 10**9}, "samples is.*100,000"),
         ({"method": "monte_carlo", "steps": 2000, "samples": 100_000}, "at most 25,000 samples"),
         ({"method": "kalman"}, "method is 'kalman'.*moments"),
+        ({"model": SYSTEMS["vdp"]}, "model is a System.*dynamics"),
         ({"seed": -1}, "seed is -1"),
         ({"x0_cov": [1, 2, 3]}, "x0_cov has shape"),
         ({"x0_cov": -1}, "no covariance"),
@@ -236,4 +261,9 @@ def test_results_are_seeded_picklable_and_can_be_stopped(method):
 )
 def test_refusals_name_the_field(change, message):
     with pytest.raises(InputError, match=message):
-        propagate(SYSTEMS["vdp"].dynamics, **{"x0": [0, 0], "steps": 5, **change})
+        propagate(**{"model": SYSTEMS["vdp"].dynamics, "x0": [0, 0], "steps": 5, **change})
+
+
+def test_a_band_needs_a_probability():
+    with pytest.raises(InputError, match="probability is 95"):
+        propagate(wells_model(), 1, 1).band(95)
