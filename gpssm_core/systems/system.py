@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, one_of, random_generator, state_vector, whole_number
 from gpssm_core.dynamics import KnownMap
-from gpssm_core.simulation import MAX_STEPS
+from gpssm_core.simulation import ESCAPE, MAX_STEPS
 from gpssm_core.systems.design import DESIGNS
 from gpssm_core.systems.flow import BLOW_UP, Flow
 
 MAX_POINTS = 20_000
-# A trajectory that blows up ends at its last point within this many half-widths of the centre.
-_VISIBLE = 3.0
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,13 @@ def time_step_parameter(default: float, highest: float, step: float) -> Paramete
 class Trajectory:
     """Noise-free states from step 0, all finite.
 
-    If the system blows up, `blow_up_step` says when, and `states` ends at the last point that is
-    still near the training box.
+    `blow_up_step` is the first step that is 10⁸ times too large, or that has no value at all, in
+    which case `undefined` is set. `states` goes on for as long as it can be computed.
     """
 
     states: Array
     blow_up_step: int | None = None
+    undefined: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,24 +134,25 @@ class System:
         start = state_vector("x0", self.x0 if x0 is None else x0, self.n_states)
         steps = whole_number("steps", self.steps if steps is None else steps, 1, MAX_STEPS)
         if isinstance(self.step, Flow):
-            limit = BLOW_UP
+            limit, last = BLOW_UP, BLOW_UP
             states = self.step.orbit(start, steps, **self.values)
         else:
-            limit = BLOW_UP * max(np.abs(self.region).max(), np.abs(start).max())
-            states = self._iterate(start, steps, limit)
-        gone = ~(np.abs(states[1:]) < limit).all(axis=1)
-        if not gone.any():
-            return Trajectory(states)
-        blow_up_step = int(gone.argmax()) + 1
-        offsets = np.abs(states[:blow_up_step] - self.region.mean(axis=1))
-        near = (offsets <= _VISIBLE * np.ptp(self.region, axis=1) / 2).all(axis=1)
-        return Trajectory(states[: np.flatnonzero(near).max(initial=0) + 1], blow_up_step)
+            limit, last = BLOW_UP * max(np.abs(self.region).max(), np.abs(start).max()), ESCAPE
+            states = self._iterate(start, steps)
+        size = np.abs(states[1:]).max(axis=1)
+        known = states[: 1 + np.logical_and.accumulate(size < last).sum()]
+        gone = np.flatnonzero(~(size < min(limit, last)))
+        if not gone.size:
+            return Trajectory(known)
+        return Trajectory(known, int(gone[0]) + 1, bool(np.isnan(size[gone[0]])))
 
-    def _iterate(self, start: Array, steps: int, limit: float) -> Array:
+    def _iterate(self, start: Array, steps: int) -> Array:
         step, states = partial(self.step, **self.values), [start[None]]
         with np.errstate(all="ignore"):
-            while len(states) <= steps and np.abs(states[-1]).max() < limit:
+            for _ in range(steps):
                 states.append(step(states[-1]))
+                if not np.abs(states[-1]).max() < ESCAPE:
+                    break
         return np.concatenate(states)
 
 

@@ -4,18 +4,9 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_ui.content import Figure
-from gpssm_ui.figures.base import (
-    ALERT,
-    BEFORE,
-    INK,
-    TRUTH,
-    axis,
-    figure,
-    line,
-    points,
-)
+from gpssm_ui.figures.base import BEFORE, INK, axis, figure, line, points
 from gpssm_ui.figures.equilibrium import learned_map
-from gpssm_ui.figures.tube_scene import Scene, tamed
+from gpssm_ui.figures.tube_scene import Scene, tamed, true_path
 
 _MOST_STAIRS = 100
 
@@ -32,9 +23,8 @@ def cobweb(scene: Scene) -> Figure:
         for trace in learned
     ]
     if scene.truth and scene.truth.blow_up_step is not None:
-        across, up = _stairs(scene.truth.states[:, 0])
-        traces.append(line(across, up, TRUTH, width=1))
-        traces.append(points(across[-1:], up[-1:], ALERT, "Blows up", 11, "x"))
+        stairs = np.array(_stairs(scene.truth.states[:, 0]))
+        traces += true_path(scene.truth, stairs, [limits, limits], dash="solid", width=1)
     traces.append(line(*_stairs(tamed(orbit, limits)), INK, "Cobweb of the mean map", 1.3))
     traces.append(points(orbit[:1], orbit[:1], BEFORE, "Start", 11))
     name = training.names[0]

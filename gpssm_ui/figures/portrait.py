@@ -9,12 +9,10 @@ from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.propagation.gaussian import square_root
 from gpssm_ui.content import Figure
 from gpssm_ui.figures.base import (
-    ALERT,
     BEFORE,
     DATA,
     MODEL,
     MUTED,
-    TRUTH,
     Trace,
     axis,
     faded,
@@ -24,7 +22,7 @@ from gpssm_ui.figures.base import (
     points,
     shading,
 )
-from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, tamed
+from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, tamed, true_path
 from gpssm_ui.params import write_number
 
 _ARROWS, _SHADES, _ELLIPSES = 14, 32, 14
@@ -40,7 +38,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     training = scene.training
     box = training.to_data(scene.model.region.T)[:, plane].T
     centres = [scene.edges(tube)[1][:, plane].T for tube in scene.tubes]
-    truth = [scene.truth.states[:, plane].T] if scene.truth else []
+    truth = [states[:, plane].T for states in scene.near_truth]
     limits = np.array(
         [
             scene.limits(state, [_around(box[k]), *(c[k] for c in centres[:1] + truth)], _REACH)
@@ -67,9 +65,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     for tube, centre in reversed([*zip(scene.tubes, centres, strict=True)]):
         traces.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))
     if scene.truth:
-        traces.append(line(*fit(truth[0]), TRUTH, "True system", dash="dash"))
-        if scene.truth.blow_up_step is not None:
-            traces.append(points(truth[0][0, -1:], truth[0][1, -1:], ALERT, "Blows up", 11, "x"))
+        traces += true_path(scene.truth, scene.truth.states[:, plane].T, limits)
     start = training.to_data(scene.start)
     traces.append(points(start[plane[:1]], start[plane[1:]], BEFORE, "Start", 11))
 
@@ -148,9 +144,6 @@ def _ellipses(scene: Scene, tube: Tube, plane: list[int]) -> Array:
     steps = np.unique(np.ceil(tube.last_step * np.linspace(0, 1, _ELLIPSES) ** 1.6).astype(int))
     angles = np.linspace(0, 2 * np.pi, 33)
     roots = square_root(tube.cov[steps][:, plane][..., plane])
-    rings = tube.mean[steps][:, plane, None] + 2 * roots @ [
-        np.cos(angles),
-        np.sin(angles),
-    ]
+    rings = tube.mean[steps][:, plane, None] + 2 * roots @ [np.cos(angles), np.sin(angles)]
     scales = scene.training.scales
     return np.array([scales[state].to_data(rings[:, k]) for k, state in enumerate(plane)])

@@ -3,17 +3,34 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.systems import Trajectory
-from gpssm_ui.figures.base import AFTER, BEFORE, EXTRA, INK, MODEL, faded, plain
+from gpssm_ui.figures.base import (
+    AFTER,
+    ALERT,
+    BEFORE,
+    EXTRA,
+    INK,
+    MODEL,
+    TRUTH,
+    Trace,
+    faded,
+    line,
+    plain,
+    points,
+)
 from gpssm_ui.subject import Subject
 
 PATHS = faded(AFTER, 0.45)
+# Axes make room for a true path that blows up only within this many widths of the training box.
+_NEAR = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +51,17 @@ class Scene:
     @property
     def zoom(self) -> str:
         return plain(repr((self.training.system and self.training.system.key, self.training.names)))
+
+    @property
+    def near_truth(self) -> list[Array]:
+        """The part of the true path that axes should hold, (k, n), if there is a true path."""
+        if self.truth is None:
+            return []
+        states, region = self.truth.states, self.model.region
+        if self.truth.blow_up_step is None:
+            return [states]
+        reach = _NEAR * np.ptp(region, axis=1)
+        return [states[: _shown(reach[:, None] >= np.abs(states - region.mean(axis=1)).T)]]
 
     def edges(self, tube: Tube) -> Array:
         """Lower edge, centre and upper edge in the data's units, (3, steps + 1, n)."""
@@ -59,6 +87,24 @@ class Scene:
                 )
         bottom, top = rounded_out(min(ends), max(ends), size)
         return max(bottom, self.training.scales[state].lowest - 0.01 * top), top
+
+
+def true_path(truth: Trajectory, curve: Array, limits: ArrayLike, **style: Any) -> list[Trace]:
+    """`curve`, (2, k), on axes with these `limits`. A blow-up ends at a mark within them."""
+    ranges = np.asarray(limits, dtype=float)
+    marks = []
+    if truth.blow_up_step is not None:
+        curve = curve[:, : _shown((ranges[:, :1] <= curve) & (curve <= ranges[:, 1:]))]
+        label = "Has no next value" if truth.undefined else "Blows up"
+        marks = [points(curve[0, -1:], curve[1, -1:], ALERT, label, 11, "x")]
+    across, up = map(tamed, curve, ranges)
+    style.setdefault("dash", "dash")
+    return [line(across, up, TRUTH, "True system", **style), *marks]
+
+
+def _shown(inside: np.ndarray) -> int:
+    """How many points there are up to the last one that is inside along every axis."""
+    return int(np.flatnonzero(inside.all(axis=0)).max(initial=0)) + 1
 
 
 def rounded_out(low: float, high: float, fallback: float) -> tuple[float, float]:

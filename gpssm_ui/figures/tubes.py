@@ -8,10 +8,8 @@ from gpssm_core.arrays import Array
 from gpssm_core.propagation import METHODS
 from gpssm_ui.content import Figure
 from gpssm_ui.figures.base import (
-    ALERT,
     DATA,
     MODEL,
-    TRUTH,
     Trace,
     axis,
     band,
@@ -19,9 +17,8 @@ from gpssm_ui.figures.base import (
     figure,
     line,
     lines,
-    points,
 )
-from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, step_title, tamed
+from gpssm_ui.figures.tube_scene import PATHS, Scene, method_colours, step_title, tamed, true_path
 from gpssm_ui.wording import shortened
 
 # A bounded model can range this many training ranges wide, as the paper's Fig. 3 does.
@@ -56,7 +53,7 @@ def _row(scene: Scene, state: int, past: list[Array]) -> tuple[tuple[float, floa
     steps = np.arange(first.steps + 1)
     edges = [scene.edges(tube)[..., state] for tube in scene.tubes]
     paths = to_data(scene.paths[: max(_MOST_PATH_POINTS // len(steps), 4), :, state])
-    truth = [scene.truth.states[:, state]] if scene.truth else []
+    truth = [states[:, state] for states in scene.near_truth]
     # Stray paths may leave the axis; their bulk may not.
     bulk = np.sort(paths, axis=0)[[1 + len(paths) // 12, -2 - len(paths) // 12]]
     limits = scene.limits(state, [*edges, bulk, *truth, *past], _REACH)
@@ -75,15 +72,8 @@ def _row(scene: Scene, state: int, past: list[Array]) -> tuple[tuple[float, floa
         traces.append(lines(steps, tamed(rows, limits), colours[tube.method], label, width=1.6))
     traces.append(line(steps[held], centre, MODEL, METHODS[first.method].label))
     traces += [line(np.arange(1 - len(seen), 1), seen, DATA, "Observed") for seen in past]
-    return limits, traces + _truth(scene, state, limits)
-
-
-def _truth(scene: Scene, state: int, limits: tuple[float, float]) -> list[Trace]:
-    if scene.truth is None:
-        return []
-    values = tamed(scene.truth.states[:, state], limits)
-    steps = np.arange(len(values))
-    traces = [line(steps, values, TRUTH, "True system", dash="dash")]
-    if scene.truth.blow_up_step is not None:
-        traces.append(points(steps[-1:], values[-1:], ALERT, "Blows up", 11, "x"))
-    return traces
+    if scene.truth:
+        values = scene.truth.states[:, state]
+        curve = np.array([steps[: len(values)], values])
+        traces += true_path(scene.truth, curve, [(0, first.steps), limits])
+    return limits, traces

@@ -7,8 +7,9 @@ from gpssm_core.propagation import METHODS, Tube
 from gpssm_ui.content import Action, Content, Table
 from gpssm_ui.figures.tube_checks import cross_section, widths_against_time
 from gpssm_ui.subject import subject
-from gpssm_ui.trajectories.forecast import final_label, final_range, shape_text
+from gpssm_ui.trajectories.forecast import final_label
 from gpssm_ui.trajectories.results import true_trajectory, tube
+from gpssm_ui.trajectories.sentences import final_range, shape_text
 from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
 
@@ -72,7 +73,7 @@ def methods_panel(view: View) -> Content:
             METHODS[result.method].label,
             METHODS[result.method].meaning,
             *final_range(result, training, 0)[1:],
-            shape_text(result),
+            "not assumed" if result.samples else shape_text(result),
             *([percent(result.coverage(truth.states).share)] if truth else []),
         ]
         for result in _every_tube(view)

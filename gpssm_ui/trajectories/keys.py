@@ -16,7 +16,8 @@ def _start(settings: Settings) -> dict[str, Any]:
     counts = {"counts": (state_count(settings),)}
     if is_simulated(settings):
         return counts | {"default": base_system(settings).x0}
-    return counts | {"help": "The last observation, unless set."}
+    order = " Newest value first." if settings.get("lags", 1) > 1 else ""
+    return counts | {"help": f"The last observation, unless set.{order}"}
 
 
 def _steps(settings: Settings) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from gpssm_ui.model_script import arguments, model_script
 from gpssm_ui.subject import subject
-from gpssm_ui.trajectories.forecast import COVERED, LEAVES, final_label, shown_states
+from gpssm_ui.trajectories.forecast import COVERED, LEAVES, final_label
 from gpssm_ui.trajectories.results import tube_arguments
 from gpssm_ui.view import View
 
@@ -16,7 +16,7 @@ def script(view: View) -> str:
         f"tube = propagate(model, {call})",
         f"centre = data.to_data({centre})" if training.data else f"centre = {centre}",
         "results = {}",
-        *(f"results[{final_label(training, i)!r}] = centre[{i}]" for i in shown_states(view)[:3]),
+        *(f"results[{final_label(training, i)!r}] = centre[{i}]" for i in training.measured[:3]),
         "if tube.leaves_data_at is not None:",
         f"    results[{LEAVES!r}] = tube.leaves_data_at",
     ]

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from gpssm_core.checks import InputError
 from gpssm_core.systems import SYSTEMS
+from gpssm_core.typed_system import typed_system
 from tests.cases import reference
 
 every_system = pytest.mark.parametrize("system", SYSTEMS.values(), ids=SYSTEMS)
@@ -84,11 +85,22 @@ def test_any_number_of_points_is_evenly_spread(key, m):
     assert KDTree(X).query(probes)[0].max() < 1.7 * spacing
 
 
-def test_a_blow_up_ends_near_the_box():
+def test_a_flow_keeps_every_step_before_its_blow_up():
     path = SYSTEMS["vdp"].trajectory([2.2, 0])
     assert path.blow_up_step == 27  # at t = 2.65
-    assert len(path.states) > 20
-    assert np.abs(path.states).max() <= 9
+    assert len(path.states) == 27 and not path.undefined
+
+
+def test_a_map_is_followed_past_its_blow_up():
+    path = typed_system("2*x", 0, [-1, 1]).trajectory(1, 40)
+    assert path.blow_up_step == 27  # 2²⁷ is the first power above 10⁸
+    np.testing.assert_array_equal(path.states[:, 0], 2.0 ** np.arange(41))
+
+
+def test_a_map_that_leaves_its_domain_has_not_blown_up():
+    path = typed_system("sqrt(x) - 3", 0, [0, 9]).trajectory(4, 10)
+    assert path.states[:, 0].tolist() == [4, -1]
+    assert path.blow_up_step == 2 and path.undefined
 
 
 @pytest.mark.parametrize(("key", "x0"), [("cubic", [-4]), ("vdp", [50, 3]), ("vdp", [999, 1])])

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from gpssm_core.propagation import METHODS
 from gpssm_core.systems import SYSTEMS
 from gpssm_ui.datasets import add_dataset
 from gpssm_ui.rendering import render
+from tests.cases import iterate
 from tests.ui.views import content, read
 
 PAGE = "/trajectories?"
@@ -56,6 +59,43 @@ def test_figure_3_keeps_its_axes_under_linearisation():
     against_time, portrait = shown.figures
     assert 20 < against_time["layout"]["yaxis2"]["range"][1] < 150
     assert trace(portrait, "Blows up")["x"] == trace(portrait, "True system")["x"][-1]
+
+
+@pytest.mark.parametrize("query", ["system=vdp&m=100&x0=2.2,0&steps=40", "x0=-4", "f=2*x&steps=40"])
+def test_a_blow_up_is_marked_within_the_axes(query):
+    for figure in content(PAGE + query).figures:
+        mark = trace(figure, "Blows up")
+        for name in "xy":
+            low, high = figure["layout"][f"{name}axis"]["range"]
+            assert low <= mark[name].item() <= high
+
+
+def test_a_tube_that_follows_a_runaway_covers_it():
+    shown = content(f"{PAGE}f=1.5*x&kernel=linear&sd=0.01&steps=60")
+    assert facts(shown)["True trajectory covered"] == 1
+    assert "blows up at step 48, and the tube follows it" in shown.verdict
+
+
+def test_a_formula_without_a_value_is_no_blow_up():
+    shown = content(f"{PAGE}f=sqrt(x)-0.6&box=0,3&sd=0.05&steps=9")
+    assert shown.verdict.startswith("The true system has no value from step 4")
+
+
+def test_a_tube_far_wider_than_its_samples_is_not_praised():
+    shown = content(f"{PAGE}f=3.8*x*(1-x)&box=0,1&sd=0.001")
+    assert shown.verdict.endswith("but it grows far wider than the sample paths.")
+
+
+def test_the_samples_give_the_forecast_where_the_gaussian_misleads():
+    chaos = iterate(lambda x: 3.8 * x * (1 - x), 0.3, 100, 0.001, 0)
+    shown = content(f"{PAGE}data={upload({'a': np.ravel(chaos)})}&lags=1&steps=50")
+    low, high = re.search(r"sample paths put a .*95%: (\S+) to (\S+)\)", shown.verdict).groups()
+    assert (float(low), float(high)) == pytest.approx((0.18, 0.95), abs=0.02)
+
+
+def test_paths_that_escape_are_a_warning():
+    status = content(f"{PAGE}kernel=polynomial&m=200&sd=0.7&x0=0").status
+    assert status.tone == "warning" and "run off to infinity" in status.text
 
 
 def test_a_split_is_shown_and_told():
