@@ -42,7 +42,8 @@ def measure(seed: int) -> Iterator[Race | Growth | Reading]:
 
     cubic = partial(first_exit, _model("cubic", seed), 0, -3.4, np.inf)
     yield _exit("Exit time, cubic map", cubic)
-    wells = partial(first_exit, _model("double_well", seed), 1, 0, np.inf)
+    quiet = SYSTEMS["double_well"].adjusted(noise_sd=0.05).training_set(seed=seed)
+    wells = partial(first_exit, GPSSM.fit(*quiet, standardize=False), 1, 0, np.inf)
     yield _exit("Exit time from a rare well", wells)
     near = _leaving(oscillator, 3)
     yield _exit("Exit time, Van der Pol, ±3 sd", near)

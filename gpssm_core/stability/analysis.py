@@ -96,12 +96,12 @@ def second_moment_bounds(model: GPSSM, noise: bool = True) -> Stability:
             "Give a GPSSM, from GPSSM.fit or GPSSM.from_sklearn."
         )
     centre, origins = moment_centre(model), _origins(model)
-    if model.growth == 1:
-        return _judge_linear(model, centre, noise)
     if len(origins) < model.n_states:
         name = next(name for i, name in enumerate(model.names) if i not in origins)
         reason = f"Cannot judge: {name} is only ever copied, so it depends on the start for ever."
         return Stability(None, reason, centre)
+    if model.growth == 1:
+        return _judge_linear(model, centre, noise)
     if all(gp.kernel.stationary for gp in model.learned.values()):
         return _judge_stationary(model, centre, noise)
     if model.growth is not None and model.growth >= 2 and _all_polynomial(model):

@@ -62,7 +62,7 @@ def _window(view: View, found: Stability) -> tuple[Array, Array]:
     """In model coordinates. A square-root scale has nothing to show below zero."""
     low, high = fitted_model(view).region.T
     low, high = low - (high - low) / 6, high + (high - low) / 6
-    if ball := found.recurrent_sets.get(view["window"]):
+    if ball := found.recurrent_sets.get(view.get("window", "data")):
         low = np.minimum(low, ball.centre - 1.12 * ball.radius)
         high = np.maximum(high, ball.centre + 1.12 * ball.radius)
     training = subject(view)

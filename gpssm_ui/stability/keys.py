@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from gpssm_core.kernels import KERNELS, Stationary
 from gpssm_core.simulation import MAX_STEPS
 from gpssm_ui.model_params import PLANE, STATE_KEYS, state_count
 from gpssm_ui.params import Choice, Number, Numbers, Param
@@ -59,6 +60,7 @@ STABILITY_PARAMS: tuple[Param, ...] = (
         label="Drift map shows",
         help="Beyond each bound's set, the drift is negative.",
         options=WINDOWS,
+        when=lambda settings: issubclass(KERNELS[settings["kernel"]], Stationary),
         adapt=lambda settings: {"default": "sharp" if is_simulated(settings) else "data"},
     ),
     PLANE,
