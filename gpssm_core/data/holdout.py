@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
+from numpy.linalg import matrix_power
 from scipy.special import stdtrit
 
 from gpssm_core.arrays import Array
@@ -21,6 +22,9 @@ HELD_SHARE = 0.2
 _STARTS = 200
 _PATHS = 100
 _SAME_ERROR = 0.05
+_SAME_SPREAD = 0.1
+_LONG_RUN = 50
+_RESIDUALS = 2000
 
 # For each step ahead, the means and standard deviations from every start, (starts, n) each.
 Forecast = Iterator[tuple[Array, Array]]
@@ -34,6 +38,11 @@ class Score:
     coverage: Array  # The share of true values within 2σ, which should be near 0.95.
     relative_error: Array  # (horizon,): all states together, each in units of its own sd.
 
+    @property
+    def least_covered(self) -> int:
+        """The state whose band holds least."""
+        return int(self.coverage.mean(axis=0).argmin())
+
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
@@ -43,7 +52,7 @@ class Holdout:
     model: Score
     linear: Score
     no_change: Score
-    trusted: bool  # No rival is clearly better, and the band is not clearly too narrow.
+    trusted: bool  # No rival is clearly better, the band is wide enough, and no noise is shared.
     verdict: str
 
     @property
@@ -71,15 +80,18 @@ def check_holdout(
     starts = usable[np.unique(np.linspace(0, len(usable) - 1, _STARTS).round().astype(int))]
     truth = np.stack([data.Y[held[starts + step]] for step in range(horizon)])
     X, Y, x0 = data.X[train], data.Y[train], data.X[held[starts]]
+    fitted = fit(X, Y)
     forecasts = (
-        _simulated(fit(X, Y), x0, horizon, rng),
+        _simulated(fitted, x0, horizon, rng),
         _autoregression(X, Y, x0, horizon),
         _random_walk(X, Y, x0, horizon),
     )
     scores, losses = zip(*(_score(data, forecast, truth) for forecast in forecasts), strict=True)
     # Forecasts that overlap in time share their luck, so they are judged in blocks.
     blocks = np.unique(starts // horizon, return_inverse=True)[1]
-    trusted, verdict = _judge(scores[0], losses, blocks, len(held))
+    with np.errstate(over="ignore", invalid="ignore"):
+        doubt = _shared_noise(fitted, X, Y, data.states)
+    trusted, verdict = _judge(scores[0], losses, blocks, len(held), data.states, doubt)
     model, linear, no_change = scores
     return Holdout(data.states, len(train), len(held), model, linear, no_change, trusted, verdict)
 
@@ -109,11 +121,15 @@ def _simulated(model: Dynamics, x0: Array, horizon: int, rng: np.random.Generato
         yield paths.mean(axis=0), paths.std(axis=0, ddof=1)
 
 
+def _slope(X: Array, Y: Array) -> Array:
+    size = np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1.0)
+    scaled = np.linalg.lstsq((X - X.mean(axis=0)) / size, Y - Y.mean(axis=0), rcond=None)[0]
+    return np.asarray(scaled / size[:, None])
+
+
 def _autoregression(X: Array, Y: Array, x0: Array, horizon: int) -> Forecast:
     """Least squares on the same coordinates, with its exact forecast variance."""
-    centre, level = X.mean(axis=0), Y.mean(axis=0)
-    size = np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1.0)
-    slope = np.linalg.lstsq((X - centre) / size, Y - level, rcond=None)[0] / size[:, None]
+    centre, level, slope = X.mean(axis=0), Y.mean(axis=0), _slope(X, Y)
     residuals = Y - level - (X - centre) @ slope
     noise = residuals.T @ residuals / max(1, len(X) - X.shape[1] - 1)
     mean, covariance = x0, np.zeros_like(noise)
@@ -157,6 +173,37 @@ def _clear_gap(ours: Array, theirs: Array, blocks: Index) -> float:
     return ratio if np.sign(ratio - 1) * gains.mean() > margin else 1.0
 
 
+def _shared_noise(model: Dynamics, X: Array, Y: Array, states: tuple[str, ...]) -> str:
+    """A sentence if the states' noises are correlated enough to change the long-run spread.
+
+    Forecasts of one state at a time hardly show this. The change is that of the linear fit.
+    """
+    count, every = len(states), -(-len(X) // _RESIDUALS)
+    misses = (Y[::every] - transition(model, X[::every], noise=True)[0])[:, :count]
+    if count < 2 or not (np.isfinite(misses).all() and misses.std(axis=0).all()):
+        return ""
+    correlation = np.triu(np.corrcoef(misses.T), 1)
+    i, j = np.unravel_index(np.abs(correlation).argmax(), correlation.shape)
+    if abs(correlation[i, j]) < 3 / np.sqrt(len(misses)):
+        return ""
+    noise, slope = np.cov(misses.T), _slope(X, Y)
+    # What a kick to each state does to each state, step by step.
+    echoes = np.stack([matrix_power(slope, k)[:count, :count] for k in range(_LONG_RUN)])
+    apart, together = (
+        np.einsum("kai,ab,kbi->i", echoes, kicks, echoes)
+        for kicks in (np.diag(np.diag(noise)), noise)
+    )
+    change = np.sqrt(apart / np.maximum(together, 1e-6 * apart)) - 1
+    worst = np.abs(change).argmax()
+    if not abs(change[worst]) > _SAME_SPREAD:  # Or NaN, from a linear fit that blows up.
+        return ""
+    return (
+        f" The noises of {states[i]} and {states[j]} are correlated ({correlation[i, j]:.2f}), "
+        f"which the model leaves out: its long-run spread of {states[worst]} may be "
+        f"{abs(change[worst]):.0%} too {'wide' if change[worst] > 0 else 'narrow'}."
+    )
+
+
 def _comparison(ratio: float, rival: str) -> str:
     if ratio == 1:
         return f"about as well as {rival}"
@@ -167,28 +214,35 @@ def _comparison(ratio: float, rival: str) -> str:
     )
 
 
-def _judge(score: Score, losses: tuple[Array, ...], blocks: Index, held: int) -> tuple[bool, str]:
+def _judge(
+    score: Score,
+    losses: tuple[Array, ...],
+    blocks: Index,
+    held: int,
+    states: tuple[str, ...],
+    doubt: str,
+) -> tuple[bool, str]:
     ours, linear, no_change = losses
     if not np.isfinite(ours).all():
         return False, f"Do not trust it: its forecasts of the {held:,} held-out pairs blow up."
     ratios = [_clear_gap(ours, theirs, blocks) for theirs in (linear, no_change)]
-    coverage = score.coverage.mean(axis=0).min()
+    coverage = score.coverage[:, score.least_covered].mean()
     # Two standard errors under 95%, for a count that allows for the forecasts' overlap.
     independent = len(ours) / np.sqrt(len(score.coverage))
     narrow = coverage < min(0.9, 0.954 - 2 * np.sqrt(0.954 * 0.046 / independent))
-    trusted = bool(max(ratios) <= 1 and not narrow)
+    trusted = bool(max(ratios) <= 1 and not narrow and not doubt)
     if not trusted:
         opening = "Take care"
     elif held < 30:
         opening = "Too little to be sure"
     else:
         opening = "It holds up"
-    band = "only " if narrow else "at least " if score.error.shape[1] > 1 > coverage else ""
+    values = f"values of {states[score.least_covered]}" if len(states) > 1 else "true values"
     rivals = ("a linear autoregression", "“no change”")
     standing = " and ".join(map(_comparison, ratios, rivals))
     if ratios == [1, 1]:
         standing = _comparison(1, " or ".join(rivals))
     return trusted, (
         f"{opening}: on {held:,} held-out pairs the model forecasts {standing}, and its 2σ band "
-        f"holds {band}{coverage:.0%} of the true values."
+        f"holds {'only ' * bool(narrow)}{coverage:.0%} of the {values}.{doubt}"
     )

@@ -113,7 +113,10 @@ def script(view: View) -> str:
 
 
 def _verdict(data: Transitions) -> str:
-    apart = f", {duration(data.time_step, data.time_unit)} apart" if data.time_step else ""
+    apart = ""
+    if data.time_step:
+        axis = "" if data.time_unit else f" in {data.series.time_name}"
+        apart = f", {duration(data.time_step, data.time_unit)} apart{axis}"
     nothing = "" if data.account.left_out else " Nothing was left out."
     states = " and ".join(data.states) if len(data.states) < 3 else f"{len(data.states)} states"
     return f"{counted(len(data.X), 'pair')} of {states}{apart}.{nothing}"

@@ -62,7 +62,7 @@ def pairs_figure(data: Transitions, zoom: str) -> Figure:
 
 
 def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
-    """Error and coverage against steps ahead. Several states are pooled."""
+    """Error, pooled over the states, and the least covered state's coverage, by steps ahead."""
     rivals = (
         (check.no_change, MUTED, "No change", "dot"),
         (check.linear, BEFORE, "Linear autoregression", "dash"),
@@ -82,9 +82,15 @@ def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
     steps = axis("Steps ahead", dtick=1, range=ends)
     unit = _shortened(check.states[0], _TITLE_LENGTH) if len(check.states) == 1 else "in sds"
     target = line(ends, [0.954] * 2, faded(MUTED, 0.5), width=1, hoverinfo="skip")
-    coverage = curves(lambda score: score.coverage.mean(axis=1))
+    weakest = check.model.least_covered
+    coverage = curves(lambda score: score.coverage[:, weakest])
     lowest = min(0.7, *(trace["y"].min() - 0.03 for trace in coverage))
-    share = axis("Within 2σ (aim: 95%)", tickformat=".0%", range=[lowest, 1.02])
+    whose = _shortened(check.states[weakest], _TITLE_LENGTH // 2) if len(check.states) > 1 else ""
+    share = axis(
+        f"{whose} within 2σ" if whose else "Within 2σ (aim: 95%)",
+        tickformat=".0%",
+        range=[lowest, 1.02],
+    )
     return (
         figure(
             curves(error),

@@ -1,5 +1,10 @@
+import re
+from functools import partial
+from itertools import accumulate
+
 import numpy as np
 import pytest
+from scipy.linalg import solve_discrete_lyapunov
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
@@ -52,6 +57,21 @@ def test_changed_dynamics_are_not_trusted():
     check = check_holdout(logged(series))
     assert not check.trusted
     assert "holds only" in check.verdict
+
+
+@pytest.mark.parametrize(("shared", "coupling"), [(0.9, -0.5), (0.9, 0.0), (0.0, -0.5)])
+def test_shared_noise_is_reported_where_it_changes_the_spread(shared, coupling):
+    slope, noise = np.array([[0.8, coupling], [0, 0.7]]), np.array([[1, shared], [shared, 1]])
+    kicks = np.random.default_rng(0).multivariate_normal([0, 0], noise, 3000)
+    rows = (f"{a},{b}\n" for a, b in accumulate(kicks, lambda x, kick: slope @ x + kick))
+    data = load_transitions(("a,b\n" + "".join(rows)).encode())
+    check = check_holdout(data, partial(GPSSM.fit, kernel="linear"))
+    apart, together = (solve_discrete_lyapunov(slope, q)[0, 0] for q in (np.eye(2), noise))
+    claim = re.search(r"spread of a may be (\d+)% too wide", check.verdict)
+    assert (int(claim[1]) if claim else 0) == pytest.approx(
+        100 * (np.sqrt(apart / together) - 1), abs=4
+    )
+    assert check.trusted == (claim is None)
 
 
 def test_forecasts_that_blow_up():

@@ -104,6 +104,13 @@ def test_times_that_cannot_be_read_leave_the_controls_to_hand():
     assert len(pairs(link(file, time="none")).X) == 39
 
 
+def test_the_verdict_quotes_the_coverage_that_is_drawn():
+    widening = ar_series(1) * np.where(np.arange(200) < 160, 1, 4)
+    shown = content(link(csv({"a": ar_series(), "b": widening})), "holdout")
+    drawn = shown.figures[1]["data"][-1]["y"]
+    assert f"holds only {drawn.mean():.0%} of the values of b." in shown.verdict
+
+
 def test_a_long_series_is_drawn_small_with_its_spikes_and_gaps():
     x = np.sin(np.arange(50_000) / 500)
     x[12_345] = 9
