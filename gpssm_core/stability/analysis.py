@@ -53,10 +53,14 @@ class Stability:
         """Theorem 2: the ball of each bound. It, and any larger one, is positive recurrent."""
         return {name: Ball(self.centre, bound**0.5) for name, bound in self.bounds.items()}
 
-    def second_moment(self, mean: Array, cov: Array) -> float:
-        """What the bounds limit, for a distribution such as the equilibrium."""
-        moment = float(((mean - self.centre) ** 2).sum() + np.trace(cov))
-        return np.inf if np.isnan(moment) else moment
+    def at_equilibrium(self, mean: Array, cov: Array) -> float:
+        """The second moment of the equilibrium with this mean and covariance.
+
+        Where the verdict settles it, that is used, since simulation misses heavy tails.
+        """
+        if self.mean_square_bounded is False:
+            return np.inf
+        return self.limit or float(((mean - self.centre) ** 2).sum() + np.trace(cov))
 
     def verdict(self, mass_outside_data: float | None = None) -> str:
         """The reason, the equilibrium's mass outside the training data, and the caveat."""
@@ -157,7 +161,7 @@ def _judge_linear(model: GPSSM, centre: Array, noise: bool) -> Stability:
     limit = limiting_second_moment(model, centre, noise)
     reason = (
         f"Bounded in mean square: {what} is {factor:.{digits}g}, below 1, "
-        f"so the second moment tends to {limit:.3g}."
+        f"so the second moment tends to {float(f'{limit:.3g}'):,.6g}."
     )
     return Stability(True, reason, centre, growth_factor=factor, limit=limit)
 

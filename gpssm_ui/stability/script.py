@@ -24,7 +24,7 @@ def script(view: View) -> str:
         "if stability.growth_factor is not None:",
         f"    results[{GROWTH!r}] = stability.growth_factor",
         "if eq.exists and eq.has_density:",
-        f"    results[{AT_EQUILIBRIUM!r}] = stability.second_moment(eq.mean, eq.cov)",
+        f"    results[{AT_EQUILIBRIUM!r}] = stability.at_equilibrium(eq.mean, eq.cov)",
         f"    results[{OUTSIDE!r}] = eq.mass_outside_region",
     ]
     with suppress(InputError):  # Limits that were refused have no exit time.
