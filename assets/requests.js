@@ -193,7 +193,7 @@
     // A silent job is no longer being polled. A silent request may only be slow, so it is
     // repeated ever more seldom.
     if (job) startJob(job);
-    else if (![2, 6, 14].includes(silences)) expectWord();
+    else if (![3, 7, 15].includes(silences)) expectWord();
     else if (!leaving) ask();
     else location.reload();
   }

@@ -145,9 +145,12 @@ class _Hand:
                     return
 
     def _drag(self) -> str:
-        first = self._rng.integers(10, 100)
-        for size in range(first, first + STEPS_PER_DRAG):
-            link, start = f"{self._model}&m={size}", time.perf_counter()
+        """Like the browser, it skips the values that go by while it waits for an answer."""
+        first, began, moved = self._rng.integers(10, 100), time.perf_counter(), 0
+        while moved < STEPS_PER_DRAG:
+            start = time.perf_counter()
+            moved = min(1 + int((start - began) / STEP_SECONDS), STEPS_PER_DRAG)
+            link = f"{self._model}&m={first + moved}"
             self._note(self._client.open(link, MAIN))
             self.steps.append(time.perf_counter() - start)
             time.sleep(max(0, STEP_SECONDS - self.steps[-1]))
