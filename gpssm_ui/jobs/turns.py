@@ -19,7 +19,7 @@ TURN_SECONDS = 0.02
 LONGEST_CHARGE_SECONDS = 0.2
 # How many jobs run at a time, on average.
 SHARE_WHEN_IDLE = min(os.cpu_count() or 1, 4)
-SHARE_WHEN_SERVING = 1
+SHARE_WHEN_SERVING = 0.5
 # With less memory free, the oldest job runs on, and the others crawl until it has ended.
 MEMORY_RESERVE = 2**30
 CRAWL_SECONDS = 1.0
@@ -32,7 +32,7 @@ _jobs: list["Turns"] = []
 
 @contextmanager
 def serving() -> Iterator[None]:
-    """Jobs give way while a user waits for this."""
+    """Jobs give way while a user waits for a main panel."""
     global _requests
     with _guard:
         _requests += 1

@@ -41,7 +41,7 @@ def shares(monkeypatch):
 
 @pytest.mark.parametrize(
     ("count", "serving", "each"),
-    [(1, False, 1), (2, False, 1), (20, False, 0.1), (2, True, 0.5), (20, True, 0.05)],
+    [(1, False, 1), (2, False, 1), (20, False, 0.1), (1, True, 0.5), (20, True, 0.025)],
 )
 def test_jobs_share_equally_and_give_way_to_requests(shares, count, serving, each):
     with turns.serving() if serving else nullcontext():
