@@ -33,7 +33,7 @@ def traces(figure):
         "system=vdp&m=100&kernel=linear",
         "system=data&window=rkhs",
         "system=data&data=nile&scale=log",
-        "system=data&lags=3&kernel=linear&plane=1,3&upper=40&horizon=20",
+        "system=data&lags=3&kernel=linear&plane=1,3&upper=60&horizon=20",
     ],
 )
 def test_every_panel_draws_and_the_script_agrees(query):
