@@ -14,6 +14,12 @@ MOST_GRID_STATES = 3
 _UNSTABLE = "The dynamics are unstable: every run drifts away, and no density lasts."
 
 
+def _fills_its_range(result: Equilibrium) -> bool:
+    """Around a repeller, the surviving runs spread to the edge of whatever range is allowed."""
+    allowed = result.interval if result.n_states == 1 else padded(result.region, 0.5)
+    return result.lost_mass > 1e-6 and result.probability(*padded(allowed, -0.1).T) < 0.85
+
+
 def _account_for_leak(dynamics: Dynamics, result: Equilibrium, seed: int) -> Equilibrium | None:
     """The largest grid still leaks. None if a plain simulation would do better."""
     # Excursions could carry mass between wells, and change their weights.
@@ -34,7 +40,7 @@ def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: in
     if result is None:
         reason = "No grid within the limits resolves this model"
         return simulate_equilibrium(dynamics, noise, far, reason, seed)
-    if not result.exists and result.probability(*padded(result.interval, -0.1).T) < 0.85:
+    if not result.exists and _fills_its_range(result):
         return without_density(dynamics, noise, _UNSTABLE)
     if not result.converged:
         note = (

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array, whole_number
@@ -91,9 +92,9 @@ class CredibleBand:
     def verdict(self) -> str:
         if not self.draws:
             return f"None of {self.count} plausible maps has an equilibrium near the data."
-        noise = self.sd.median
+        noise = np.maximum(self.sd.median, 1e-300)
         doubt = (self.mean.high - self.mean.low) / 2
-        ratio = float(np.max(doubt / np.maximum(noise, 1e-300)))
+        ratio = float(np.max(doubt / noise))
         if not self.equilibrium.weights_determined:
             text = (
                 "Plausible maps cannot settle the wells' weights, so trust each well's shape only."
@@ -109,8 +110,10 @@ class CredibleBand:
                 f" {self.without_equilibrium} of the {self.count} have no equilibrium near the "
                 "data, and the band leaves them out."
             )
-        if self.simulated:
-            text += " The maps were simulated, which widens the band a little"
+        errors = [draw.mean_error for draw in self.draws if draw.mean_error is not None]
+        if self.simulated and errors:
+            blur = ndtri((1 + self.level) / 2) * np.max(np.median(errors, axis=0) / noise)
+            text += f" The maps were simulated, which alone could account for {blur:.0%}"
             rare = len(self.equilibrium.wells) > 1
             text += " and cannot reweigh rare wells." if rare else "."
         return text

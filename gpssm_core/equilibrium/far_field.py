@@ -49,6 +49,10 @@ def far_field(dynamics: Dynamics, noise: bool) -> FarField:
     moment_map = np.kron(slope, slope)
     moment_map[:: n + 1] += np.linalg.lstsq(squares, sd**2)[0].T
     margin = 1 - np.abs(np.linalg.eigvals(moment_map)).max()
+    if abs(margin) < 1e-4 and sd.max() < 1e-4:
+        # Next to a random walk, only an exactly linear map can be judged from its slope.
+        exact = _intercept(dynamics, noise, slope) is not None
+        return FarField(bool(margin > 1e-9) if exact else None, linear=exact)
     # A random slope can contract on average while its square does not.
     returns = True if margin > 1e-9 else _contracts(dynamics, noise)
     if returns is False or margin > 0.8 * (1 - np.abs(np.linalg.eigvals(slope)).max() ** 2) > 0:
@@ -56,22 +60,26 @@ def far_field(dynamics: Dynamics, noise: bool) -> FarField:
     return FarField(returns, True, _affine_moments(dynamics, noise, slope, moment_map, margin))
 
 
+def _intercept(dynamics: Dynamics, noise: bool, slope: Array) -> Array | None:
+    """In the far frame. None unless the mean has this slope within the known region too."""
+    (centre, scale), x = _frame(dynamics), scattered_starts(dynamics.region, 16)
+    mean = step_moments(dynamics, x, noise)[0]
+    offsets = (mean - centre) / scale - (x - centre) / scale @ slope.T
+    return offsets[0] if np.ptp(offsets, axis=0).max() < 1e-6 / _FAR else None
+
+
 def _affine_moments(
     dynamics: Dynamics, noise: bool, slope: Array, moment_map: Array, margin: float
 ) -> tuple[Array, Array] | None:
     """The closed form, with NaN for a mean and inf for a covariance that does not exist."""
     n, (centre, scale) = dynamics.n_states, _frame(dynamics)
-    x = scattered_starts(dynamics.region, 16)
-    offsets = (step_moments(dynamics, x, noise)[0] - centre) / scale - (
-        x - centre
-    ) / scale @ slope.T
-    affine = np.ptp(offsets, axis=0).max() < 1e-6 / _FAR
+    intercept = _intercept(dynamics, noise, slope)
     mean, cov = np.full(n, np.nan), np.full((n, n), np.inf)
-    if affine and np.abs(np.linalg.eigvals(slope)).max() < 1 - 1e-9:
-        mean = centre + scale * np.linalg.solve(np.eye(n) - slope, offsets[0])
+    if intercept is not None and np.abs(np.linalg.eigvals(slope)).max() < 1 - 1e-9:
+        mean = centre + scale * np.linalg.solve(np.eye(n) - slope, intercept)
     if margin <= 1e-9:
         return mean, cov
-    if not affine:
+    if intercept is None:
         return None
     forcing = np.diag((step_moments(dynamics, mean[None], noise)[1][0] / scale) ** 2)
     cov = np.linalg.solve(np.eye(n * n) - moment_map, forcing.ravel()).reshape(n, n)

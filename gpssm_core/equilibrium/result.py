@@ -107,7 +107,7 @@ class Equilibrium(Assessed):
             if self.n_states > 1:
                 return f"on an orbit around {place(self.mean)}, with sd {place(self.sd)}"
             if 1 < len(self.modes) <= 4:
-                return f"into a cycle through {list_text([place(x) for x in self.modes])}"
+                return f"on a cycle through {list_text([place(x) for x in self.modes])}"
         return f"around {place(self.mean)}, with sd {place(self.sd)}"
 
     def _median_and_spread(self) -> tuple[Array, Array]:

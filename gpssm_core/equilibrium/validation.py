@@ -74,7 +74,9 @@ def check_one_step(
     statistic, p_value = 1.0, 0.0
     if len(outputs):
         statistic = max(map(_ks_statistic, inputs.T, outputs.T))
-        size = np.sqrt(len(inputs) * len(outputs) / (len(inputs) + len(outputs)))
+        # A simulated density is itself a sample, and that adds to the chance differences.
+        own = 2 / len(equilibrium.density.weights) if equilibrium.runs else 0.0
+        size = (1 / len(inputs) + 1 / len(outputs) + own) ** -0.5
         p_value = min(1.0, model.n_states * float(kolmogorov(size * statistic)))
     passed = p_value >= _SIGNIFICANCE
     p_text = f"p = {p_value:.2g}" if p_value >= 1e-3 else "p < 0.001"
@@ -150,7 +152,11 @@ def _compare(states: Array, equilibrium: Equilibrium) -> tuple[float, bool]:
     for i in range(equilibrium.n_states):
         x = np.quantile(states[:, :, i], levels)
         by_run = (states[:, :, i, None] <= x).mean(axis=0)
-        gaps = np.abs(by_run.mean(axis=0) - equilibrium.cdf(x, i))
+        # A map with no noise settles on points, and the distribution function jumps there.
+        below, above = (
+            equilibrium.cdf(x + side * 4 * np.spacing(np.abs(x)), i) for side in (-1, 1)
+        )
+        gaps = np.maximum(0, np.maximum(below - by_run.mean(axis=0), by_run.mean(axis=0) - above))
         # A simulated density has an error of its own.
         error = by_run.std(axis=0) * np.sqrt(1 / runs + 1 / (equilibrium.runs or np.inf))
         distance = max(distance, float(gaps.max()))

@@ -69,7 +69,9 @@ def _arrival_width(x: Array, mean: Array, sd: Array) -> Array:
     high = np.maximum(mean[:, 1:], mean[:, :-1]).ravel()
     narrowest = np.minimum(sd[:, 1:], sd[:, :-1]).ravel()
     points = x.reshape(-1, 1)
-    distance = np.maximum(low - points, points - high)
+    # A point answers for its whole cell, or a narrow peak could hide between two of them.
+    cells = np.gradient(x, axis=1).reshape(-1, 1)
+    distance = np.maximum(low - points, points - high) - cells / 2
     return np.maximum(distance / 6, narrowest).min(axis=1).reshape(x.shape)
 
 

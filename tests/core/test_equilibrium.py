@@ -230,6 +230,18 @@ def test_units_and_offsets_do_not_matter(scale, offset):
     assert eq.probability(offset) == pytest.approx(plain.probability(0), abs=1e-4)
 
 
+def test_a_narrow_peak_cannot_hide_between_scan_points():
+    eq = solve_equilibrium(linear(0.0, 1e-6, 3.0))
+    assert (eq.mean[0] - 3, eq.sd[0]) == pytest.approx((0, 1e-6), abs=1e-10)
+
+
+def test_a_bounded_pull_is_enough_for_an_equilibrium():
+    system = KnownMap(lambda x: x - 0.5 * np.tanh(x), 0.5, [-3, 3])
+    x, mass, _ = dense_eigenvector(system, -10, 10, 100)
+    eq = solve_equilibrium(system)
+    assert eq.exists and eq.cov.item() == pytest.approx(mass @ x**2, rel=1e-5)
+
+
 def test_unpredictable_data_give_their_own_distribution():
     series = np.random.default_rng(0).standard_normal(30)
     eq = solve_equilibrium(GPSSM.fit(*pairs(series)))

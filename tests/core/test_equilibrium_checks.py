@@ -114,6 +114,15 @@ def test_the_band_covers_the_truth_and_narrows_with_data():
     assert widths[1] < widths[0] / 2
 
 
+def test_a_band_above_three_states_is_simulated():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (300, 4))
+    model = GPSSM.fit(x, 0.5 * x + 0.1 * rng.standard_normal(x.shape), "linear")
+    band = credible_band(model, solve_equilibrium(model), draws=10)
+    assert band.simulated and "simulated" in band.verdict and len(band.draws) == 10
+    np.testing.assert_allclose(band.sd.median, 0.1 / np.sqrt(0.75), rtol=0.1)
+
+
 def test_unstable_draws_are_counted():
     x = np.linspace(-1, 1, 12)
     model = GPSSM.fit(x, 0.95 * x, "linear", False, noise_sd=0.3, sigma_0=0.1)

@@ -16,11 +16,14 @@ from gpssm_core.systems import SYSTEMS
 from tests.cases import reference, reference_model
 
 
+def linear_map(slope, sd, shifts=None):
+    return KnownMap(lambda x: x @ np.transpose(slope), sd, [[-2, 2]] * len(slope), shifts or {})
+
+
 def linear(slope, sd, shifts=None):
     """A linear system and its stationary covariance."""
-    slope, n = np.array(slope), len(slope)
-    system = KnownMap(lambda x: x @ slope.T, sd, [[-2, 2]] * n, shifts or {})
-    return system, solve_discrete_lyapunov(slope, np.diag(system.noise_sd**2))
+    system = linear_map(slope, sd, shifts)
+    return system, solve_discrete_lyapunov(np.array(slope), np.diag(system.noise_sd**2))
 
 
 def learned(key, **settings):
@@ -160,7 +163,8 @@ def test_above_three_states_the_error_bars_hold():
 
 
 def test_existence_in_two_states():
-    assert not solve_equilibrium(linear([[1.0, 0.3], [-0.3, 1.0]], 0.1)[0]).has_density
+    assert not solve_equilibrium(linear_map([[1.0, 0.3], [-0.3, 1.0]], 0.1)).has_density
+    assert not solve_equilibrium(linear_map(np.diag([1, 0.5]), 0.1)).has_density
     unstable = solve_equilibrium(SYSTEMS["vdp"].dynamics)
     assert not unstable.exists and unstable.has_density and unstable.lifetime > 1e8
     duffing = solve_equilibrium(SYSTEMS["duffing"].dynamics)
