@@ -26,14 +26,15 @@ def sampled_tube(request: Request, starts: Array, later: Iterable[Array]) -> Tub
     mean, cov = np.full((rows, n), np.nan), np.full((rows, n, n), np.nan)
     quantiles = np.full((rows, n, len(LEVELS)), np.nan)
     paths = np.full((min(count, KEPT_PATHS), rows, n), np.nan)
-    outside, escaped = np.ones(rows), 0.0
+    outside, survival = np.ones(rows), np.zeros(rows)
     lower, upper = request.data_box[:, :, None]
     for steps, x in _batches(chain([starts], later), max(_BATCH // starts.size, 1)):
         paths[:, steps] = x[..., :KEPT_PATHS].transpose(2, 0, 1)
         outside[steps] = 1 - ((lower <= x) & (x <= upper)).all(axis=1).sum(axis=1) / count
         lost = np.isnan(x[0, 0])
+        survival[steps] = 1 - lost.mean()
         if lost.any():
-            x, escaped = x[..., ~lost], float(lost.mean())
+            x = x[..., ~lost]
         if x.shape[2] < 2:
             break
         # About the first path, so that equal paths have no variance at all.
@@ -43,7 +44,7 @@ def sampled_tube(request: Request, starts: Array, later: Iterable[Array]) -> Tub
         mean[steps], cov[steps] = x[..., 0] + shift, offsets @ offsets.mT / (x.shape[2] - 1)
         x.sort()
         quantiles[steps] = interpolate_sorted(x, LEVELS)
-    return Tube(request.method, mean, cov, outside, count, quantiles, paths, escaped)
+    return Tube(request.method, mean, cov, outside, count, quantiles, paths, survival)
 
 
 def _batches(clouds: Iterable[Array], size: int) -> Iterator[tuple[slice, Array]]:

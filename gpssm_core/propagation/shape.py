@@ -71,18 +71,19 @@ def _bends(tube: Tube, request: Request) -> Iterator[tuple[float, float]]:
 
 def first_misleading_step(tube: Tube, sampled: Tube) -> int | None:
     """When the Gaussian with `tube`'s moments first differs plainly from the samples."""
-    assert sampled.quantiles is not None
+    assert sampled.quantiles is not None and sampled.survival is not None
     mean, sd = tube.mean[..., None], tube.sd[..., None]
     with np.errstate(all="ignore"):
         scores = (sampled.quantiles - mean) / sd
         gap = np.abs(ndtr(scores) - LEVELS).max(axis=2)
         lower, upper = sampled.band()
         too_wide = 4 * tube.sd > _MOST_WIDENING * (upper - lower)
-    too_narrow = (np.abs(scores) > 2).mean(axis=2) > 1 - _LEAST_HELD
+    too_narrow = (np.abs(scores) <= 2).mean(axis=2) * sampled.survival[:, None] < _LEAST_HELD
     # The second term is what sampling alone can reach, over thousands of steps.
     misshapen = gap > max(_GAP, 2.8 / np.sqrt(sampled.samples))
     differs = (misshapen | too_wide | too_narrow) & _has_spread(sampled.quantiles)
-    steps = np.flatnonzero(differs.any(axis=1) | (_valleys(sampled) > 0).any(axis=(1, 2)))
+    misleads = differs.any(axis=1) | (_valleys(sampled) > 0).any(axis=(1, 2))
+    steps = np.flatnonzero(misleads[: tube.last_step + 1])
     return int(steps[0]) if steps.size else None
 
 
@@ -109,7 +110,7 @@ def _has_spread(quantiles: Array) -> np.ndarray:
 def _valleys(sampled: Tube) -> Array:
     """For each window of quantiles: how much denser both its sides get, or 0 if not plainly."""
     quantiles = sampled.quantiles
-    assert quantiles is not None
+    assert quantiles is not None and sampled.survival is not None
     # What chance cannot reach, given how few samples a window holds.
     plain = max(_VALLEY, np.exp(6.5 * np.sqrt(2 / (sampled.samples * LEVELS[_WINDOW]))))
     widths = quantiles[..., _WINDOW:] - quantiles[..., :-_WINDOW]
@@ -117,4 +118,6 @@ def _valleys(sampled: Tube) -> Array:
     right = np.minimum.accumulate(widths[..., ::-1], axis=2)[..., ::-1]
     with np.errstate(all="ignore"):
         depth = widths / np.maximum(left, right)
-    return np.where((depth > plain) & _has_spread(quantiles)[..., None], depth, 0)
+    # The last few survivors of a runaway lie far apart, and are no groups.
+    telling = _has_spread(quantiles) & (sampled.survival >= 0.5)[:, None]
+    return np.where((depth > plain) & telling[..., None], depth, 0)

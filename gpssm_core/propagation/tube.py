@@ -41,7 +41,7 @@ class Tube:
     samples: int = 0
     quantiles: Array | None = None  # (steps + 1, n, len(LEVELS))
     paths: Array | None = None  # the first few, (k, steps + 1, n)
-    escaped: float = 0.0
+    survival: Array | None = None  # the share of paths that have not escaped, (steps + 1,)
     # The first step at which the prediction has no data behind it.
     leaves_data_at: int | None = None
     # The first step at which a Gaussian with this mean and covariance misdescribes the samples.
@@ -58,6 +58,11 @@ class Tube:
     @property
     def last_step(self) -> int:
         return int(np.isfinite(self.mean).all(axis=1).sum()) - 1
+
+    @property
+    def escaped(self) -> float:
+        """The share of paths that ran off to infinity."""
+        return 0.0 if self.survival is None else float(1 - self.survival[-1])
 
     @property
     def strays(self) -> bool:

@@ -32,7 +32,8 @@ def judged(tube: Tube, request: Request, check: bool) -> Tube:
     sampled = tube.simulation or tube
     if sampled.samples >= ENOUGH_SAMPLES:
         misleads_at = first_misleading_step(tube, sampled)
-        tube = replace(tube, misleads_at=misleads_at, split=last_split(sampled))
+        split = None if misleads_at is None else last_split(sampled)
+        tube = replace(tube, misleads_at=misleads_at, split=split)
     tube = replace(tube, leaves_data_at=_leaves_data_at(tube, request))
     sentences = (*_on_data(tube), *_on_shape(tube, request), *on_escape(tube))
     return replace(tube, verdicts=sentences + tube.verdicts)

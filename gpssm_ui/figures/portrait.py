@@ -55,17 +55,19 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     if training.data:
         seen = training.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[:, plane].T
         traces.append(points(seen[0], seen[1], faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
+    courses = []
     if scene.first.split:
         paths = training.to_data(scene.paths[:8])[..., plane]
-        traces.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
+        courses.append(lines(*fit(np.moveaxis(paths, -1, 0)), PATHS))
     ellipses = fit(_ellipses(scene, scene.first, plane))
     fill = {"fill": "toself", "fillcolor": faded(MODEL, 0.1)}
     traces.append(lines(*ellipses, faded(MODEL, 0.6), **fill))
     colours = method_colours([tube.method for tube in scene.tubes])
     for tube, centre in reversed([*zip(scene.tubes, centres, strict=True)]):
-        traces.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))
+        courses.append(line(*fit(centre), colours[tube.method], METHODS[tube.method].label))
     if scene.truth:
-        traces += true_path(scene.truth, scene.truth.states[:, plane].T, limits)
+        courses += true_path(scene.truth, scene.truth.states[:, plane].T, limits)
+    traces += map(_dotted, courses) if truth and _jumps(truth[0]) else courses
     start = training.to_data(scene.start)
     traces.append(points(start[plane[:1]], start[plane[1:]], BEFORE, "Start", 11))
 
@@ -79,6 +81,20 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
         shapes=[_field(scene, plane, limits)],
         meta={"click": {"key": "x0", "template": ",".join(template)}},
     )
+
+
+def _jumps(path: Array) -> bool:
+    """Whether a typical step of `path`, (2, k), crosses much of it, as a chaotic map's does."""
+    if path.shape[1] < 10:
+        return False
+    return bool((np.median(np.abs(np.diff(path)), axis=1) > np.ptp(path, axis=1) / 5).any())
+
+
+def _dotted(trace: Trace) -> Trace:
+    """Joined up, jumping states would be a scribble that hides their attractor."""
+    if "line" not in trace:
+        return trace
+    return trace | {"mode": "markers", "marker": {"color": trace["line"]["color"], "size": 5}}
 
 
 def _around(side: Array) -> Array:

@@ -214,6 +214,12 @@ def test_paths_that_escape_are_counted():
     assert "of 2,000 paths run off" in tube.verdicts[-1]
 
 
+def test_the_last_survivors_of_a_runaway_are_no_split():
+    tube = propagate(SYSTEMS["vdp"].dynamics, [2.2, 0], 40, "unscented")
+    assert tube.simulation.escaped > 0.99
+    assert tube.split is None
+
+
 def test_a_gap_inside_the_training_box_is_not_data():
     series = [iterate(wells, start, 60, 0.05, seed) for seed, start in enumerate((-1, 1))]
     X, Y = np.concatenate([pairs(run) for run in series], axis=1)

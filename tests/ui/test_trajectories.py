@@ -114,6 +114,14 @@ def test_the_cobweb_climbs_the_mean_map():
     assert stairs["y"][[0, 1, -1]] == pytest.approx([0.3, 0.382, 1], abs=0.08)
 
 
+@pytest.mark.parametrize(
+    ("query", "mode"),
+    [("f=1-1.4*x^2%2By;0.3*x&box=-1.5,1.5&x0=0,0", "markers"), ("system=duffing", "lines")],
+)
+def test_the_portrait_joins_only_states_that_flow(query, mode):
+    assert trace(content(f"{PAGE}{query}&m=49").figures[1], "True system")["mode"] == mode
+
+
 def test_a_click_keeps_the_states_that_the_portrait_hides():
     portrait = content(f"{PAGE}system=lorenz&m=64&steps=5&plane=1,3&x0=1,2.5,20").figures[1]
     assert portrait["layout"]["meta"]["click"]["template"] == "{x},2.5,{y}"
