@@ -110,5 +110,9 @@ def final_range(tube: Tube, training: Subject, state: int) -> tuple[float, str, 
     """The centre of a tube's last step in the data's units, then it and the 2σ band as text."""
     rows = [tube.quantile(0.5), *tube.band()]
     centre, lower, upper = (training.to_data(row[tube.last_step])[state] for row in rows)
-    middle, low, high = (number(x, spread=2.5 * (upper - lower)) for x in (centre, lower, upper))
+    # A band on a log scale can span decades, and its lower edge must not round to zero.
+    floor, spread = training.scales[state].lowest, 2.5 * (upper - lower)
+    middle, low, high = (
+        number(x, spread=min(spread, 9.9 * (x - floor))) for x in (centre, lower, upper)
+    )
     return float(centre), middle, f"{low} to {high}"

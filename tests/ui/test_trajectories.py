@@ -139,6 +139,13 @@ def test_a_log_scale_is_drawn_in_the_original_units():
         content(f"{link}&x0=-5")
 
 
+def test_a_band_over_decades_keeps_its_lower_edge():
+    values = np.exp(4 * np.random.default_rng(0).normal(size=80))
+    shown = content(f"{PAGE}data={upload({'a': values})}&lags=1&scale=log&steps=3")
+    lower = shown.numbers["tubes"]["a, Moment matching, lower"][-1]
+    assert float(re.search(r"95%: (\S+) to", shown.verdict)[1]) == pytest.approx(lower, rel=0.05)
+
+
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_every_system_with_every_method(system):
     assert_sound(f"{PAGE}system={system}&m=64&steps=12&samples=200&method={','.join(METHODS)}")
