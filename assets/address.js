@@ -2,11 +2,12 @@
 (() => {
   const gpssm = (window.gpssm ??= {});
   gpssm.root = document.documentElement.dataset.root;
-  // Edits of one key this close together, as in a drag, are one step for Back.
+  // A drag is one step for Back, and so are key presses this close together.
   const GESTURE_MS = 700;
   // Safari refuses more than 100 history writes in 10 seconds.
   const WRITE_EVERY_MS = 110;
   let lastEdit = { keys: null, time: 0 };
+  let pointerDown = false;
   let unwritten = null;
   let writeTimer = null;
 
@@ -25,9 +26,9 @@
   }
 
   function write(query, keys) {
-    const recent = performance.now() - lastEdit.time < GESTURE_MS;
+    const recent = lastEdit.held || performance.now() - lastEdit.time < GESTURE_MS;
     const sameGesture = keys && keys === lastEdit.keys && recent;
-    lastEdit = { keys, time: performance.now() };
+    lastEdit = { keys, time: performance.now(), held: pointerDown };
     if (!sameGesture) {
       flush();
       history.pushState(null, "", withQuery(location.pathname, query));
@@ -98,6 +99,13 @@
       link.ariaCurrent = current ? "page" : null;
     }
   };
+
+  document.addEventListener("pointerdown", () => {
+    pointerDown = true;
+    lastEdit.keys = null;
+  }, true);
+  document.addEventListener("pointerup", () => (pointerDown = false), true);
+  document.addEventListener("keydown", () => (lastEdit.held = false), true);
 
   let visits = 0;
   for (const event of ["popstate", "_dashprivate_pushstate"]) {

@@ -4,6 +4,7 @@
   const callbacks = ((window.dash_clientside ??= {}).gpssm ??= {});
   const commands = (gpssm.commands ??= {});
   const control = (key) => document.querySelector(`[data-param="${CSS.escape(key)}"]`);
+  const ECHO_MS = 400;
   // Values that this script has put into a control, whose echo is no edit.
   const echoes = new Map();
 
@@ -15,6 +16,16 @@
     if (shown.value === value) return;
     echoes.set(`${param} ${part}`, value);
     dash_clientside.set_props(id, { value });
+  }
+
+  // Dash is told only once the hand rests, since telling it costs about as much as a redraw.
+  const echoTimers = new Map();
+  function showInBox(param, text) {
+    const box = control(param).querySelector("input[type=text]");
+    box.value = text;
+    clearTimeout(echoTimers.get(param));
+    const stillShown = () => box.isConnected && box.value === text;
+    echoTimers.set(param, setTimeout(() => stillShown() && show(param, "box", text), ECHO_MS));
   }
 
   function textOf(param, part, value) {
@@ -30,7 +41,7 @@
       const text = textOf(param, part, value);
       // An emptied control falls back to its default, which it should then show.
       gpssm.edit({ [param]: text }, { fromControl: text !== "", gesture: part === "slider" });
-      if (part === "slider") show(param, "box", text);
+      if (part === "slider") showInBox(param, text);
       if (part === "box") show(param, "slider", Number(text));
     }
     return dash_clientside.no_update;
@@ -101,7 +112,11 @@
   gpssm.showChosen = (chosen) => {
     for (const [key, text] of Object.entries(chosen)) {
       const box = control(key)?.querySelector("input[type=text]");
-      if (box && !box.value) box.placeholder = `auto: ${text}`;
+      if (!box || box.value) continue;
+      box.placeholder = `auto: ${text}`;
+      // So that the first nudge of an automatic slider starts from the automatic value.
+      clearTimeout(echoTimers.get(key));
+      echoTimers.set(key, setTimeout(() => box.value || show(key, "slider", Number(text)), ECHO_MS));
     }
   };
 })();

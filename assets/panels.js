@@ -27,6 +27,9 @@
   }
 
   gpssm.panels = {
+    // Within one page the frames stay, and with them the old figure until the new one is in.
+    setUp: (markup) => fill(results(), markup),
+
     markBusy() {
       if (!results()) return;
       results().dataset.state = "busy";

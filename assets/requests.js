@@ -1,4 +1,4 @@
-// Asks the server for the view's panels, the main one first. See gpssm_ui/callbacks.py.
+// Asks the server for the view's panels, the main one first. See gpssm_ui/answering.py.
 (() => {
   const gpssm = (window.gpssm ??= {});
   const callbacks = ((window.dash_clientside ??= {}).gpssm ??= {});
@@ -10,6 +10,8 @@
   const MOST_SILENCES = 20;
   // A job that kills its worker must not be sent to every other worker in turn.
   const MOST_LOSSES = 2;
+  const NO_ANSWER = "The server is not answering.";
+  const JSON_TYPE = { "Content-Type": "application/json" };
 
   gpssm.page = { follows: {} };
   let tickets = 0;
@@ -27,7 +29,14 @@
   function ask() {
     outdated = false;
     asked = { path: gpssm.page.path, query: gpssm.query(), panel: waiting[0], ticket: ++tickets };
-    send("request", { ...asked, form });
+    const request = asked;
+    const body = JSON.stringify({ ...request, form });
+    fetch(`${gpssm.root}panel`, { method: "POST", headers: JSON_TYPE, body })
+      .then((response) => (response.ok ? response.json() : Promise.reject()))
+      .then(
+        (reply) => asked === request && receive(reply, request).catch(cannotDraw),
+        () => asked === request && giveUp(NO_ANSWER),
+      );
     expectWord();
   }
 
@@ -74,19 +83,18 @@
     form = page.form;
     gpssm.updateNavigation();
     if (page.panels) {
+      gpssm.panels.setUp(page.frames);
       gpssm.refresh();
       gpssm.watchControls();
     }
     return dash_clientside.no_update;
   };
 
-  callbacks.onReply = (reply) => {
-    if (asked && reply?.ticket === asked.ticket) receive(reply, asked).catch(cannotDraw);
-  };
-
   async function receive(reply, request) {
     expectNothing();
-    if (reply.answer && !(outdated && reply.answer.error)) {
+    // In a drag, the server works on the next step while this one is drawn.
+    if (outdated) ask();
+    if (reply.answer && (asked === request || !reply.answer.error)) {
       await gpssm.panels.show(request.panel, reply.answer);
     }
     if (asked !== request) return;
@@ -189,7 +197,7 @@
     const timer = silenceTimer;
     const alive = await isAlive();
     if (timer !== silenceTimer) return;
-    if (!alive || ++silences > MOST_SILENCES) return giveUp("The server is not answering.");
+    if (!alive || ++silences > MOST_SILENCES) return giveUp(NO_ANSWER);
     // A silent job is no longer being polled. A silent request may only be slow, so it is
     // repeated ever more seldom.
     if (job) startJob(job);

@@ -64,8 +64,8 @@ def _sliders(tab: Dashboard, idle: Dashboard, seed: int) -> Iterator[Race]:
     yield _slider_race("Slider to figure: the same, cached", tab, idle, "m", "ArrowLeft")
     tab.open(f"/equilibrium?seed={seed}&a=-12&b=8&q=150").settle()
     yield _slider_race("Slider to figure: cubic map, q on the paper's interval", tab, idle, "q")
-    tab.open(f"/source?preset=rc&seed={seed}").settle()
-    yield _slider_race("Slider to figure: source page", tab, idle, "n")
+    tab.open(f"/source?preset=rc&ell=0.7&seed={seed}").settle()
+    yield _slider_race("Slider to figure: source page", tab, idle, "ell")
     tab.open(f"{FIG_2}&seed={seed}").settle()
     yield _slider_race(
         "A new Van der Pol training set, to drawn tubes", tab, idle, "m", bars=(8, 4)

@@ -1,4 +1,4 @@
-"""A browser tab without the browser: the requests that `assets/requests.js` has Dash make."""
+"""A browser tab without the browser: the requests that `assets/requests.js` makes."""
 
 import gzip
 import itertools
@@ -40,7 +40,7 @@ class Client:
 
     def ask(self, link: str, panel: str) -> Answer | None:
         request = self._request(link, panel) | {"form": self._form}
-        reply = self._call("request", "reply.data", request)["response"]["reply"]["data"]
+        reply = json.loads(self._checked("POST", "/panel", json.dumps(request).encode()))
         self._form, self.panels = reply.get("form"), reply.get("panels", [])
         return (
             {"error": reply["problems"][0]["message"]} if "problems" in reply else reply["answer"]

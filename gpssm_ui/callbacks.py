@@ -1,39 +1,19 @@
 """The callbacks that every page shares. `assets/requests.js` is their other half."""
 
-from dataclasses import asdict
 from typing import Any
 
 from dash import MATCH, ClientsideFunction, Dash, Input, Output, dcc
 from dash.development.base_component import Component
 
-from gpssm_ui.controls import form, form_signature
 from gpssm_ui.jobs.manager import POLL_MS
-from gpssm_ui.jobs.quick import answer_quickly
 from gpssm_ui.page import PAGES
-from gpssm_ui.panels import Answer, answer_panel, failure
+from gpssm_ui.panels import Answer, answer_panel
 from gpssm_ui.view import decode_query
 
 
 def stores() -> list[Component]:
-    names = ("visit", "request", "reply", "job", "job-reply", "job-progress", "job-cancel")
+    names = ("visit", "job", "job-reply", "job-progress", "job-cancel")
     return [dcc.Store(id=name) for name in names]
-
-
-def answer_request(request: dict[str, Any]) -> dict[str, Any]:
-    """One panel if it is cached or quick, and the controls if those on screen are out of date."""
-    page = PAGES[request["path"]]
-    view, problems = page.read(decode_query(request["query"]))
-    if problems and problems[-1].passing:
-        return {"ticket": request["ticket"], "answer": failure(problems[-1].message)}
-    reply = {"ticket": request["ticket"], "form": form_signature(view, problems)}
-    if reply["form"] != request.get("form"):
-        reply["controls"] = form(page, view, problems)
-    if problems:
-        return reply | {"problems": [asdict(problem) for problem in problems]}
-    return reply | {
-        "panels": [panel.key for panel in page.panels if panel.when(view)],
-        "answer": answer_quickly(page.path, request["panel"], view),
-    }
 
 
 def run_job(_set_progress: object, job: dict[str, Any]) -> Answer:
@@ -45,7 +25,6 @@ def run_job(_set_progress: object, job: dict[str, Any]) -> Answer:
 
 
 def register_callbacks(app: Dash) -> None:
-    app.callback(Output("reply", "data"), Input("request", "data"))(answer_request)
     app.callback(
         Output("job-reply", "data"),
         Input("job", "data"),
@@ -56,7 +35,6 @@ def register_callbacks(app: Dash) -> None:
     )(run_job)
 
     for store, handler in [
-        ("reply", "onReply"),
         ("job-reply", "onJobReply"),
         ("job-progress", "onJobProgress"),
     ]:

@@ -7,6 +7,7 @@ from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
 
 from gpssm_core.checks import InputError
+from gpssm_ui.answering import answering
 from gpssm_ui.callbacks import register_callbacks, stores
 from gpssm_ui.data.routes import files, refuse
 from gpssm_ui.exports.routes import exports
@@ -47,7 +48,7 @@ def create_app() -> Dash:
     app.layout = html.Div([*stores(), dash.page_container])
     register_callbacks(app)
     configure_server(app.server, app.config.routes_pathname_prefix)
-    for routes in (files, exports, sharing):
+    for routes in (answering, files, exports, sharing):
         app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
     app.server.register_error_handler(InputError, refuse)
     # Requests already run side by side, and BLAS threads on top of them only fight for cores.

@@ -10,7 +10,8 @@ from dash.development.base_component import Component
 
 from gpssm_ui.controls import attributes, form, form_signature
 from gpssm_ui.lessons.banner import with_lessons
-from gpssm_ui.page import PAGES, Page, Panel
+from gpssm_ui.page import PAGES, Page
+from gpssm_ui.rendering import templates
 from gpssm_ui.view import View
 
 
@@ -36,42 +37,20 @@ def _layout(page: Page, /, **query: Any) -> Component:
         panels=[panel.key for panel in page.panels],
         follows={param.key: param.follows for param in page.params if param.follows},
         carried=[param.key for param in page.params if param.carried],
+        frames=_frames(page, view),
         implies=dict(page.implies),
     )
     settings = html.Aside(
         [*page.tools(), html.Div(form(page, view, problems), id="controls")],
         **attributes(aria_label="Settings"),
     )
+    results = html.Div(id="results", **attributes(data_state="busy"))
     heading = html.H1(page.title, className="unseen")
-    return html.Div(
-        [store, heading, settings, _results(page, view)], className="analysis", key=page.path
-    )
+    return html.Div([store, heading, settings, results], className="analysis", key=page.path)
 
 
-def _results(page: Page, view: View) -> Component:
-    """Empty frames, which the browser fills and keeps between redraws."""
+def _frames(page: Page, view: View) -> str:
+    """Empty frames for the panels. As HTML, since every Dash component slows every slider step."""
     main, lesson, *others = page.panels
-    return html.Div(
-        [
-            _frame(lesson, "lesson", hidden=not lesson.when(view)),
-            _frame(main, "main"),
-            html.Div([_frame(panel, "wide" * panel.wide) for panel in others], className="panels"),
-        ],
-        id="results",
-        **attributes(data_state="busy"),
-    )
-
-
-def _frame(panel: Panel, kind: str, hidden: bool = False) -> Component:
-    return html.Section(
-        [
-            html.H2(panel.title, className="unseen" if kind in ("main", "lesson") else ""),
-            html.Div(className="status", role="status"),
-            html.Div(className="above"),
-            html.Div(className="figures"),
-            html.Div(className="below"),
-        ],
-        className=f"panel {kind}",
-        hidden=hidden,
-        **attributes(data_panel=panel.key, data_status="busy"),
-    )
+    frames = templates.get_template("frames.html")
+    return frames.render(main=main, lesson=lesson, others=others, in_lesson=lesson.when(view))
