@@ -1,25 +1,30 @@
 """Stationary masses on grids too large for a matrix, from products with the factored operator."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array, eye_array
 from scipy.sparse.linalg import LinearOperator, gmres, splu
 
 from gpssm_core.arrays import Array
-from gpssm_core.equilibrium.spectrum import crossing_gap
 from gpssm_core.progress import checkpoint
-from gpssm_core.transfer import Chain, FactoredOperator, stationary_classes
-from gpssm_core.transfer.grid import Indices
+from gpssm_core.transfer import Chain, FactoredOperator
 
 _LONGEST_BASIS = 80
 _MOST_CELLS = {1: 4000, 2: 4000, 3: 1200}
+# Steps beyond this many sds, rarer than 1e-10, are dropped.
+REACH = 6.5
+MOST_WORK = 6e8
+_MOST_ENTRIES = 4e7
 _TOTAL_WORK = 1.5e11
 _MOST_PRODUCTS = 6000
 
 
-def _affordable_products(operator: FactoredOperator) -> int:
+def affordable(operator: FactoredOperator) -> bool:
+    return operator.entries < _MOST_ENTRIES and operator.work < MOST_WORK
+
+
+def affordable_products(operator: FactoredOperator) -> int:
     return int(min(_MOST_PRODUCTS, _TOTAL_WORK / (operator.work + 20 * operator.entries)))
 
 
@@ -67,7 +72,7 @@ def leading_vector(
 
     `accuracy` bounds the relative change that one more step would make.
     """
-    budget, products = _affordable_products(operator), 0
+    budget, products = affordable_products(operator), 0
     coarse = _coarse_inverse(operator.chain, mass)
 
     def step(vector: Array) -> Array:
@@ -100,61 +105,8 @@ def leading_vector(
         mass = advance(operator, np.maximum(mass + correction(found), 0), 2)
 
 
-@dataclass(frozen=True, eq=False)
-class Colouring:
-    """Mass split by the well whose core it visited last.
-
-    Each row of `shapes` (K, N) sums to 1, and `rates[a, b]` is the share of row a that enters
-    the core of well b in a step. No product subtracts, so even the rarest rates keep their digits.
-    """
-
-    shapes: Array
-    rates: Array
-    converged: bool
-
-    @property
-    def classes(self) -> Array:
-        return stationary_classes(self.rates)
-
-    @property
-    def weights(self) -> Array:
-        return self.classes.mean(axis=0)
-
-    @property
-    def gap(self) -> float:
-        return crossing_gap(self.rates, self.weights) if len(self.classes) == 1 else 0.0
-
-
-def colour_wells(operator: FactoredOperator, shapes: Array, cores: list[Indices]) -> Colouring:
-    """Relax each colour within its own well. That is quick, however rare the crossings are."""
-    state = Colouring(shapes, np.zeros((len(cores),) * 2), converged=False)
-    budget, length = _affordable_products(operator) // (2 * len(cores)), 12
-    while not state.converged and budget > 0:
-        # A smooth average over the stretch cancels rotation, which plain iteration damps slowly.
-        window = normalised(np.hanning(length + 2)[1:-1])
-        shapes, weights = state.shapes, state.weights
-        average, rates = np.zeros(shapes.shape), np.zeros(state.rates.shape)
-        for share in window:
-            checkpoint("Weighing the wells")
-            shapes, crossings = _coloured_step(operator, shapes, cores, weights)
-            average += share * shapes
-            rates += share * crossings
-        steady = np.abs(average - state.shapes).sum(axis=1).max() < 1e-4
-        state = Colouring(average, rates, steady and np.allclose(rates, state.rates, 1e-3, 1e-290))
-        budget, length = budget - length, min(int(1.5 * length), 400)
-    return state
-
-
-def _coloured_step(
-    operator: FactoredOperator, shapes: Array, cores: list[Indices], weights: Array
-) -> tuple[Array, Array]:
-    shapes = np.array([operator.push(shape) for shape in shapes])
-    rates = np.column_stack([shapes[:, core].sum(axis=1) for core in cores])
-    np.fill_diagonal(rates, 0.0)
-    for well, core in enumerate(cores):
-        arrivals = np.where(np.arange(len(cores)) == well, 0, weights) @ shapes[:, core]
-        # In equilibrium a colour gains what it loses.
-        own = shapes[well, core] + rates[well].sum() * normalised(arrivals)
-        shapes[:, core] = 0.0
-        shapes[well, core] = own
-    return normalised(shapes), rates
+def moved(mass: Array, old: Chain, new: Chain) -> Array:
+    """The same masses, on a grid with more nodes."""
+    result = np.zeros((*mass.shape[:-1], len(new.mean)))
+    result[..., new.grid.locate(old.grid.nodes)] = mass
+    return result

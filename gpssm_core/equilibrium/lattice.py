@@ -1,6 +1,6 @@
 """Two and three states: an even lattice that resolves one step, with nodes only near the mass."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -10,14 +10,16 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.iteration import (
-    Colouring,
+    REACH,
     advance,
-    colour_wells,
+    affordable,
     leading_vector,
+    moved,
     normalised,
 )
 from gpssm_core.equilibrium.scouts import original, padded, scattered_starts, scout, within
 from gpssm_core.equilibrium.solution import Solution
+from gpssm_core.equilibrium.weighing import weigh_wells
 from gpssm_core.equilibrium.wells import describe_wells
 from gpssm_core.transfer import Axis, Chain, FactoredOperator, Grid, discretise
 from gpssm_core.transfer.chain import step_moments
@@ -26,17 +28,10 @@ from gpssm_core.transfer.chain import step_moments
 _SDS_PER_NODE = 1.2
 MOST_NODES = 250_000
 _MOST_CELLS = 8e6
-_MOST_ENTRIES = 4e7
-_MOST_WORK = 6e8
 _FEW_NODES = 5000
 # Beyond this, a lattice that cannot hold the mass is given up.
 _LARGEST_LEAK = 5e-4
 _ROUNDS = 12
-_REACH = 6.5
-
-
-def affordable(operator: FactoredOperator) -> bool:
-    return operator.entries < _MOST_ENTRIES and operator.work < _MOST_WORK
 
 
 def resolving_spacing(dynamics: Dynamics, noise: bool, x: Array) -> Array:
@@ -97,7 +92,7 @@ class _Lattice:
             return None
         axes = self.axes or [self._axis(i, low[i], size) for i, size in enumerate(mask.shape)]
         chain = discretise(self.dynamics, Grid.of(axes, mask), self.noise)
-        operator = FactoredOperator(chain, _REACH)
+        operator = FactoredOperator(chain, REACH)
         return operator if affordable(operator) else None
 
     def _axis(self, i: int, first: float, size: int) -> Axis:
@@ -138,7 +133,7 @@ class _Lattice:
             if wider is None:
                 contained = self.escapes
                 break
-            mass, operator = _moved(mass, operator.chain, wider.chain), wider
+            mass, operator = moved(mass, operator.chain, wider.chain), wider
             previous, solved = lost, False
         if not solved and (contained or lost < _LARGEST_LEAK):
             mass, converged = leading_vector(operator, mass)
@@ -148,69 +143,12 @@ class _Lattice:
         return operator, Solution(operator.chain, mass, lost, converged, stopped_short=tight)
 
     def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
-        """Widen until the leak is negligible beside the crossings between the wells."""
-        if rough.wells.max() == 0:
-            return rough
-        # Frequent crossings need no special care, only a more accurate solve.
-        if (exchange := _exchange(operator, rough)) > max(1e-5, 1e3 * rough.lost):
-            mass, converged = leading_vector(operator, rough.mass, min(2e-7, 1e-5 * exchange))
-            finer = replace(rough, mass=mass, lost=float(mass @ operator.lost))
-            if converged and _exchange(operator, finer) > exchange / 2:
-                return finer
-        shapes, core_points = _wells_and_cores(rough)
-        reach, last_gap = _REACH, np.inf
-        for attempt in range(_ROUNDS):
-            chain = operator.chain
-            state = colour_wells(operator, shapes, [chain.grid.locate(c) for c in core_points])
-            mass, gap = state.weights @ state.shapes, state.gap
-            lost = float(mass @ operator.lost)
-            contained = lost < 1e-3 * gap or (self.escapes and abs(gap - last_gap) < 1e-3 * gap)
-            # Steps beyond the reach are dropped: they must be too rare to matter, or not matter.
-            far_enough = np.exp(-(reach**2) / 2) < 1e-3 * gap or abs(gap - last_gap) < 1e-3 * gap
-            if contained and far_enough and state.converged:
-                return replace(rough, chain=chain, mass=mass, lost=lost, crossing_gap=gap)
-            wider = operator if contained else self.widen(operator, mass, 1e-4 * gap, attempt + 1)
-            if wider is None and self.axes:
-                wider = operator
-            if wider is None or not state.converged:
-                break
-            if reach == 37.0 and wider is operator:
-                break
-            reach = min(37.0, reach * (1.5 if gap > 0 or attempt > 1 else 1))
-            operator = FactoredOperator(wider.chain, reach)
-            if not affordable(operator) or operator.work * len(shapes) > _MOST_WORK / 2:
-                break
-            shapes, last_gap = _moved(state.shapes, chain, operator.chain), gap
-        return _equal_shares(chain, state, rough)
+        def widen(old: FactoredOperator, mass: Array, target: float, attempt: int) -> Chain | None:
+            wider = self.widen(old, mass, target, attempt)
+            # A chosen grid that cannot grow may still need a longer reach.
+            return wider.chain if wider else old.chain if self.axes else None
 
-
-def _exchange(operator: FactoredOperator, solution: Solution) -> float:
-    """The least share of a well's mass that crosses into another in one step."""
-    shapes = _wells_and_cores(solution)[0]
-    return min(
-        (
-            float(operator.push(shape)[solution.wells != well].sum())
-            for well, shape in enumerate(shapes)
-        ),
-        default=1.0,
-    )
-
-
-def _equal_shares(chain: Chain, state: Colouring, rough: Solution) -> Solution:
-    return replace(rough, chain=chain, mass=state.shapes.mean(axis=0), determined=False)
-
-
-def _wells_and_cores(solution: Solution) -> tuple[Array, list[Array]]:
-    """Each well's own masses (K, N), and the nodes around its top."""
-    labels = np.arange(solution.wells.max() + 1)[:, None]
-    shapes = normalised(solution.mass * (solution.wells == labels))
-    return shapes, [solution.chain.grid.nodes[shape > 0.5 * shape.max()] for shape in shapes]
-
-
-def _moved(mass: Array, old: Chain, new: Chain) -> Array:
-    result = np.zeros((*mass.shape[:-1], len(new.mean)))
-    result[..., new.grid.locate(old.grid.nodes)] = mass
-    return result
+        return weigh_wells(operator, rough, widen, self.escapes)
 
 
 def _histogram(grid: Grid, points: Array) -> Array:
@@ -224,7 +162,7 @@ def solve_on_axes(dynamics: Dynamics, noise: bool, axes: list[Axis]) -> Solution
     lattice = _Lattice(dynamics, noise, origin, spacing, escapes=True, axes=axes)
     grid = Grid.of(axes)
     if len(grid.active) <= _FEW_NODES:
-        operator = FactoredOperator(discretise(dynamics, grid, noise), _REACH)
+        operator = FactoredOperator(discretise(dynamics, grid, noise), REACH)
         mass = advance(operator, normalised(grid.weights), 4)
         # There is no use in solving far more accurately than the grid represents a step.
         accuracy = np.clip(aliasing(Solution(operator.chain, mass, 0.0)) / 100, 2e-7, 3e-3)
@@ -237,6 +175,8 @@ def solve_on_axes(dynamics: Dynamics, noise: bool, axes: list[Axis]) -> Solution
         if (covered := lattice.cover(visited, 9 if len(axes) < 3 else 3)) is None:
             return None
         operator, solution = lattice.settle(covered, _histogram(covered.chain.grid, visited))
+        if solution.lost - solution.mass @ solution.chain.lost > 1e-5 + 0.02 * solution.lost:
+            return None
     # A grid that cannot resolve a step has false wells, which are not worth weighing.
     return lattice.weigh(operator, solution) if aliasing(solution) < 0.1 else solution
 

@@ -13,6 +13,7 @@ from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import scattered_starts, within
 from gpssm_core.equilibrium.simulated import MIXED, escape_limits, run_stretch, unmixed_share
 from gpssm_core.simulation import run_chain, sample_step
+from gpssm_core.transfer.grid import Mask
 
 _SIGNIFICANCE = 0.05
 # With a smaller spectral gap, one step moves too little mass between wells for the test to see.
@@ -119,19 +120,27 @@ def check_long_runs(
     drawn = starts[:_DRAWN_RUNS]
     paths = np.array([drawn, *run_chain(model, drawn, min(steps, _DRAWN_STEPS), noise, rng)])
     limits = escape_limits(model, True) if equilibrium.exists else equilibrium.density.box
-    states = starts[None]
+    early = states = starts[None]
     for _ in range(2 * equilibrium.has_density):
         if len(states):
-            states = run_stretch(model, noise, states[-1], steps // 2, limits, rng)[0]
+            early, states = (
+                states,
+                run_stretch(model, noise, states[-1], steps // 2, limits, rng)[0],
+            )
     if not equilibrium.has_density or not len(states):
         gone = int((~within(escape_limits(model, False), paths[-1])).sum())
         verdict = (
             f"After {len(paths) - 1} steps, {gone} of {len(drawn)} runs are far from the data."
         )
         return LongRuns(paths, np.empty((0, n)), np.nan, "escape", verdict)
+    subject = f"{runs} runs of {steps:,} steps from scattered starts"
+    late = _still_on_their_way(model, equilibrium, early)
+    if late.any() and (~late).sum() >= 10:
+        subject = f"Of {subject}, {late.sum()} took too long to come back from afar. The others"
+        states = states[:, ~late]
     distance, significant = _compare(states, equilibrium)
-    sample, subject = states.reshape(-1, n), f"{runs} runs of {steps:,} steps from scattered starts"
-    if unmixed_share(states) > 5 * MIXED or (significant and unmixed_share(states) > MIXED):
+    sample, unmixed = states.reshape(-1, n), unmixed_share(states)
+    if unmixed > (MIXED if significant else 5 * MIXED) or not equilibrium.weights_determined:
         verdict = (
             f"{subject} still remember where they began, so a simulation of this length "
             "cannot check the density."
@@ -142,6 +151,12 @@ def check_long_runs(
         return LongRuns(paths, sample, distance, "disagree", verdict)
     verdict = f"{subject} agree with the density to {distance:.1%}, which is within chance."
     return LongRuns(paths, sample, distance, "agree", verdict)
+
+
+def _still_on_their_way(model: Dynamics, equilibrium: Equilibrium, early: Array) -> Mask:
+    """Runs that left the data, and did not reach the density's bulk in their first half."""
+    bulk = equilibrium.quantiles([0.02, 0.98]).T
+    return np.logical_not(within(bulk, early).any(axis=0) | within(model.region, early).all(axis=0))
 
 
 def _compare(states: Array, equilibrium: Equilibrium) -> tuple[float, bool]:

@@ -8,9 +8,11 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.equilibrium.assessment import Assessment, Deferred, Fault
 from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
+from gpssm_core.equilibrium.iteration import MOST_WORK, REACH
 from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import original, padded
+from gpssm_core.transfer import FactoredOperator
 
 _EXPLANATIONS = {
     "interval": "The interval is too narrow: mass that leaves it would have come back.",
@@ -96,9 +98,11 @@ def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Arr
     if n > 1:
         parts = resolving_q(problem, natural)
         grid = reference.solution.chain.grid
-        # An even q may be far finer than one of the axes needs.
-        in_use = grid.weights.sum() / np.prod(np.diff(natural) / parts)
-        fits = parts >= problem.needed_q(natural) and min(in_use, parts**n) < 0.7 * MOST_NODES
+        # One q for all axes may be far finer than one of them needs. Work grows as its square.
+        finer = grid.weights.mean() / np.prod(np.diff(natural) / parts)
+        work = FactoredOperator(reference.solution.chain, REACH).work * finer**2
+        fits = len(grid.active) * finer < 0.7 * MOST_NODES and work < 0.5 * MOST_WORK
+        fits &= parts >= problem.needed_q(natural)
         return (natural, parts) if fits else None
     for candidate in [*boxes, _rounded_outward(reference.interval)]:
         if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):

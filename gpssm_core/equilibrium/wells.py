@@ -18,6 +18,9 @@ from gpssm_core.transfer.grid import Indices
 
 # Data bridge two wells if no stretch between them, of this share of their distance, is empty.
 _WIDEST_BRIDGED_GAP = 0.3
+_SHALLOWEST_DIP = 0.7
+# Only a grid too coarse for one step has more.
+_MOST_WELLS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,25 +45,49 @@ def _follow(pointer: Indices) -> Indices:
     return pointer
 
 
-def _summits(grid: Grid, density: Array) -> Indices:
-    """The local maximum that each node climbs to."""
+def _neighbours(grid: Grid) -> list[Indices]:
+    """For each direction, the number of each node's neighbour, or -1."""
     shape = tuple(size + 2 for size in grid.shape)
     position = np.ravel_multi_index(tuple(i + 1 for i in grid.index), shape)
-    number = np.full(np.prod(shape), -1, dtype=np.int32)
+    number = np.full(np.prod(shape), -1)
     number[position] = np.arange(len(position))
     strides = np.cumprod((1, *shape[:0:-1]))[::-1]
-    height = np.append(density, -1.0)
-    uphill = np.arange(len(position))
-    for offset in product((-1, 0, 1), repeat=len(shape)):
-        neighbour = number[position + strides @ offset]
+    offsets = product((-1, 0, 1), repeat=len(shape))
+    return [number[position + strides @ offset] for offset in offsets if any(offset)]
+
+
+def _summits(neighbours: list[Indices], density: Array) -> Indices:
+    """The local maximum that each node climbs to."""
+    height, uphill = np.append(density, -1.0), np.arange(len(density))
+    for neighbour in neighbours:
         uphill = np.where(height[neighbour] > height[uphill], neighbour, uphill)
     return _follow(uphill)
+
+
+def _without_shoulders(neighbours: list[Indices], density: Array, labels: Indices) -> Indices:
+    """Join each well that barely rises above its highest pass to the well beyond that pass."""
+    count = labels.max() + 1
+    if not 1 < count <= _MOST_WELLS:
+        return labels
+    passes, tops = np.zeros((count, count)), np.zeros(count)
+    np.maximum.at(tops, labels, density)
+    for neighbour in neighbours:
+        here = np.flatnonzero((neighbour >= 0) & (labels[neighbour] != labels))
+        there = neighbour[here]
+        np.maximum.at(
+            passes, (labels[here], labels[there]), np.minimum(density[here], density[there])
+        )
+    shoulders = np.flatnonzero(passes.max(axis=1) > _SHALLOWEST_DIP * tops)
+    if not len(shoulders):
+        return labels
+    return linked_groups(count, shoulders, passes[shoulders].argmax(axis=1))[labels]
 
 
 def label_wells(chain: Chain, mass: Array) -> Indices:
     """Number the wells from 0, and give each node's number."""
     grid, nodes = chain.grid, np.arange(len(mass))
-    summit = _summits(grid, mass / grid.weights)
+    neighbours, density = _neighbours(grid), mass / grid.weights
+    summit = _summits(neighbours, density)
     heaviest = summit[mass.argmax()]
     summit[mass[summit] < 1e-290] = heaviest
     peaks, hill = np.unique(summit, return_inverse=True)
@@ -78,7 +105,7 @@ def label_wells(chain: Chain, mass: Array) -> Indices:
         if np.array_equal(first[-1], cycles):
             break
     groups = linked_groups(len(peaks), hill[np.concatenate(first)], hill[np.concatenate(second)])
-    return groups[hill]
+    return _without_shoulders(neighbours, density, groups[hill])
 
 
 def describe_wells(grid: Grid, mass: Array, labels: Indices, determined: bool) -> tuple[Well, ...]:

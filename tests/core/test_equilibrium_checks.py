@@ -46,6 +46,12 @@ def test_long_runs(interval, outcome):
     assert check_long_runs(model, solve_equilibrium(model, interval)).outcome == outcome
 
 
+def test_long_runs_do_not_count_those_still_coming_back():
+    model = reference_model("van_der_pol")
+    runs = check_long_runs(model, solve_equilibrium(model))
+    assert runs.outcome == "agree" and "come back" in runs.verdict
+
+
 def test_checks_of_a_model_with_no_density():
     model = KnownMap(lambda x: 1.1 * x, 0.1, [-2, 2])
     eq = solve_equilibrium(model)
