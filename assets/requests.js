@@ -198,12 +198,10 @@
     const alive = await isAlive();
     if (timer !== silenceTimer) return;
     if (!alive || ++silences > MOST_SILENCES) return giveUp(NO_ANSWER);
-    // A silent job is no longer being polled. A silent request may only be slow, so it is
-    // repeated ever more seldom.
+    // A silent job is no longer being polled. A silent request is only slow: a lost one fails.
     if (job) startJob(job);
-    else if (![3, 7, 15].includes(silences)) expectWord();
-    else if (!leaving) ask();
-    else location.reload();
+    else if (leaving && silences === 3) location.reload();
+    else expectWord();
   }
 
   Object.assign((gpssm.commands ??= {}), {

@@ -7,7 +7,7 @@ from gpssm_core.equilibrium import solve_equilibrium
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import propagate
 from gpssm_core.source import infer_source
-from gpssm_core.stability import analyze_stability, exit_time
+from gpssm_core.stability import analyze_stability, exit_probability, exit_time, hitting_time
 from gpssm_core.systems import SYSTEMS
 from gpssm_core.typed_system import typed_system
 
@@ -17,7 +17,9 @@ __all__ = [
     "InputError",
     "KnownMap",
     "analyze_stability",
+    "exit_probability",
     "exit_time",
+    "hitting_time",
     "infer_source",
     "load_transitions",
     "propagate",

@@ -106,16 +106,16 @@ def _margins(view: View, across: int, up: int) -> tuple[list[Curve | Bars], list
     }
     if not solution(view).has_density:
         return [*curves[across]], [*curves[up]]
-    check = one_step_check(view)
-    return (
-        [_bars(view, check.inputs, across, BEFORE, "Input samples"), *curves[across]],
-        [_bars(view, check.outputs, up, AFTER, "Output samples"), *curves[up]],
+    check, scales = one_step_check(view), subject(view).scales
+    spans = {i: axis_range(view, solution(view), state=i, margin=0) for i in curves}
+    inputs, outputs = (
+        scales[across].to_data(check.inputs[:, across]),
+        scales[up].to_data(check.outputs[:, up]),
     )
-
-
-def _bars(view: View, samples: Array, state: int, colour: str, name: str) -> Bars:
-    values = subject(view).scales[state].to_data(samples[:, state])
-    return bars_of(values, axis_range(view, solution(view), state=state, margin=0), colour, name)
+    return (
+        [bars_of(inputs, spans[across], BEFORE, "Input samples"), *curves[across]],
+        [bars_of(outputs, spans[up], AFTER, "Output samples"), *curves[up]],
+    )
 
 
 def _limit_line(view: View, axes: tuple[int, int]) -> list[dict[str, Any]]:

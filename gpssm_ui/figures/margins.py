@@ -36,7 +36,7 @@ class Bars:
 
 def bars_of(values: Array, span: Range, colour: str, name: str, bins: int = 70) -> Bars:
     """Values outside `span` still count, so the bars compare with a density."""
-    counts, edges = np.histogram(values, np.linspace(*span, bins + 1))
+    counts, edges = np.histogram(values, bins, span)
     return Bars(edges, counts / (max(len(values), 1) * (span[1] - span[0]) / bins), colour, name)
 
 
