@@ -46,7 +46,7 @@ class Flows:
             return Passage(np.inf, 0.0, "simulation", *curve, np.inf, runaway_note(escaped))
         mean, error, steady = self._estimate(flows)
         if not error < _MEANINGLESS * mean:
-            return Passage(np.inf, np.inf, "simulation", *curve, flows.sum() / groups, TOO_RARE)
+            return Passage(np.nan, np.nan, "simulation", *curve, flows.sum() / groups, TOO_RARE)
         note = "" if steady else "The rate was still changing, so the error bar may be too small."
         return Passage(mean, error, "simulation", *curve, max(1.0, mean - 3 * error), note)
 

@@ -38,7 +38,7 @@ def solve_passage(
     dynamics: Dynamics, start: Array, event: Event, steps: int, noise: bool
 ) -> Passage | None:
     """None where no affordable grid resolves the steps. If the window could not grow enough,
-    the result has only `at_least`, and an infinite error.
+    the result is out of reach, and has only `at_least`.
     """
     if any(source in dynamics.shifts for source in dynamics.shifts.values()):
         return None
@@ -49,10 +49,10 @@ def solve_passage(
         return None
     last = problem.trials[-1]
     if problem.runs_away():
-        return _endless(last, steps, 0.0, np.inf, runaway_note(min(last.cut, 1)))
+        return _unsolved(last, steps, np.inf, 0.0, np.inf, runaway_note(min(last.cut, 1)))
     if last.cut < 2 * _NEGLIGIBLE_CUT[problem.n] and np.isfinite(last.time):
         return problem.refine(steps)
-    return _endless(last, steps, np.inf, min(last.time, 1e250), TOO_RARE)
+    return _unsolved(last, steps, np.nan, np.nan, min(last.time, _LONGEST[1]), TOO_RARE)
 
 
 class _Trial(NamedTuple):
@@ -62,9 +62,11 @@ class _Trial(NamedTuple):
     cut: float  # The chance of passing the window's sides before the event.
 
 
-def _endless(trial: _Trial, steps: int, error: float, at_least: float, note: str) -> Passage:
+def _unsolved(
+    trial: _Trial, steps: int, time: float, error: float, at_least: float, note: str
+) -> Passage:
     probability = trial.chain.probability(steps)
-    return Passage(np.inf, error, "integral", probability, 0 * probability, at_least, note)
+    return Passage(time, error, "integral", probability, 0 * probability, at_least, note)
 
 
 class _Problem:

@@ -6,16 +6,16 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 
-TOO_RARE = "It takes too long for its mean time to be computed."
+TOO_RARE = "The mean time is too long to compute, so only a lower limit is known."
 
 
 @dataclass(frozen=True, eq=False)
 class Passage:
     """When the event first happens, counting from step 1.
 
-    `steps` is the expected number of steps. It is inf if the event may never happen, or is too
-    rare to resolve; `at_least` is then what is known. `error` is one standard error for a
-    simulation, and the change on refining the grid for the integral equation.
+    `steps` is the expected number of steps. It is inf only if the event may never happen. It is
+    nan if the event is too rare to resolve, and `at_least` is then what is known. `error` is one
+    standard error for a simulation, and the change on refining the grid for the integral equation.
     `probability[k]` is the chance that the event happens within k steps.
     """
 
@@ -27,6 +27,10 @@ class Passage:
     at_least: float = 1.0
     note: str = ""
     time_step: float = 1.0
+
+    @property
+    def out_of_reach(self) -> bool:
+        return bool(np.isnan(self.steps))
 
     @property
     def time(self) -> float:

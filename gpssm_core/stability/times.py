@@ -24,9 +24,11 @@ def exit_time(
 ) -> float:
     """Expected steps until the state first leaves the box. Sides may be inf.
 
-    `first_exit` gives the error bar too, and says why when the time is inf.
+    It is inf only if the state may never leave. A time too long to compute raises InputError,
+    with a lower limit. `first_exit` returns that limit instead, and gives the error bar too.
     """
-    return first_exit(model, x0, lower, upper, noise=noise).steps
+    passage = first_exit(model, x0, lower, upper, noise=noise)
+    return _mean_steps(passage, "Narrow the limits, or call first_exit")
 
 
 def exit_probability(
@@ -43,7 +45,17 @@ def exit_probability(
 
 def hitting_time(model: Dynamics, x0: ArrayLike, target: Box | Ball, noise: bool = True) -> float:
     """Expected first k >= 1 with x_k in `target`. From a start inside, it is the return time."""
-    return first_hit(model, x0, target, noise=noise).steps
+    passage = first_hit(model, x0, target, noise=noise)
+    return _mean_steps(passage, "Widen the target, or call first_hit")
+
+
+def _mean_steps(passage: Passage, remedy: str) -> float:
+    if passage.out_of_reach:
+        raise InputError(
+            f"The mean time is too long to compute: it is more than {passage.at_least:.2g} steps. "
+            f"{remedy}, which returns that lower limit."
+        )
+    return passage.steps
 
 
 def first_exit(
@@ -125,11 +137,11 @@ def _passage(
         result = Passage(np.inf, 0.0, "integral", never, never, np.inf, "No side is limited.")
     elif method == "auto" and model.n_states <= 2:
         result = solve_passage(model, start, event, steps, noise)
-    if result is None or (np.isinf(result.error) and result.at_least < _BEYOND_SIMULATION):
+    if result is None or (result.out_of_reach and result.at_least < _BEYOND_SIMULATION):
         least = result.at_least if result else 1.0
         result = simulate_passage(model, start, event, steps, noise, rng)
         if result.steps < least / 2:  # A heavy tail, which the simulated paths never met.
-            result = replace(result, steps=np.inf, error=np.inf, note=TOO_RARE)
-        if np.isinf(result.steps):
+            result = replace(result, steps=np.nan, error=np.nan, note=TOO_RARE)
+        if result.out_of_reach:
             result = replace(result, at_least=max(least, result.at_least))
     return replace(result, time_step=time_step)

@@ -26,9 +26,10 @@ def limits_panel(view: View) -> Content:
     lower, upper = results.limits(view)
     chance, horizon = float(passage.probability[-1]), duration(training, view["horizon"])
     zoom = repr(view.only(["system", "data", "states", "lags", "scale", "horizon"]))
+    time = None if passage.out_of_reach else passage.time
     facts = (
         Fact(f"Leaves within {horizon}", _chance(passage), chance),
-        Fact("Mean exit time", mean_time(training, passage), passage.time),
+        Fact("Mean exit time", mean_time(training, passage), time),
         *_equilibrium_facts(view, box),
         Fact("Method", METHODS[passage.method]),
     )
@@ -61,17 +62,17 @@ def duration(training: Subject, steps: float, error: float = 0.0) -> str:
 
 
 def mean_time(training: Subject, passage: Passage) -> str:
-    if np.isfinite(passage.steps):
-        visible = passage.error > 0.005 * passage.steps
-        return duration(training, passage.steps, passage.error * visible)
-    if np.isinf(passage.at_least):
+    if passage.out_of_reach:
+        return f"more than {duration(training, passage.at_least)}"
+    if np.isinf(passage.steps):
         return "infinitely long"
-    return f"more than {duration(training, passage.at_least)}"
+    visible = passage.error > 0.005 * passage.steps
+    return duration(training, passage.steps, passage.error * visible)
 
 
 def _chance(passage: Passage) -> str:
     chance, error = float(passage.probability[-1]), float(passage.probability_error[-1])
-    if chance == 0 and passage.steps > passage.at_least:
+    if chance == 0 and passage.steps != passage.at_least:
         return "too small to measure"
     shown = passage.method == "simulation" and 0 < chance < 0.995
     return percent(chance) + (f" ± {percent(error)}" if shown else "")

@@ -32,6 +32,7 @@ def script(view: View) -> str:
         lines += [
             "from gpssm_core.stability import first_exit",
             f"passage = first_exit(model, {arguments(**given)})",
-            'print("Mean exit time:", passage.time, "Chance of leaving:", passage.probability[-1])',
+            'print("Mean exit time:", passage.time, passage.note)',
+            'print("Chance of leaving:", passage.probability[-1])',
         ]
     return model_script(view) + "\n".join(lines) + "\n"

@@ -73,8 +73,17 @@ def test_astronomically_long_times_keep_their_digits():
     time = exit_time(autoregression(0.8), 0, -INF, 30 / 0.6)
     assert time == pytest.approx(1 / ndtr(-30), rel=1e-5)
     beyond_floats = first_exit(autoregression(0.8), 0, -1e9, 1e9)
-    assert beyond_floats.steps == INF
+    assert np.isnan(beyond_floats.steps)
     assert beyond_floats.at_least > 1e200
+
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_a_time_out_of_reach_is_never_passed_off_as_infinite(n):
+    dynamics = autoregression(*[0] * n)
+    with pytest.raises(InputError, match=r"too long to compute: it is more than .*e\+\d+ steps"):
+        exit_time(dynamics, [0] * n, -100, 100)
+    with pytest.raises(InputError, match="too long to compute"):
+        hitting_time(dynamics, [0] * n, Box(100, INF))
 
 
 def test_crossing_times_give_the_wells_their_weights():
@@ -216,7 +225,10 @@ def test_times_that_are_infinite_say_why():
     assert runaway.steps == INF
     assert "runs away" in runaway.note
     assert exit_time(autoregression(0.5), 0, -INF, INF) == INF
-    assert exit_time(autoregression(1), 1, 0, INF) == INF
+
+
+def test_a_random_walk_s_infinite_mean_gets_no_finite_estimate():
+    assert first_exit(autoregression(1), 1, 0, INF).out_of_reach
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1, 1e7)])
