@@ -30,7 +30,8 @@ BOUNDED = Lesson(
             "That is no accident: Theorem 1 bounds the second moment of every such model, here by "
             "{Theorem 1}. The best one-step bound is {Sharp bound}, and the value at equilibrium "
             "{At equilibrium}. None of them says that the plant is safe.",
-            "raise Training size, and watch the theorem's bound grow while the sharp one holds.",
+            "set Training size to 50, then 1000. The theorem's bound grows thousands of times "
+            "over, while the value at equilibrium falls.",
             r"\mathrm{E}\|x_k\|^2 \le \sum_i \sigma_{f,i}^4\, m\, \|h_i\|^2 + \sigma_{f,i}^2",
         ),
     ),
@@ -39,7 +40,7 @@ BOUNDED = Lesson(
 KERNELS = Lesson(
     "kernels",
     "How the kernel decides stability",
-    "The same data, three kernels, three verdicts.",
+    "Three kernels, three verdicts.",
     (
         Step(
             _GROWING,
@@ -53,14 +54,15 @@ KERNELS = Lesson(
             "A linear kernel carries the slope on for ever, so it can be unstable. Each step "
             "multiplies the second moment by {Growth per step}, and the model is bounded exactly "
             "when that is below 1.",
-            "change the formula to 0.95*x, then to 0.99*x with only 5 training points.",
+            "change the formula to 0.98*x, and the model is bounded. With only 10 training "
+            "points it is not, though the plant is stable.",
             r"\mathrm{slope}^2 + \mathrm{var}(\mathrm{slope}) < 1",
         ),
         Step(
             "/equilibrium?seed=425&kernel=polynomial",
             "With a polynomial kernel even the uncertainty outgrows the state, so the chain always "
             "escapes in the end. There is no equilibrium, only a density that lasts {Lifetime}.",
-            "under Model, change Degree and see the lifetime change.",
+            "under Model, set Degree to 2, 4 and 5, and see the lifetime change.",
         ),
     ),
 )
