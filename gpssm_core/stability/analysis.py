@@ -64,17 +64,23 @@ class Stability:
 
     def verdict(self, mass_outside_data: float | None = None) -> str:
         """The reason, the equilibrium's mass outside the training data, and the caveat."""
-        sentences = [self.reason]
-        if mass_outside_data is not None:
-            share = _percent(mass_outside_data)
-            sentences.append(f"{share} of the equilibrium's mass lies outside the training data.")
-        sentences.append("Boundedness is a property of the model and its kernel, not of the plant.")
-        return " ".join(sentences)
+        return f"{self.reason} {caveat(mass_outside_data)}"
+
+
+def caveat(mass_outside_data: float | None) -> str:
+    """What the verdict is worth."""
+    model_only = "Boundedness is a property of the model and its kernel, not of the plant."
+    if mass_outside_data is None:
+        return model_only
+    share = _percent(mass_outside_data)
+    return f"{share} of the equilibrium's mass lies outside the training data. {model_only}"
 
 
 def _percent(share: float) -> str:
     if share < 1e-4:
         return "Under 0.01%"
+    if share > 0.99:
+        return "Over 99%"
     return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
 
 
@@ -161,7 +167,7 @@ def _judge_linear(model: GPSSM, centre: Array, noise: bool) -> Stability:
     limit = limiting_second_moment(model, centre, noise)
     reason = (
         f"Bounded in mean square: {what} is {factor:.{digits}g}, below 1, "
-        f"so the second moment tends to {float(f'{limit:.3g}'):,.6g}."
+        f"so {_moment(centre)} tends to {float(f'{limit:.3g}'):,.6g}."
     )
     return Stability(True, reason, centre, growth_factor=factor, limit=limit)
 
@@ -182,11 +188,15 @@ def _judge_stationary(model: GPSSM, centre: Array, noise: bool) -> Stability:
         rkhs += scale**2 * prior * max(1, gp.y_dot_h) * (1 + 1e-12)
     sharp = min(added + sum(suprema[group].bound for group in sources), theorem, rkhs)
     found = min(added + sum(suprema[group].found for group in sources), sharp)
-    when = "from any start" if lags == 1 else f"from any start, once {lags} steps have passed"
+    when = "from any start" if lags == 1 else f"after {lags} steps from any start"
     reason = (
-        f"Bounded in mean square: the second moment stays below {rounded_up(sharp):,.6g} {when}."
+        f"Bounded in mean square: {when}, {_moment(centre)} stays below {rounded_up(sharp):,.6g}."
     )
     return Stability(True, reason, centre, theorem, rkhs, sharp, found, lags)
+
+
+def _moment(centre: Array) -> str:
+    return "the second moment about the data's mean" if centre.any() else "the second moment"
 
 
 def rounded_up(bound: float) -> float:

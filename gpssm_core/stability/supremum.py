@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpssm_core.arrays import Array
-from gpssm_core.gp.posterior import GP
+from gpssm_core.gp.posterior import GP, SERIES_ERROR
 from gpssm_core.model import GPSSM
 from gpssm_core.progress import checkpoint
 from gpssm_core.stability.budget import affordable_share
@@ -19,8 +19,8 @@ _CHEAP_SPLITS = 2000
 # By number of states. Above four states, no affordable number of splits lowers the bound.
 _MOST_SPLITS = {1: 200_000, 2: 1_000_000, 3: 80_000, 4: 40_000}
 _BATCH = 2048
-# Covers the round-off in the predictions themselves.
-_MARGIN = 1 + 1e-5
+# Covers the error of the predictions themselves.
+_MARGIN = 1 + 5 * SERIES_ERROR
 
 
 class Supremum(NamedTuple):

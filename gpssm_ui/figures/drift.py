@@ -114,7 +114,8 @@ def _plane(scene: DriftScene) -> list[Trace]:
         beyond = window + np.diff(window) * [-0.02, 0.02]
         across, up = np.clip(sides[plane], beyond[:, :1], beyond[:, 1:])
         corners = across[[0, 1, 1, 0, 0]], up[[0, 0, 1, 1, 0]]
-        return [scene.training.scales[i].to_data(z) for i, z in zip(plane, corners, strict=True)]
+        # A square-root scale has no room below zero, so there it is drawn at a negative value.
+        return [np.nan_to_num(z, nan=-np.nanmax(z)) for z in scene.shown(np.column_stack(corners))]
 
     x, y = scene.shown(np.column_stack(scene.drift.axes))
     traces = [_shades(x, y, scene.drift.values)]

@@ -5,7 +5,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.stability import DriftMap, Stability, drift_map
-from gpssm_core.stability.analysis import rounded_up
+from gpssm_core.stability.analysis import caveat, rounded_up
 from gpssm_ui.content import Content, Fact, Note
 from gpssm_ui.equilibrium.results import automatic_solution
 from gpssm_ui.figures.drift import DriftScene, drift_figure
@@ -18,6 +18,7 @@ from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
 
 AT_EQUILIBRIUM, OUTSIDE, GROWTH = "At equilibrium", "Outside the data", "Growth per step"
+_SCALE_WORDS = {"log": "log", "sqrt": "square-root"}
 
 
 def bounds_panel(view: View) -> Content:
@@ -37,7 +38,8 @@ def bounds_panel(view: View) -> Content:
         warnings.append(Note(str(error), "warning"))
     scene = DriftScene(training, found, drift, model.region, x0, box)
     return Content(
-        found.verdict(outside),
+        _verdict(training, found),
+        status=Note(caveat(outside)),
         figures=(
             moments_figure(training, found, *curves, level, zoom),
             drift_figure(scene, zoom),
@@ -58,6 +60,18 @@ def bounds_panel(view: View) -> Content:
     )
 
 
+def _verdict(training: Subject, found: Stability) -> str:
+    if not found.bounds and found.growth_factor is None:
+        return found.reason
+    return f"{found.reason.removesuffix('.')}{on_scale(training)}."
+
+
+def on_scale(training: Subject) -> str:
+    """What follows a distance that is not in the data's own units."""
+    bent = sorted({_SCALE_WORDS[s.name] for s in training.scales if s.name != "linear"})
+    return f", on the {' and '.join(bent)} scale" if bent else ""
+
+
 def _window(view: View, found: Stability) -> tuple[Array, Array]:
     """In model coordinates. A square-root scale has nothing to show below zero."""
     low, high = fitted_model(view).region.T
@@ -75,7 +89,8 @@ def _facts(found: Stability, level: float | None, outside: float | None) -> tupl
         for key, bound in found.bounds.items()
     ]
     if found.gap is not None:
-        facts.append(Fact("Sharp to within", percent(found.gap), found.gap))
+        gap = percent(found.gap) if found.gap < 0.99 else f"a factor of {number(1 + found.gap, 2)}"
+        facts.append(Fact("Sharp to within", gap, found.gap))
     if found.growth_factor is not None:
         facts.append(Fact(GROWTH, number(found.growth_factor, 4), found.growth_factor))
     if level is not None and outside is not None:
@@ -102,14 +117,15 @@ def _notes(found: Stability, settles: bool) -> list[Note]:
 
 def _caption(training: Subject, found: Stability) -> str:
     sentences = [
-        f"Left: the mean squared distance from c = {place(training, found.centre)}, simulated from "
-        "the start and from the training points. Right: its expected change in one step (eq. 46)"
+        f"Left: the mean squared distance from c = {place(training, found.centre)}"
+        f"{on_scale(training)}, simulated from the start and from the training points. "
+        "Right: its expected change in one step (eq. 46)"
         + (", with the other states at c." if len(found.centre) > 2 else ".")
     ]
     if found.bounds:
         sentences.append("Each bound's recurrent set has that bound's line.")
-    if bent := sorted({s.label.lower() for s in training.scales if s.name != "linear"}):
-        sentences.append(f"Distances are on the model's scale ({', '.join(bent)}).")
+    if len(training.measured) < len(training.names):
+        sentences.append("Every lag counts in the distance.")
     return " ".join(sentences)
 
 

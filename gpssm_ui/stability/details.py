@@ -6,7 +6,7 @@ from gpssm_core.stability import first_hit
 from gpssm_ui.content import Content, Table
 from gpssm_ui.figures.moments import BOUNDS, growth_figure
 from gpssm_ui.stability import results
-from gpssm_ui.stability.bounds import place
+from gpssm_ui.stability.bounds import on_scale, place
 from gpssm_ui.stability.limits import mean_time
 from gpssm_ui.subject import fitted_model, subject
 from gpssm_ui.view import View
@@ -54,7 +54,7 @@ def fixed_points_panel(view: View) -> Content:
         f"{stable} stable, and {inside} inside the training data.",
         table=Table(("State", "Kind", "Multiplier", "Data"), rows),
         caption=(
-            "The multiplier is the most that a small disturbance grows in a step. "
+            "In the long run, each step scales a small disturbance by the multiplier. "
             f"A point outside the data may exist in the model alone.{more}"
         ),
         numbers={
@@ -78,8 +78,9 @@ def recurrence_panel(view: View) -> Content | None:
             (BOUNDS[key].label, number(ball.radius), *(mean_time(training, t) for t in times))
         )
     radius = number(found.recurrent_sets["sharp"].radius)
+    centre = "the data's mean" if found.centre.any() else "the origin"
     return Content(
-        f"From anywhere, the state comes back to within {radius} of the centre.",
+        f"From anywhere, the state comes back to within {radius} of {centre}{on_scale(training)}.",
         table=Table(("Set of", "Radius", "From the start", "From just outside"), rows),
         caption=(
             "Theorem 2: each bound B gives a positive recurrent ball of radius √B. "

@@ -41,9 +41,8 @@ STABILITY_PARAMS: tuple[Param, ...] = (
         key="x0",
         label="Start",
         help="Or click the drift map.",
-        half=True,
         follows=STATE_KEYS,
-        adapt=lambda settings: {"counts": (state_count(settings),)},
+        adapt=lambda settings: _sized(state_count(settings)),
     ),
     Number(
         key="horizon",

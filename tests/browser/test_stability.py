@@ -1,7 +1,7 @@
 def test_the_bounds_the_drift_and_the_verdict(dashboard):
     dashboard.open("/stability").settle()
     assert "Bounded in mean square" in dashboard.verdict
-    assert "outside the training data" in dashboard.verdict
+    assert "outside the training data" in dashboard.panel().inner_text()
     assert {"Theorem 1", "RKHS bound", "Sharp bound", "Equilibrium"} <= set(dashboard.traces())
     assert "Drift ≥ 0" in dashboard.traces(index=1)
     assert "This model" in dashboard.traces("growth")

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def test_every_panel_draws_and_the_script_agrees(query):
     page, view, problems = read(f"/stability?{query}")
     assert problems == ()
     main, limits, *_ = (panel.compute(view) for panel in page.panels if panel.when(view))
-    assert "not of the plant" in main.verdict
+    assert "not of the plant" in main.status.text
     exec(page.script(view), scope := {"inf": math.inf})
     shown = {fact.label: fact.value for fact in (*main.facts, *limits.facts)}
     assert scope["results"] == pytest.approx({label: shown[label] for label in scope["results"]})
@@ -55,7 +56,32 @@ def test_the_figure_holds_the_bounds_above_the_simulated_moment():
         assert drawn[label]["y"][0] == shown[label].value > drawn["From the start"]["y"].max()
     settled = drawn["From the data"]["y"][15:].mean()
     assert settled == pytest.approx(shown["At equilibrium"].value, rel=0.15)
-    assert f"{shown['Outside the data'].text} of the equilibrium's mass" in main.verdict
+    assert f"{shown['Outside the data'].text} of the equilibrium's mass" in main.status.text
+
+
+@pytest.mark.parametrize(
+    ("query", "ending"),
+    [
+        ("", "from any start, the second moment stays below [0-9.]+"),
+        (
+            "system=data",
+            "after 2 steps .* data's mean stays below [0-9]+, on the square-root scale",
+        ),
+        (
+            "system=data&data=nile&scale=log&kernel=linear",
+            "mean tends to [0-9.]+, on the log scale",
+        ),
+    ],
+)
+def test_the_verdict_is_one_sentence_that_names_the_centre_and_the_scale(query, ending):
+    assert re.fullmatch(
+        rf"Bounded in mean square: .*{ending}\.", content(f"/stability?{query}").verdict
+    )
+
+
+def test_a_time_out_of_reach_is_shown_as_a_lower_limit():
+    shown = facts("/stability?lower=-1000&upper=1000", "limits")["Mean exit time"]
+    assert (shown.text, shown.value) == ("more than 1e250 steps", None)
 
 
 def test_limits_are_in_the_data_s_units_and_times_in_its_years():
@@ -89,3 +115,12 @@ def test_theorem_1_grows_with_the_training_size_far_faster_than_the_sharp_bound(
     assert table["Sharp bound"][table["points"] == 20] == facts("/stability")["Sharp bound"].value
     growth = {label: values[-1] / values[0] for label, values in table.items()}
     assert growth["Theorem 1"] > 100 * growth["Sharp bound"]
+
+
+def test_the_lessons_suggestions_do_what_they_say():
+    few, many = (facts(f"/stability?system=vdp&m={m}") for m in (50, 1000))
+    assert many["Theorem 1"].value > 2000 * few["Theorem 1"].value
+    assert many["At equilibrium"].value < few["At equilibrium"].value
+    assert content("/stability?f=2*x").verdict.startswith("Bounded")
+    assert content("/stability?f=0.98*x&kernel=linear").verdict.startswith("Bounded")
+    assert content("/stability?f=0.98*x&kernel=linear&m=10").verdict.startswith("Not bounded")
