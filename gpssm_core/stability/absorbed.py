@@ -10,14 +10,20 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.progress import checkpoint
 from gpssm_core.stability.layout import Layout
 from gpssm_core.stability.regions import Box, Event
+from gpssm_core.stability.wells import Wells
 from gpssm_core.transfer import AbsorbingChain, Axis, Chain, FactoredOperator, Grid, discretise
 from gpssm_core.transfer.chain import normal_mass
+from gpssm_core.transfer.grid import Indices
 
 _MOST_DENSE_NODES = {1: 4300, 2: 1200}
 _MOST_NODES, _MOST_ENTRIES, _MOST_WORK = 90_000, 2.5e7, 6e8
 # In sds: the longest step within a large grid that is kept.
 _REACH = 11.0
+# Beyond this, a crossing between wells may need a longer step than that.
+_LONGEST_STAY = 1e25
 _MOST_PUSHES = 3000
+# With fewer visits to a well than this, GMRES may have missed a long stay there.
+_SEEN = 1e-2
 
 
 class Unaffordable(Exception):
@@ -28,7 +34,13 @@ class Absorbed:
     """Row 0 of every per-state array is the start, and the others are the nodes."""
 
     def __init__(
-        self, dynamics: Dynamics, start: Array, event: Event, layout: Layout, noise: bool
+        self,
+        dynamics: Dynamics,
+        start: Array,
+        event: Event,
+        layout: Layout,
+        noise: bool,
+        wells: Wells | None,
     ) -> None:
         grid, self._waiting = layout.grid, np.append(0.0, layout.waiting)
         if len(grid.active) > _MOST_NODES:
@@ -43,6 +55,8 @@ class Absorbed:
             np.multiply(chain.matrix(), layout.waiting, out=self._matrix[:, 1:])
         self.ending = _ending(chain, event, layout)
         self.cut = _cut(chain, event)
+        self._cores = [1 + rows for rows in wells.cores(grid.nodes)] if wells else []
+        self._origins = [0, *(core[0] for core in self._cores)]
 
     def push(self, mass: Array) -> Array:
         checkpoint("Solving for the first passage")
@@ -52,7 +66,7 @@ class Absorbed:
 
     def probability(self, steps: int) -> Array:
         """The chance of the event within 0, 1, ... `steps` steps."""
-        mass, ended = self._at_start(), np.zeros(steps + 1)
+        mass, ended = self._at(0), np.zeros(steps + 1)
         for step in range(steps):
             ended[step + 1], mass = mass @ self.ending, self.push(mass)
         return np.minimum(ended.cumsum(), 1.0)
@@ -60,23 +74,51 @@ class Absorbed:
     def solve(self, guess: float) -> tuple[float, Array]:
         """The expected time, and the chance of stopping at each of the grid's sides, (n, 2).
 
+        That chance is the largest from the start or any well, so that no long stay is cut short.
         `guess` is the time on a smaller or coarser grid, which tells which solver may work.
         """
         rewards = np.vstack([np.ones(len(self.ending)), self.cut])
         stopping = self.ending + self.cut.sum(axis=0)
         if self._matrix is not None:
             chain = AbsorbingChain(self._matrix, stopping)
-            totals = np.array([chain.solve(reward)[0] for reward in rewards])
+            totals = np.column_stack([chain.solve(reward)[self._origins] for reward in rewards])
+        elif guess < 1e10 and (visits := self._by_krylov(stopping)) is not None:
+            totals = visits @ rewards.T
         else:
-            problem = self.push, self._at_start(), stopping
-            visits = _krylov_visits(*problem) if guess < 1e10 else None
-            if visits is None:
-                visits = _iterated_visits(*problem)
-            totals = rewards @ visits
-        return float(totals[0]), totals[1:].reshape(-1, 2)
+            totals = self._well_by_well(rewards, stopping)
+        return float(totals[0, 0]), totals[:, 1:].max(axis=0).reshape(-1, 2)
 
-    def _at_start(self) -> Array:
-        return np.eye(1, len(self.ending))[0]
+    def _by_krylov(self, stopping: Array) -> Array | None:
+        """Visits to each node from the start and from each well, if GMRES resolves them."""
+        each = []
+        for row in self._origins:
+            visits = _krylov_visits(self.push, self._at(row), stopping)
+            if visits is None or any(visits[core].sum() < _SEEN for core in self._cores):
+                return None
+            each.append(visits)
+        return np.array(each)
+
+    def _well_by_well(self, rewards: Array, stopping: Array) -> Array:
+        """The rewards' totals from the start and from each well.
+
+        Each stay is followed until it ends or enters another well's core. The stays then form
+        a small chain of their own.
+        """
+        moves, stays = np.zeros((len(self._origins),) * 2), []
+        for i, row in enumerate(self._origins):
+            own = max(i, 1)  # The first well is the start's.
+            others = {j: core for j, core in enumerate(self._cores, 1) if j != own}
+            stays.append(_iterated_visits(self.push, self._at(row), stopping, [*others.values()]))
+            arrivals = self.push(stays[-1])
+            moves[i, list(others)] = [arrivals[core].sum() for core in others.values()]
+        visits = np.array(stays)
+        if self._cores and visits.sum(axis=1).max() > _LONGEST_STAY:
+            raise Unaffordable
+        chain = AbsorbingChain(moves, visits @ stopping)
+        return np.column_stack([chain.solve(visits @ reward) for reward in rewards])
+
+    def _at(self, row: int) -> Array:
+        return np.eye(1, len(self.ending), row)[0]
 
 
 def _ending(chain: Chain, event: Event, layout: Layout) -> Array:
@@ -117,16 +159,22 @@ def _krylov_visits(push: Callable[[Array], Array], start: Array, stopping: Array
     return visits / stopped if not failed and abs(stopped - 1) < 1e-2 else None
 
 
-def _iterated_visits(push: Callable[[Array], Array], start: Array, stopping: Array) -> Array:
+def _iterated_visits(
+    push: Callable[[Array], Array], start: Array, stopping: Array, cores: list[Indices]
+) -> Array:
     """Step until the mass keeps its shape, and add the geometric tail. Nothing is subtracted.
 
     The shape must hold at every node that matters, however light: a second well that is
-    still filling up would change the rate later.
+    still filling up would change the rate later. Mass that enters one of `cores` stops too.
     """
     mass, visits = start, np.zeros(len(start))
     for _ in range(_MOST_PUSHES):
-        following, rate = push(mass), mass @ stopping
-        matters = following > 1e-8 * rate
+        following = push(mass)
+        rates = [mass @ stopping, *(following[core].sum() for core in cores)]
+        for core in cores:
+            following[core] = 0.0
+        rate = sum(rates)
+        matters = following > 1e-8 * max(min(rates), rate / _LONGEST_STAY)
         if rate > 1e-280 and mass[matters].all():
             change = following[matters] / mass[matters]
             if not matters.any() or np.ptp(change) < 2e-5:

@@ -5,7 +5,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.stability.passage import TOO_RARE, Passage, runaway_note
 from gpssm_core.transfer import AbsorbingChain
-from gpssm_core.transfer.grid import Indices
+from gpssm_core.transfer.grid import Indices, Mask
 
 # Relative standard errors: at which to stop, and above which an estimate means nothing.
 _PRECISE, _MEANINGLESS = 0.02, 0.5
@@ -28,6 +28,11 @@ class Flows:
     @property
     def finished(self) -> bool:
         return bool(self._steps[-1][..., : self.event].max() < _NOTHING)
+
+    @property
+    def visited(self) -> Mask:
+        """Whether any weight has been in each well."""
+        return np.asarray(np.sum(self._steps, axis=(0, 1, 3)) > 0)
 
     def sufficient(self) -> bool:
         """Whether further steps would add little."""

@@ -6,6 +6,8 @@ unlikely to pass its sides first, and the grid is then refined until the time st
 
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +17,9 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.simulation import sample_step
 from gpssm_core.stability.absorbed import Absorbed, Unaffordable
 from gpssm_core.stability.layout import lay_out
-from gpssm_core.stability.passage import TOO_RARE, Passage, runaway_note
+from gpssm_core.stability.passage import TOO_RARE, UNSEEN_WELL, Passage, runaway_note
 from gpssm_core.stability.regions import Event
+from gpssm_core.stability.wells import Wells
 from gpssm_core.transfer.chain import step_moments
 
 # By number of states. Grids are (nodes a panel, panels for each that the survey asks for).
@@ -42,17 +45,17 @@ def solve_passage(
     """
     if any(source in dynamics.shifts for source in dynamics.shifts.values()):
         return None
-    problem = _Problem(dynamics, start, event, noise)
-    with suppress(Unaffordable):
-        problem.widen()
-    if not problem.trials:
-        return None
-    last = problem.trials[-1]
-    if problem.runs_away():
-        return _unsolved(last, steps, np.inf, 0.0, np.inf, runaway_note(min(last.cut, 1)))
-    if last.cut < 2 * _NEGLIGIBLE_CUT[problem.n] and np.isfinite(last.time):
-        return problem.refine(steps)
-    return _unsolved(last, steps, np.nan, np.nan, min(last.time, _LONGEST[1]), TOO_RARE)
+    problem = partial(_Problem, dynamics, start, event, noise)
+    wells = Wells(dynamics, start, event, np.random.default_rng(0)) if len(start) > 1 else None
+    if wells is None or not wells.may_be_deep[1:].any():
+        return problem().solve(steps)
+    whole = problem(wells).solve(steps)
+    if whole and not whole.out_of_reach:
+        return whole
+    nearby = problem().solve(steps)
+    if nearby is None or (whole and whole.at_least > 1.02 * nearby.at_least):
+        return whole
+    return replace(nearby, note=nearby.note or UNSEEN_WELL)
 
 
 class _Trial(NamedTuple):
@@ -70,10 +73,33 @@ def _unsolved(
 
 
 class _Problem:
-    def __init__(self, dynamics: Dynamics, start: Array, event: Event, noise: bool) -> None:
+    """However rarely a deep well is reached, it can dominate the mean. So in one state the window
+    covers the data, and in two it covers `wells`.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        start: Array,
+        event: Event,
+        noise: bool,
+        wells: Wells | None = None,
+    ) -> None:
         self.dynamics, self.start, self.event, self.noise = dynamics, start, event, noise
-        self.n = dynamics.n_states
+        self.n, self.wells = dynamics.n_states, wells
         self.trials: deque[_Trial] = deque(maxlen=2)
+
+    def solve(self, steps: int) -> Passage | None:
+        with suppress(Unaffordable):
+            self.widen()
+        if not self.trials:
+            return None
+        last = self.trials[-1]
+        if self.runs_away():
+            return _unsolved(last, steps, np.inf, 0.0, np.inf, runaway_note(min(last.cut, 1)))
+        if last.cut < 2 * _NEGLIGIBLE_CUT[self.n] and np.isfinite(last.time):
+            return self.refine(steps)
+        return _unsolved(last, steps, np.nan, np.nan, min(last.time, _LONGEST[1]), TOO_RARE)
 
     def widen(self) -> None:
         window, time = self._first_window(), 1.0
@@ -84,7 +110,6 @@ class _Problem:
             self.trials.append(_Trial(window, chain, time, cut.sum()))
             leaking = cut > _NEGLIGIBLE_CUT[self.n] / 4
             if self.n == 1:
-                # However rarely a deep well is reached, it can dominate the mean.
                 leaking |= (cut > 0) & ((known - window) * [-1, 1] > 0)
             if not leaking.any() or time > _LONGEST[self.n] or self.runs_away():
                 return
@@ -122,7 +147,7 @@ class _Problem:
         layout = lay_out(*problem, window, self.noise, order, fineness)
         if layout is None:
             raise Unaffordable
-        return Absorbed(*problem, layout, self.noise)
+        return Absorbed(*problem, layout, self.noise, self.wells)
 
     def _allowed(self, window: Array) -> Array:
         room = self.event.before
@@ -134,7 +159,8 @@ class _Problem:
     def _first_window(self) -> Array:
         """Around where a few short paths go, and out to the limits where those are near."""
         rng = np.random.default_rng(0)
-        seen = [np.tile(self.start, (32, 1))]
+        starts = np.vstack([self.start, self.wells.centres]) if self.wells else self.start
+        seen = [np.tile(starts, (32, 1))]
         known = self.dynamics.region
         while len(seen) < 40 and len(seen[-1]):
             x = sample_step(self.dynamics, seen[-1], self.noise, rng)

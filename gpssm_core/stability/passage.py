@@ -7,6 +7,10 @@ import numpy as np
 from gpssm_core.arrays import Array
 
 TOO_RARE = "The mean time is too long to compute, so only a lower limit is known."
+UNSEEN_WELL = (
+    "The mean leaves out paths that first settle in another well. They are too rare to follow, "
+    "but may stay there long enough to raise it."
+)
 
 
 @dataclass(frozen=True, eq=False)

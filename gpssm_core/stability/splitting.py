@@ -6,6 +6,8 @@ often, with small weights. Each path also remembers the last well that it visite
 on the way to another, so that slow crossings are timed too.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpssm_core.arrays import Array
@@ -14,17 +16,15 @@ from gpssm_core.progress import checkpoint
 from gpssm_core.simulation import sample_step
 from gpssm_core.stability.budget import affordable_share
 from gpssm_core.stability.flows import Flows
-from gpssm_core.stability.passage import Passage
+from gpssm_core.stability.passage import UNSEEN_WELL, Passage
 from gpssm_core.stability.regions import Event
-from gpssm_core.transfer.chain import step_moments
+from gpssm_core.stability.wells import CORE, Wells
 from gpssm_core.transfer.grid import Indices
 
 _GROUPS, _PATHS, _MOST_STEPS = 16, 256, 800
 # What a model with costly predictions is cut down to.
 _FEWEST_PATHS, _FEWEST_STEPS = 64, 200
-_BINS, _CROSSING_BINS, _MOST_WELLS = 16, 8, 4
-# A well's core reaches this share of the way to the next well.
-_CORE = 0.15
+_BINS, _CROSSING_BINS = 16, 8
 
 
 def simulate_passage(
@@ -39,7 +39,7 @@ def simulate_passage(
     share = affordable_share(dynamics)
     paths = max(_FEWEST_PATHS, round(_PATHS * share))
     last = max(steps, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
-    wells = _Wells(dynamics, start, event, rng)
+    wells = Wells(dynamics, start, event, rng)
     x = np.tile(start, (_GROUPS * paths, 1))
     weights, group = np.full(len(x), 1 / paths), np.arange(len(x)) // paths
     well = wells.distances(x).argmin(axis=1)
@@ -63,53 +63,14 @@ def simulate_passage(
         cell = (group * wells.count + well) * (_BINS + _CROSSING_BINS) + _bins(level, crossing)
         kept, weights = _resample(cell, wells.count, nearness, weights, paths, rng)
         x, group, well = x[kept], group[kept], well[kept]
-    return flows.passage(steps)
-
-
-class _Wells:
-    """The stable points of the mean map that lie before the event, nearest the start first."""
-
-    def __init__(
-        self, dynamics: Dynamics, start: Array, event: Event, rng: np.random.Generator
-    ) -> None:
-        low, high = dynamics.region.T
-        self.scale = high - low
-        x = np.vstack([start, rng.uniform(low, high, (31, len(start)))])
-        for _ in range(300):
-            x, before = step_moments(dynamics, x, False)[0], x
-        at_rest = (np.abs(x - before) < 1e-4 * self.scale) & (np.abs(x - start) < 100 * self.scale)
-        x = x[at_rest.all(axis=1) & ~event.happened(x)]
-        centres: list[Array] = []
-        for point in sorted(x, key=lambda p: float(np.abs((p - start) / self.scale).sum())):
-            if all((np.abs(point - centre) > 0.05 * self.scale).any() for centre in centres):
-                centres.append(point)
-        self.centres = np.array(centres[:_MOST_WELLS] or [start])
-        self.count = len(self.centres)
-
-    def distances(self, x: Array) -> Array:
-        return np.linalg.norm((x[:, None] - self.centres) / self.scale, axis=2)
-
-    def visit(self, x: Array, well: Indices) -> tuple[Indices, Array]:
-        """The well that each path last visited, and how far it is on its way to another."""
-        if self.count == 1:
-            return well, np.zeros(len(x))
-        squares, apart = self.distances(x) ** 2, self.distances(self.centres) ** 2
-        apart += np.eye(self.count)
-
-        def progress(origin: Indices) -> Array:
-            """Along the line to each other well: 0 at the origin, and 1 at that well."""
-            own = squares[np.arange(len(x)), origin, None]
-            along = 0.5 + (own - squares) / (2 * apart[origin])
-            return np.where(np.arange(self.count) == origin[:, None], 0.0, along).max(axis=1)
-
-        nearest = squares.argmin(axis=1)
-        well = np.where(progress(nearest) < _CORE, nearest, well)
-        return well, progress(well)
+    found = flows.passage(steps)
+    missed = np.isfinite(found.steps) and (wells.may_be_deep & ~flows.visited).any()
+    return replace(found, note=UNSEEN_WELL) if missed else found
 
 
 def _bins(level: Array, crossing: Array) -> Indices:
     """By the way to another well once that is well begun, and else by nearness to the event."""
-    onward = (crossing - _CORE) / (1 - 2 * _CORE)
+    onward = (crossing - CORE) / (1 - 2 * CORE)
     by_crossing = _BINS + np.minimum(onward * _CROSSING_BINS, _CROSSING_BINS - 1)
     by_level = np.minimum(level * _BINS, _BINS - 1)
     return np.where((onward > 0) & (level < 0.5), by_crossing, by_level).astype(np.intp)

@@ -89,6 +89,9 @@ def _equilibrium_facts(view: View, box: Box) -> list[Fact]:
 
 def _notes(view: View, passage: Passage, box: Box) -> tuple[Note, ...]:
     notes = [passage.note] if passage.note else []
+    chance = passage.probability[-1]
+    if chance > 1e-3 and 20 * view["horizon"] < chance * passage.steps < np.inf:
+        notes.append("Some paths leave soon and others stay very long, so the mean says little.")
     low, high = fitted_model(view).region.T
     sides = np.array([box.lower, box.upper])
     if (np.isfinite(sides) & ((sides < low) | (sides > high))).any():

@@ -197,16 +197,30 @@ def test_simulation_has_honest_error_bars(n, level):
     assert (found.time, found.times[-1]) == (found.steps / 2, 15)
 
 
+def exit_from_two_wells(n, sd, limit, tilt=0.0):
+    """The other states are idle, so one state gives the exact answer."""
+    wells = KnownMap(lambda x: np.c_[np.tanh(2 * x[:, 0]) - tilt, x[:, 1:] / 2], sd, [[-2, 2]] * n)
+    return first_exit(wells, np.eye(n)[0], -INF, [limit] + [INF] * (n - 1))
+
+
+@pytest.mark.parametrize(
+    "case", [(0.2, 1.6, 0), (0.15, 1.3, 0), (0.08, 1.2, 0), (0.12, 1.2, 0.1), (0.1, 1.3, -0.1)]
+)
+def test_two_states_count_a_second_well_however_rarely_it_is_reached(case):
+    """Nearly every exit is from the first well, but stays in the other can dominate the mean."""
+    found = exit_from_two_wells(2, *case)
+    assert found.steps == pytest.approx(exit_from_two_wells(1, *case).steps, rel=2e-3)
+    assert found.note == ""
+
+
 def test_simulation_times_the_stays_in_a_second_well():
-    """Most exits are from the first well, but stays in the other double the mean."""
-
-    def wells(n):
-        return KnownMap(lambda x: np.c_[np.tanh(2 * x[:, 0]), x[:, 1:] / 2], 0.2, [[-2, 2]] * n)
-
-    exact = exit_time(wells(1), 1, -INF, 1.6)
-    assert exit_time(wells(2), [1, 0], -INF, [1.6, INF]) == pytest.approx(exact, rel=2e-3)
-    found = first_exit(wells(3), [1, 0, 0], -INF, [1.6, INF, INF])
+    exact, found = exit_from_two_wells(1, 0.2, 1.5).steps, exit_from_two_wells(3, 0.2, 1.5)
     assert abs(found.steps - exact) < 3 * found.error < 0.3 * exact
+
+
+@pytest.mark.parametrize("n", [2, 3])
+def test_a_well_too_far_to_follow_is_reported(n):
+    assert "another well" in exit_from_two_wells(n, 0.03, 1.02).note
 
 
 def test_a_far_start_is_forgotten_in_one_step():
