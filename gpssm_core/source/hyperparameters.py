@@ -39,6 +39,12 @@ def with_noise(seen: Conditions, noise_sd: float) -> Conditions:
     return replace(seen, noise_sd=np.where(np.isnan(seen.noise_sd), noise_sd, seen.noise_sd))
 
 
+def likelihood(unit_gram: Array, seen: Conditions, y: Array, scales: Scales) -> float:
+    """The log marginal likelihood. `unit_gram` is at that lengthscale and a signal sd of 1."""
+    noise = with_noise(seen, scales.noise_sd).noise_sd ** 2
+    return condition(scales.signal_sd**2 * unit_gram, y, noise).log_marginal_likelihood
+
+
 def lengthscale_range(seen: Conditions) -> tuple[float, float]:
     """Below half the usual gap the conditions are all but independent, and tell nothing more."""
     places = np.unique(seen.locations)
@@ -50,7 +56,9 @@ def lengthscale_range(seen: Conditions) -> tuple[float, float]:
     return float(np.quantile(np.diff(places), 0.25)) / 2, float(np.ptp(places)) * 10
 
 
-def fit(kind: type[Stationary], seen: Conditions, y: Array, given: Scales) -> Scales:
+def fit(
+    kind: type[Stationary], seen: Conditions, y: Array, given: Scales, polish: bool = True
+) -> Scales:
     """Fill in the entries of `given` that are NaN. `y` is the values less their prior mean."""
     free = np.isnan(given)
     _check_enough([name for name, f in zip(Scales._fields, free, strict=True) if f], y)
@@ -70,13 +78,14 @@ def fit(kind: type[Stationary], seen: Conditions, y: Array, given: Scales) -> Sc
     else:
         scales = fit_scales(gram_at, y, seen.noise_sd**2, bounds, signal_sd)
         found, final = Scales(*scales, given.noise_sd), np.True_
-    if not final:
+    if polish and not final:
         found = _polish(gram_at, seen, y, found, np.flatnonzero(free).tolist(), bounds)
     return Scales(*np.where(free, found, given).tolist())
 
 
 def _check_enough(names: list[str], y: Array) -> None:
-    needed, listed = conditions_needed(names), " and ".join(names)
+    needed = conditions_needed(names)
+    listed = " and ".join(names).replace(" and ", ", ", len(names) - 2)
     if len(y) < needed:
         raise InputError(
             f"Fitting {listed} takes at least {needed} conditions, not {len(y)}. "
@@ -147,9 +156,8 @@ def _polish(
 
     def misfit(logs: Array) -> float:
         checkpoint("Fitting the prior")
-        lengthscale, signal_sd, noise_sd = scales_at(logs)
-        noise = with_noise(seen, noise_sd).noise_sd ** 2
-        return -condition(signal_sd**2 * gram_at(lengthscale), y, noise).log_marginal_likelihood
+        scales = scales_at(logs)
+        return -likelihood(gram_at(scales.lengthscale), seen, y, scales)
 
     simplex = -0.3 * np.eye(len(free) + 1, len(free), -1)
     options = {"initial_simplex": simplex, "xatol": 1e-2, "fatol": 1e-3}

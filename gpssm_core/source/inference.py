@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from gpssm_core.checks import InputError, one_of
 from gpssm_core.kernels import KERNELS, Stationary
 from gpssm_core.source import verdicts
-from gpssm_core.source.hyperparameters import Scales, fit, with_noise
+from gpssm_core.source.hyperparameters import Scales, with_noise
 from gpssm_core.source.inputs import (
     SMALLEST,
     Conditions,
@@ -21,6 +22,7 @@ from gpssm_core.source.inputs import (
     read_grid,
 )
 from gpssm_core.source.losses import read_loss
+from gpssm_core.source.noise import choose_scales
 from gpssm_core.source.posterior import Solution
 from gpssm_core.source.result import SourceResult
 
@@ -36,7 +38,7 @@ def infer_source(
     lengthscale: float | None = None,
     signal_sd: float | None = None,
     *,
-    noise_sd: float | None = 0.0,
+    noise_sd: float | Literal["detect"] | None = "detect",
     kernel: str = "se",
     prior_mean: float | None = None,
     loss: str = "squared",
@@ -49,26 +51,27 @@ def infer_source(
     A condition is (location, derivative order, value), with an optional fourth entry: its own
     noise sd, in place of `noise_sd`. Zero is exact.
 
-    Whichever of `lengthscale`, `signal_sd` and `noise_sd` is None is fitted. `prior_mean` is by
-    default 0, or the average observed y when `signal_sd` is fitted. `quantile` is the pinball
-    loss's τ, and `asymmetry` is LINEX's a.
+    Whichever of `lengthscale`, `signal_sd` and `noise_sd` is None is fitted. By default the
+    conditions are exact, unless a fit of the other two finds noise in them. `prior_mean` is by
+    default 0, or the average observed y when anything is fitted. `quantile` is the pinball loss's
+    τ, and `asymmetry` is LINEX's a.
     """
     grid, decider = read_grid(u), read_loss(loss, quantile, asymmetry)
     rows = read_coefficients(coefficients, grid)
-    seen = read_conditions(conditions, _given("noise_sd", noise_sd, 0))
+    detect = isinstance(noise_sd, str) and noise_sd == "detect"
+    common_noise = 0.0 if detect else _given("noise_sd", noise_sd, 0)
+    seen = read_conditions(conditions, exact=common_noise == 0)
     kind = _smooth_enough(kernel, len(rows) - 1, seen)
-    scales = Scales(
+    given = Scales(
         _given("lengthscale", lengthscale, SMALLEST),
         _given("signal_sd", signal_sd, SMALLEST),
-        math.nan if np.isnan(seen.noise_sd).any() else float(noise_sd or 0),
+        common_noise if np.isnan(seen.noise_sd).any() else float(np.nan_to_num(common_noise)),
     )
-    fitted = tuple(name for name, value in scales._asdict().items() if math.isnan(value))
     if prior_mean is None:
-        levels = seen.values[seen.orders == 0]
-        prior_mean = float(levels.mean()) if signal_sd is None and levels.size else 0.0
+        prior_mean = average_level(seen.values[seen.orders == 0]) if np.isnan(given).any() else 0.0
     prior_mean = number("prior_mean", prior_mean)
-    if fitted:
-        scales = fit(kind, seen, seen.centred(prior_mean), scales)
+    choice = choose_scales(kind, seen, seen.centred(prior_mean), given, detect)
+    scales = choice.scales
     prior = kind(scales.lengthscale, scales.signal_sd)
     solution = Solution.given(prior, prior_mean, with_noise(seen, scales.noise_sd))
     mean, variance = solution.moments(grid, rows)
@@ -82,16 +85,22 @@ def infer_source(
         loss=decider,
         solution=solution,
         noise_sd=scales.noise_sd,
-        fitted=fitted,
+        fitted=choice.fitted,
         prior_share=prior_share,
         mostly_prior=prior_share > verdicts.MOSTLY,
         verdict=verdicts.verdict(len(seen), prior_share),
-        warnings=tuple(verdicts.warnings(solution, fitted)),
-        notes=tuple(verdicts.notes(solution, grid, shares, fitted)),
+        warnings=tuple(verdicts.warnings(solution, choice)),
+        notes=tuple(verdicts.notes(solution, grid, shares, choice)),
     )
 
 
-def _given(field: str, value: float | None, lowest: float) -> float:
+def average_level(values: ArrayLike) -> float:
+    """Their mean, free of rounding if they are all the same, and 0 if there are none."""
+    levels = np.asarray(values)
+    return float(levels[0] + np.mean(levels - levels[0])) if levels.size else 0.0
+
+
+def _given(field: str, value: object, lowest: float) -> float:
     return math.nan if value is None else number(field, value, lowest)
 
 

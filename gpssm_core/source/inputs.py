@@ -97,7 +97,7 @@ def read_coefficients(coefficients: Sequence[Curve], u: Array) -> Array:
 class Conditions:
     """Derivative `orders[i]` of y at `locations[i]` was seen to be `values[i]`.
 
-    A `noise_sd` of zero is exact, and NaN is yet to be fitted.
+    A `noise_sd` of zero is exact, and NaN stands for the common noise sd.
     """
 
     locations: Array
@@ -116,8 +116,8 @@ class Conditions:
         return self.values - prior_mean * (self.orders == 0)
 
 
-def read_conditions(conditions: Iterable[Sequence[float | None]], noise_sd: float) -> Conditions:
-    """Rows are (location, order, value), or those and a noise sd that replaces `noise_sd`."""
+def read_conditions(conditions: Iterable[Sequence[float | None]], exact: bool) -> Conditions:
+    """Rows are (location, order, value), and perhaps a noise sd. `exact` is about those without."""
     if isinstance(conditions, str) or not isinstance(conditions, Iterable):
         raise InputError(f"conditions is {conditions!r:.60}. Give a list, such as [(1, 0, 2.5)].")
     given = list(conditions)
@@ -126,12 +126,12 @@ def read_conditions(conditions: Iterable[Sequence[float | None]], noise_sd: floa
             f"There are {len(given):,} conditions, and the limit is {MAX_CONDITIONS:,}. "
             "Average neighbouring readings, or take a shorter stretch."
         )
-    rows = [_read_row(f"Condition {i + 1}", row, noise_sd) for i, row in enumerate(given)]
-    locations, orders, values, noise = np.reshape(_without_repeats(rows), (-1, 4)).T
+    rows = [_read_row(f"Condition {i + 1}", row) for i, row in enumerate(given)]
+    locations, orders, values, noise = np.reshape(_without_repeats(rows, exact), (-1, 4)).T
     return Conditions(locations, orders.astype(int), values, noise)
 
 
-def _read_row(field: str, row: Sequence[float | None], noise_sd: float) -> tuple[float, ...]:
+def _read_row(field: str, row: Sequence[float | None]) -> tuple[float, ...]:
     if isinstance(row, str) or not hasattr(row, "__len__") or len(row) not in (3, 4):
         raise InputError(
             f"{field} is {row!r:.60}. Give (location, derivative order, value), "
@@ -142,16 +142,17 @@ def _read_row(field: str, row: Sequence[float | None], noise_sd: float) -> tuple
         number(f"{field}'s location", location),
         whole_number(f"{field}'s derivative order", order, 0, MAX_ORDER),
         number(f"{field}'s value", value),
-        noise_sd if own is None else number(f"{field}'s noise sd", own, 0),
+        np.nan if own is None else number(f"{field}'s noise sd", own, 0),
     )
 
 
-def _without_repeats(rows: list[tuple[float, ...]]) -> list[tuple[float, ...]]:
+def _without_repeats(rows: list[tuple[float, ...]], exact: bool) -> list[tuple[float, ...]]:
     """An exact condition said twice counts once, and said two ways is refused."""
     first: dict[tuple[float, float], int] = {}
     kept = []
     for i, (location, order, value, noise_sd) in enumerate(rows):
-        j = first.setdefault((location, order), i) if noise_sd == 0 else i
+        is_exact = noise_sd == 0 or (exact and np.isnan(noise_sd))
+        j = first.setdefault((location, order), i) if is_exact else i
         if j == i:
             kept.append(rows[i])
         elif abs(value - rows[j][2]) > 1e-12 * abs(value):

@@ -93,9 +93,13 @@ class SourceResult:
         half = ndtri(0.5 + number("level", level, 0, 1 - 1e-12) / 2) * self.sd
         return self.mean - half, self.mean + half
 
-    def with_loss(self, loss: str) -> "SourceResult":
-        """The same posterior, decided by another loss."""
-        return replace(self, loss=read_loss(loss, self.loss.quantile, self.loss.asymmetry))
+    def with_loss(
+        self, loss: str, quantile: float | None = None, asymmetry: float | None = None
+    ) -> "SourceResult":
+        """The same posterior, decided by another loss. None keeps a setting as it is."""
+        quantile = self.loss.quantile if quantile is None else quantile
+        asymmetry = self.loss.asymmetry if asymmetry is None else asymmetry
+        return replace(self, loss=read_loss(loss, quantile, asymmetry))
 
     def score(self, candidate: Curve) -> CandidateScore:
         """The expected loss of deciding `candidate`, and its regret: the excess over the risk."""

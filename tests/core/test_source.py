@@ -156,7 +156,33 @@ def test_dense_exact_conditions_pin_the_source_down(count):
     result = infer_source(["u", "1"], readings(count, 0), U)
     np.testing.assert_allclose(result.source, true_source(U), atol=2e-3)
     assert result.score(true_source).coverage > 0.9
-    assert result.warnings == ()
+    assert result.noise_sd == 0
+    assert infer_source(["u", "1"], readings(count, 0), U, noise_sd=0).warnings == ()
+
+
+@pytest.mark.parametrize("given", [{}, {"lengthscale": 0.9}, {"signal_sd": 1.0}])
+@pytest.mark.parametrize(("count", "sd"), [(40, 0.05), (40, 3e-4), (400, 0.05)])
+def test_unstated_noise_and_an_offset_are_found(count, sd, given):
+    rows = np.add(readings(count, sd), [0, 0, 300])
+    result = infer_source(["u", "1"], rows, U, **given)
+    actual = np.std(rows[:, 2] - np.sin(2 * rows[:, 0]))
+    assert result.noise_sd == pytest.approx(actual, rel=0.25)
+    told = infer_source(["u", "1"], readings(count, sd), U, noise_sd=sd, **given)
+    assert np.abs((result.source - 300 * U - told.source) / told.sd).max() < 1
+    assert "look noisy" in result.notes[0]
+
+
+@pytest.mark.parametrize("stated", [0, 0.01])
+def test_an_understated_noise_is_kept_but_doubted(stated):
+    result = infer_source(["u", "1"], readings(60, 0.05), U, noise_sd=stated)
+    assert result.noise_sd == stated
+    assert re.search(rf"noise sd were 0\.0[45]\d*, not {stated},", result.warnings[0])
+    assert infer_source(["u", "1"], readings(60, 0.05), U, noise_sd=0.05).warnings == ()
+
+
+@pytest.mark.parametrize("options", [{}, {"noise_sd": None}])
+def test_few_readings_cannot_show_their_noise(options):
+    assert "too few" in infer_source(["u", "1"], readings(8, 0.05), U, **options).warnings[0]
 
 
 def test_the_band_covers_95_percent_of_prior_draws():
@@ -240,7 +266,7 @@ def test_verdicts():
 def test_warns_when_a_fit_has_little_to_go_on():
     noise = [(u, 0, value - math.sin(2 * u)) for u, _, value in readings(40, 1.0, seed=1)]
     assert "look like noise" in infer_source([0, 1], noise, U, noise_sd=1.0).warnings[0]
-    assert "is a guess" in infer_source([0, 1], noise, U).warnings[0]
+    assert "is a guess" in infer_source([0, 1], noise, U, None, 1, noise_sd=0).warnings[0]
 
 
 def test_draws_move_little_when_the_lengthscale_does():
@@ -281,6 +307,8 @@ def test_no_conditions_give_the_prior():
         ({"coefficients": ["exp(200*u)", "1"]}, "at u = 3"),
         ({"coefficients": [1, lambda u: np.sqrt(1 - u)]}, "of y′ is undefined at u = 1.1"),
         ({"lengthscale": None}, "at least 3 conditions, not 1"),
+        ({"signal_sd": None, "conditions": [(u, 0, 0.1) for u in U]}, "never vary"),
+        ({"noise_sd": "some"}, "noise_sd is some"),
         ({"lengthscale": 0}, "lengthscale is 0"),
         ({"u": []}, "u has shape (0,)"),
         ({"kernel": "linear"}, "Choose one of: se"),
