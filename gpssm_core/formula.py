@@ -274,7 +274,7 @@ class _Reader:
                 f'For a product, write "{left}*{right}"'
             )
         remedy = {
-            ",": "Write decimals with a point",
+            ",": "Write decimals with a point, and a semicolon between a system's formulas",
             "|": "Write abs(...)",
             "%": "Write mod(a, b)",
             **dict.fromkeys("[]{}", "Use round brackets"),

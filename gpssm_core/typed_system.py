@@ -14,6 +14,7 @@ from gpssm_core.formula import Formula, read_formula
 from gpssm_core.systems import System
 
 _PROBES = 2000
+_NOISE_SHARE, _MOST_NOISE = 0.05, 1e6
 _ZOOMS = 40
 
 
@@ -25,11 +26,12 @@ class _TypedStep:
         return np.column_stack([formula(*x.T) for formula in self.formulas])
 
 
-def typed_system(formulas: str | Sequence[str], noise_sd: float, box: ArrayLike) -> System:
+def typed_system(formulas: str | Sequence[str], noise_sd: float | None, box: ArrayLike) -> System:
     """x' = formulas(x) + noise, with states named x, y, z or x1 to x8.
 
     `formulas` is a list, or one text split at semicolons and line breaks. `box` is the training
-    box: a (low, high) for each state, or one for all.
+    box: a (low, high) for each state, or one for all. A `noise_sd` of None is 5% of the box's
+    narrowest side.
     """
     if isinstance(formulas, str):
         formulas = [text for text in re.split("[;\n]", formulas) if text.strip()]
@@ -55,7 +57,7 @@ def typed_system(formulas: str | Sequence[str], noise_sd: float, box: ArrayLike)
         step=_TypedStep(parsed),
         region=region,
         m={1: 40, 2: 225}.get(n, 512),
-        noise_sd=0.0,
+        noise_sd=float(f"{min(_NOISE_SHARE * np.ptp(region, axis=1).min(), _MOST_NOISE):.3g}"),
         # Off centre, because the centre is so often a fixed point.
         x0=tuple(float(f"{low + 0.7 * (high - low):.12g}") for low, high in region),
         steps=50,
@@ -72,7 +74,7 @@ def _region(box: ArrayLike, names: Sequence[str]) -> Array:
     edges, n = finite_array("box", box), len(names)
     if edges.shape not in {(2,), (1, 2), (2 * n,), (n, 2)}:
         raise InputError(
-            f"box has {edges.size} value(s) in shape {edges.shape}, but there are {n} state(s). "
+            f"box has {edges.size} value(s), but there are {n} formula(s). "
             f"Give a low and a high for each of {', '.join(names)}, or one pair for all."
         )
     region = np.broadcast_to(edges.reshape(-1, 2), (n, 2)).copy()

@@ -9,9 +9,8 @@ from gpssm_ui.params import Choice, Number, Numbers, Param, Settings, Text
 
 TRAINING = "Training set"
 DEFAULT_SEED = 3
-_DEFAULT_FORMULAS = "0.9*x + 0.5*sin(2*x)"
+_DEFAULT_FORMULA = "0.9*x + 0.5*sin(2*x)"
 _DEFAULT_BOX = (-3.0, 3.0)
-_TYPED_NOISE_SD = 0.3
 
 
 def is_simulated(settings: Settings) -> bool:
@@ -24,7 +23,7 @@ def _is_typed(settings: Settings) -> bool:
 
 @lru_cache(maxsize=64)
 def _typed(formulas: str, box: tuple[float, ...]) -> System:
-    return typed_system(formulas, _TYPED_NOISE_SD, box)
+    return typed_system(formulas, None, box)
 
 
 def base_system(settings: Settings) -> System:
@@ -51,6 +50,14 @@ def _system_help(settings: Settings) -> dict[str, Any]:
     system = SYSTEMS.get(given.get("system") or default)
     fields = {"default": default, "spelled_out": default != "cubic"}
     return fields | ({"help": system.description} if system else {})
+
+
+def _formulas(settings: Settings) -> dict[str, Any]:
+    """The default fits any box, so that a mistyped formula is not blamed on the box as well."""
+    states = len(settings["box"]) // 2
+    each = "; ".join(_DEFAULT_FORMULA.replace("x", f"x{i + 1}") for i in range(states))
+    default = each if states > 1 else _DEFAULT_FORMULA
+    return {"default": default, "check": partial(_typed, box=settings["box"])}
 
 
 def _size(settings: Settings) -> dict[str, Any]:
@@ -110,12 +117,11 @@ SIMULATION_PARAMS: tuple[Param, ...] = (
         key="f",
         label="Next state",
         help="One formula per state, in x, y, z or x1 to x8, with semicolons between.",
-        default=_DEFAULT_FORMULAS,
+        default=_DEFAULT_FORMULA,
         longest=4000,
         follows=("system",),
         when=_is_typed,
-        # The default formula is finite everywhere, so a refusal here is about the box.
-        adapt=lambda settings: {"check": partial(_typed, box=settings["box"])},
+        adapt=_formulas,
     ),
     Number(
         key="m",

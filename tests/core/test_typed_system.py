@@ -25,6 +25,11 @@ def test_the_henon_map_however_it_is_typed(formulas, box):
     np.testing.assert_allclose(system.trajectory([0, 0], 2).states, [[0, 0], [1, 0], [-0.4, 0.3]])
 
 
+@pytest.mark.parametrize(("box", "noise_sd"), [((-3, 3), 0.3), ((0, 1e-3, -50, 50), 5e-5)])
+def test_the_default_noise_suits_the_box(box, noise_sd):
+    assert typed_system("y; x", None, box).noise_sd == noise_sd
+
+
 def test_eight_states_and_a_constant_formula():
     system = typed_system([*(f"x{i}" for i in range(2, 9)), "0.5"], 0.1, (0, 9))
     np.testing.assert_array_equal(system.trajectory(range(8), 1).states[1], [*range(1, 8), 0.5])
