@@ -54,7 +54,9 @@
 
   commands.addRow = (button) => {
     const table = tableOf(button);
-    write(table, [...cellsOf(table), [button.dataset.row]]);
+    const rows = cellsOf(table);
+    // A copy of the last row contradicts nothing, and lies within the range of the others.
+    write(table, [...rows, rows.at(-1) ?? [button.dataset.row]]);
   };
   commands.removeRow = (button) => {
     const table = tableOf(button);
@@ -67,21 +69,31 @@
     write(tableOf(box), cellsOf(tableOf(box)));
   });
 
-  // Lines pasted from a spreadsheet replace the rows from there on. A line may hold only the
-  // columns that have no default.
+  // A line may hold only the columns that have no default.
+  function pastedRow(line, columns) {
+    const cells = line.split([/\t/, /;/, /,/].find((mark) => mark.test(line)) ?? / +/).map(cleaned);
+    if (cells.length !== columns.filter(({ needed }) => needed).length) return cells;
+    return columns.map(({ needed, placeholder }) => (needed ? cells.shift() : placeholder));
+  }
+
+  // Pasted lines replace the rows from there on, but a single column replaces only its own cells.
   document.addEventListener("paste", (event) => {
     const row = event.target.closest?.(".rows tr");
-    const lines = event.clipboardData.getData("text").trim().split(/\s*[\r\n]\s*/);
-    if (!row || lines.length < 2) return;
+    const text = event.clipboardData.getData("text").trim();
+    if (!row || !/[\r\n\t]/.test(text)) return;
     event.preventDefault();
     const table = tableOf(row);
     const columns = JSON.parse(table.dataset.columns);
-    const spread = (line) => {
-      const cells = line.split([/\t/, /;/, /,/].find((mark) => mark.test(line)) ?? / +/).map(cleaned);
-      if (cells.length !== columns.filter(({ needed }) => needed).length) return cells;
-      return columns.map(({ needed, placeholder }) => (needed ? cells.shift() : placeholder));
-    };
-    const numeric = lines.filter((line, index) => index || /^[-+−.\d]/.test(line));
-    write(table, [...cellsOf(table).slice(0, row.sectionRowIndex), ...numeric.map(spread)]);
+    const lines = text.split(/\s*[\r\n]\s*/).filter((line, at) => at || /^[-+−.\d]/.test(line));
+    const column = boxes(row).indexOf(event.target);
+    const rows = cellsOf(table);
+    const old = rows.splice(row.sectionRowIndex);
+    // Only in the first column could "1,5" be two cells.
+    const single = lines.every((line) => !(column ? /[\s;]/ : /[\s;,]/).test(line));
+    const blank = columns.map(({ needed, placeholder }) => (needed ? "0" : placeholder));
+    const pasted = lines.map((line, at) =>
+      single ? (old[at] ?? blank).with(column, cleaned(line)) : pastedRow(line, columns),
+    );
+    write(table, [...rows, ...pasted, ...(single ? old.slice(lines.length) : [])]);
   });
 })();

@@ -45,6 +45,8 @@ def source_figure(
         rows[order].append(line(u, mean, MODEL, "Posterior mean", width=1.5))
         if (here := seen.orders == order).any():
             rows[order].append(points(seen.locations[here], seen.values[here], DATA, "Conditions"))
+    if (result.source != result.mean).any():
+        rows[2].append(line(u, result.mean, MODEL, "Mean of Q", width=1.5, dash="dash"))
     rows[2].append(line(u, result.source, MODEL, "Bayes source Q*", width=3))
     if truth is not None:
         rows[2].append(line(u, truth, TRUTH, "True source", dash="dash"))
@@ -75,7 +77,7 @@ def _range_despite(candidate: Array, posterior: Array) -> dict[str, list[float]]
 
 def _posterior(u: Array, mean: Array, variance: Array, draws: Array | None) -> list[Trace]:
     half = ndtri(0.975) * np.sqrt(variance)
-    traces = [band(u, mean - half, mean + half, faded(MODEL, 0.16), "95% band")]
+    traces = [band(u, mean - half, mean + half, faded(MODEL, 0.22), "95% band")]
     if draws is None:
         return traces
     if len(draws) > 1:

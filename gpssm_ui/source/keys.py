@@ -85,6 +85,36 @@ _PRESET = Choice(
     adapt=lambda s: {"help": EXAMPLES.get(s["given"].get("preset"), EXAMPLES["one"]).description},
 )
 
+_STAKES = (
+    Choice(
+        key="loss",
+        label="Loss",
+        help="What a wrong Q costs. It decides Q*.",
+        options={key: loss.label for key, loss in LOSSES.items()},
+        default="squared",
+        group=LOSS,
+    ),
+    Number(
+        key="tau",
+        label="Pinball τ",
+        help="The quantile. Above 0.5, too low costs more.",
+        default=0.9,
+        lowest=0.001,
+        highest=0.999,
+        slider=(0.01, 0.99, 0.01),
+        group=LOSS,
+    ),
+    Number(
+        key="linex",
+        label="LINEX a",
+        help="Above 0, too high costs more than too low.",
+        default=0.5,
+        lowest=-LARGEST,
+        highest=LARGEST,
+        group=LOSS,
+    ),
+)
+
 _PROBLEM = (
     Number(
         key="order",
@@ -155,33 +185,6 @@ _PROBLEM = (
         highest=LARGEST,
         group=PRIOR,
     ),
-    Choice(
-        key="loss",
-        label="Loss",
-        help="What a wrong Q costs. It decides Q*.",
-        options={key: loss.label for key, loss in LOSSES.items()},
-        default="squared",
-        group=LOSS,
-    ),
-    Number(
-        key="tau",
-        label="Pinball τ",
-        help="Above 0.5, too low costs more than too high.",
-        default=0.9,
-        lowest=0.001,
-        highest=0.999,
-        slider=(0.01, 0.99, 0.01),
-        group=LOSS,
-    ),
-    Number(
-        key="linex",
-        label="LINEX a",
-        help="Above 0, too high costs more than too low.",
-        default=0.5,
-        lowest=-LARGEST,
-        highest=LARGEST,
-        group=LOSS,
-    ),
     Range(
         key="range",
         label="Range of u",
@@ -228,6 +231,9 @@ _SHOWN = (
 
 PARAMS: tuple[Param, ...] = (
     _PRESET,
-    *(replace(param, follows=("preset", *param.follows)) for param in (*_PROBLEM, *_SHOWN)),
+    *(
+        replace(param, follows=("preset", *param.follows))
+        for param in (*_STAKES, *_PROBLEM, *_SHOWN)
+    ),
 )
 PROBLEM_KEYS = ("preset", *(param.key for param in _PROBLEM))

@@ -19,10 +19,11 @@ from gpssm_ui.wording import number, percent
 
 def source_panel(view: View) -> Content:
     result, example = inferred(view), unchanged_preset(view)
+    left = percent(result.prior_share) if result.prior_share >= 1e-4 else "under 0.01%"
     facts = [
         Fact("Equation", _equation(view)),
         Fact("Bayes risk", number(result.risk), result.risk),
-        Fact("Prior variance left", percent(result.prior_share), result.prior_share),
+        Fact("Prior variance left", left, result.prior_share),
         Fact("Lengthscale", number(result.lengthscale), result.lengthscale),
     ]
     curves = {}
@@ -50,7 +51,7 @@ def source_panel(view: View) -> Content:
     return Content(
         result.verdict,
         (figure,),
-        notes=(*(Note(text, "warning") for text in result.warnings), *map(Note, result.notes)),
+        notes=_notes(result),
         facts=tuple(facts),
         numbers={"source": numbers | curves},
         chosen=_chosen(result),
@@ -95,15 +96,30 @@ def next_observation_panel(view: View) -> Content:
     result = inferred(view)
     advice = result.next_observation(noise_sd=result.noise_sd or None)
     place = number(advice.location, spread=float(np.ptp(result.u)))
-    reading = f"A reading (sd {number(advice.noise_sd)})" if advice.noise_sd else "An exact value"
+    # A fit that finds no noise ends at a trace of it.
+    noisy = advice.noise_sd > 1e-4 * result.signal_sd
+    reading = f"A reading (sd {number(advice.noise_sd)})" if noisy else "An exact value"
+    gain = 1 - advice.risk / result.risk if result.risk else 0.0
     return Content(
         f"{reading} of y at u = {place} would lower the risk most: "
-        f"from {number(result.risk)} to {number(advice.risk)}.",
+        f"by {percent(max(gain, 0.0))}, to {number(advice.risk)}.",
         (next_observation_figure(result, advice, _names(view)[0]),),
         actions=(_observe(view, result, advice),) if len(view["obs"]) < CONDITIONS.most else (),
         caption="At these hyperparameters the new risk does not depend on the value that is seen.",
         numbers={"next_observation": {"u": advice.places, "risk_after": advice.risks}},
     )
+
+
+def _notes(result: SourceResult) -> tuple[Note, ...]:
+    notes = [*(Note(text, "warning") for text in result.warnings), *map(Note, result.notes)]
+    if result.u[1] - result.u[0] > result.lengthscale:
+        notes.append(
+            Note(
+                "Grid points are more than a lengthscale apart, so the curves skip detail. "
+                "Under Grid, add points or shorten the range."
+            )
+        )
+    return tuple(notes)
 
 
 def _observe(view: View, result: SourceResult, advice: NextObservation) -> Action:
@@ -125,15 +141,17 @@ def _names(view: View) -> tuple[str, str, str, str]:
 
 
 def _equation(view: View) -> str:
-    terms = []
+    terms: list[str] = []
     for order, text in reversed(list(enumerate(coefficients(view)))):
-        factor = text if re.fullmatch(r"[\w.]+", text) else f"({text})"
-        if text != "0":
-            terms.append(f"{factor} " * (text != "1") + derivative_name(order))
-    return f"{' + '.join(terms)} = Q"
+        plain = re.fullmatch(r"(-?)([\w.]+)", text)
+        minus, factor = plain.groups() if plain else ("", f"({text})")
+        if factor != "0":
+            sign = (" − " if minus else " + ") if terms else "−" * bool(minus)
+            terms.append(sign + f"{factor} " * (factor != "1") + derivative_name(order))
+    return f"{''.join(terms)} = Q"
 
 
 def _chosen(result: SourceResult) -> dict[str, str]:
     values = {"ell": result.lengthscale, "sf": result.signal_sd, "sn": result.noise_sd}
-    values["mean"] = result.solution.prior_mean
-    return {key: f"{value:.2g}" for key, value in values.items()}
+    shown = {key: f"{value:.2g}" for key, value in values.items()}
+    return shown | {"mean": number(result.solution.prior_mean, spread=result.signal_sd)}

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.source import SourceResult, infer_source
 from gpssm_core.source.examples import Example
+from gpssm_core.source.inference import average_level
 from gpssm_ui.model_script import arguments
 from gpssm_ui.source.defaults import enough_to_fit, mostly_preset_conditions, preset
 from gpssm_ui.source.keys import PROBLEM_KEYS
@@ -24,11 +25,11 @@ def unchanged_preset(view: View) -> Example | None:
 
 
 def _problem(view: View) -> dict[str, Any]:
-    values = [row[2] for row in view["obs"] if row[1] == 0]
     mean = view["mean"]
     if mean is None:
         # By the conditions alone, so that taking hold of a slider does not move the prior mean.
-        mean = float(np.mean(values)) if values and enough_to_fit(view) else 0.0
+        values = [row[2] for row in view["obs"] if row[1] == 0]
+        mean = average_level(values) if enough_to_fit(view) else 0.0
     return {
         "coefficients": coefficients(view),
         "conditions": view["obs"],
@@ -37,10 +38,11 @@ def _problem(view: View) -> dict[str, Any]:
         "noise_sd": view["sn"],
         "kernel": view["kernel"],
         "prior_mean": mean,
-        "loss": view["loss"],
-        "quantile": view["tau"],
-        "asymmetry": view["linex"],
     }
+
+
+def _stakes(view: View) -> dict[str, Any]:
+    return {"loss": view["loss"], "quantile": view["tau"], "asymmetry": view["linex"]}
 
 
 @stage
@@ -50,17 +52,18 @@ def _inferred(view: View) -> SourceResult:
 
 
 def inferred(view: View) -> SourceResult:
-    return _inferred(view.only(PROBLEM_KEYS))
+    return _inferred(view.only(PROBLEM_KEYS)).with_loss(**_stakes(view))
 
 
 def script(view: View) -> str:
     start, end = view["range"]
+    given = _problem(view) | _stakes(view)
     lines = [
         "import numpy as np",
         "from gpssm_core.source import infer_source",
         "result = infer_source(",
         f"    u=np.linspace({start!r}, {end!r}, {view['points']}),",
-        *(f"    {arguments(**{name: value})}," for name, value in _problem(view).items()),
+        *(f"    {arguments(**{name: value})}," for name, value in given.items()),
         ")",
         "results = {",
         '    "Bayes risk": result.risk,',

@@ -35,6 +35,7 @@ def test_conditions_are_clicked_edited_and_removed(dashboard):
     assert cell(dashboard, "value", 1).input_value() == "2"
     dashboard.wait().press("Add a row")
     page.wait_for_function("document.activeElement.ariaLabel === 'at u, row 4'")
+    assert rows(dashboard)[3] == rows(dashboard)[2]
 
 
 def test_a_preset_a_candidate_and_pasted_readings(dashboard):
@@ -58,6 +59,8 @@ def test_a_preset_a_candidate_and_pasted_readings(dashboard):
     dashboard.after(lambda: cell(dashboard, "at u", 1).evaluate(paste, columns))
     assert dashboard.settings["obs"] == "1,0,0.5;2,0,0.75"
     assert "True source" not in dashboard.traces()
+    dashboard.after(lambda: cell(dashboard, "sd", 1).evaluate(paste, "0,1\n0,2"))
+    assert dashboard.settings["obs"] == "1,0,0.5,0.1;2,0,0.75,0.2"
     page.reload()
     assert "2 conditions" in dashboard.wait().verdict
     assert cell(dashboard, "value", 2).input_value() == "0.75"

@@ -7,6 +7,7 @@ import pytest
 from gpssm_core.checks import InputError
 from gpssm_core.source import LOSSES
 from gpssm_core.source.examples import EXAMPLES
+from gpssm_ui.lessons.on_sources import SOURCE
 from gpssm_ui.rendering import render
 from gpssm_ui.view import encode_query
 from tests.cases import reference
@@ -78,6 +79,29 @@ def test_pasted_readings_need_no_other_setting(preset, tick, unit):
     for key in ("ell", "sf", "sn"):
         lowest, highest, _ = read(link)[1].params[key].slider
         assert lowest < float(shown.chosen[key]) < highest
+
+
+def test_negative_coefficients_are_written_with_a_minus():
+    assert facts("/source?a2=-1&a1=-u&a0=-2*u")["Equation"].text == "−y′′ − u y′ + (-2*u) y = Q"
+
+
+def test_a_grid_that_skips_detail_is_pointed_out():
+    assert "skip detail" in content("/source?range=0,100").notes[0].text
+    assert content("/source?range=0,100&points=200").notes == ()
+
+
+@pytest.mark.parametrize("loss", ["pinball", "linex"])
+def test_the_lessons_losses_move_the_decision_visibly(loss):
+    shown = content(SOURCE.steps[2].link.replace("pinball", loss)).numbers["source"]
+    half = (shown["upper_95"] - shown["lower_95"]) / 2
+    shift = shown["source"] - shown["lower_95"] - half
+    assert shift.argmax() == half.argmax()
+    assert 0.5 < shift.max() / half.max() < 1
+
+
+def test_a_mistyped_system_is_not_blamed_on_its_box():
+    (problem,) = read("/equilibrium?f=2x;y&box=-1,1,-2,2")[2]
+    assert 'write "2*x"' in problem.message
 
 
 def test_a_wild_candidate_does_not_flatten_the_source():
