@@ -21,13 +21,13 @@ PAGE = Page(
     params=PARAMS,
     panels=(
         Panel("density", "Equilibrium", main_panel),
+        Panel("sweep", "Sweep", sweep_panel, wide=True),
         Panel("one-step", "The paper's check: one step", one_step_panel),
         Panel("long-runs", "Long runs", long_runs_panel),
         Panel("convergence", "Error against q", convergence_panel),
         Panel("evolution", "From a start to equilibrium", evolution_panel),
         Panel("details", "The model and the solve", details_panel),
         Panel("trust", "How far to trust it", trust_panel),
-        Panel("sweep", "Sweep", sweep_panel, wide=True),
     ),
     script=script,
 )

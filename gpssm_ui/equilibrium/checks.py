@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gpssm_core.checks import InputError
 from gpssm_core.equilibrium import Convergence, check_long_runs, evolve, study_convergence
 from gpssm_ui.content import Content, Fact
 from gpssm_ui.equilibrium.keys import state_of
@@ -106,9 +105,7 @@ def evolution_panel(view: View) -> Content | None:
     best, training, state = best_solution(view), subject(view), state_of(view)
     if not best.has_density:
         return None
-    start = training.to_model(view["x0"]) if view["x0"] else training.X[training.X[:, 0].argmax()]
-    if not np.isfinite(start).all():
-        raise InputError(f"x0 must hold {training.scales[state].needs} on this scale.")
+    start = training.start(view["x0"]) if view["x0"] else training.X[training.X[:, 0].argmax()]
     motion = evolve(fitted_model(view), best, start, state)
     curves = [training.scales[state].density_to_data(motion.x, row) for row in motion.densities]
     x, frames = curves[0][0], np.array([density for _, density in curves])

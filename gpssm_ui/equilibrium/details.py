@@ -5,7 +5,7 @@ import numpy as np
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_core.kernels import KERNELS
 from gpssm_ui.content import Content, Fact, Table
-from gpssm_ui.equilibrium.reading import readout
+from gpssm_ui.equilibrium.reading import mean_and_sd, readout
 from gpssm_ui.equilibrium.results import best_solution, solution
 from gpssm_ui.model_params import HYPERPARAMETERS
 from gpssm_ui.subject import fitted_model, subject
@@ -58,7 +58,7 @@ def _state(view: View, best: Equilibrium, state: int, labels: dict[str, str]) ->
     if best.has_density and best.weights_determined:
         reading = readout(view, best, state)
         quantiles = [number(x, 3, reading.sd) for x in reading.quantiles(_LEVELS)]
-        cells["Mean ± sd"] = f"{number(reading.mean, 3, reading.sd)} ± {number(reading.sd)}"
+        cells["Mean ± sd"] = mean_and_sd(reading.mean, reading.sd)
         cells["2.5%, median, 97.5%"] = ", ".join(quantiles)
     for name, label in labels.items():
         cells[label] = ", ".join(map(number, np.ravel(model.hyperparameters[state][name])))

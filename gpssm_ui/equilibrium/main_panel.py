@@ -5,6 +5,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_ui.content import Action, Content, Fact, Note
+from gpssm_ui.equilibrium.doubts import notes_on
 from gpssm_ui.equilibrium.keys import SOLUTION_KEYS
 from gpssm_ui.equilibrium.picture import main_figure
 from gpssm_ui.equilibrium.reading import facts, readout, verdict
@@ -32,15 +33,12 @@ _FAULTS = {
 def main_panel(view: View) -> Content:
     found, best, model = solution(view), best_solution(view), fitted_model(view)
     figure = main_figure(view)
-    notes = [Note(text) for text in dict.fromkeys((*best.notes, *model.notes))]
-    if not best.converged and best.has_density and notes:
-        notes[0] = Note(notes[0].text, "warning")
     leading = [note for note in (_editing(view), _grid_status(view, found)) if note]
     return Content(
         verdict(view, best),
         (figure,),
         status=leading[0] if leading else None,
-        notes=(*leading[1:], *_comparison(view), *notes),
+        notes=(*leading[1:], *_comparison(view), *notes_on(view, best)),
         facts=(*facts(view, best), *_grid_facts(view, found)),
         actions=_actions(view),
         numbers=_numbers(view, found, best),

@@ -36,6 +36,10 @@ def readout(view: View, found: Equilibrium, state: int | None = None) -> Readout
     return Readout(found, state, subject(view).scales[state])
 
 
+def mean_and_sd(mean: float, sd: float) -> str:
+    return f"{number(mean, 3, sd)} ± {number(sd)}"
+
+
 def crossing(view: View, found: Equilibrium) -> Crossing | None:
     limit = view["limit"]
     if limit is None or not found.has_density or not found.weights_determined:
@@ -52,7 +56,7 @@ def verdict(view: View, found: Equilibrium) -> str:
     wells = _wells(training, found)
     where = wells or f"around {number(reading.mean, 3, reading.sd)}"
     if not found.exists:
-        wait = f" after about {number(found.lifetime, 2)} steps" if found.lifetime else ""
+        wait = f" after about {number(found.lifetime)} steps" if found.lifetime else ""
         return f"No equilibrium: {name} stays {where}, then escapes{wait}."
     verb = "keeps circling" if not wells and _is_hollow(found) else "settles"
     if training.system and (found.n_states == 1 or wells):

@@ -69,7 +69,7 @@ def _intervals(view: View, credible: CredibleBand) -> tuple[Fact, ...]:
     reading = readout(view, credible.equilibrium)
     means = [Readout(draw, reading.state, reading.scale).mean for draw in credible.draws]
     mean = credible.interval(means)
-    low, high = (number(float(end), 3, reading.sd) for end in (mean.low, mean.high))
+    low, high = (number(float(end), 2, reading.sd) for end in (mean.low, mean.high))
     facts = [Fact(f"Mean, {credible.level:.0%} credible", f"{low} to {high}")]
     if beyond := crossing(view, credible.equilibrium):
         share = credible.probability(*reading.box(**beyond.bounds))

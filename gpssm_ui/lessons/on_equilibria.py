@@ -13,15 +13,15 @@ MODEL = Lesson(
         Step(
             _CUBIC,
             "Each green point is one observed step: a state, and the state that followed. A "
-            "Gaussian process turns them into a blue curve with a band. It puts the noise sd at "
-            "{details/Noise sd}, and lets a point inform about {details/Lengthscale} to each side.",
-            "slide Training size up. The band tightens among the points, and nowhere else.",
+            "Gaussian process turns them into a blue curve with a band. It finds a noise sd of "
+            "{details/Noise sd}, and a lengthscale, the reach of a point, of {details/Lengthscale}.",
+            "slide Training size up. The band tightens among the points, and stays wide far away.",
         ),
         Step(
             _CUBIC,
             "To take a step, the model reads the curve and its band at today's state, and draws "
             "tomorrow's from that Gaussian. This makes a Markov chain. Far from the points the "
-            "curve sinks to zero and the band opens to twice the signal sd of {details/Signal sd}.",
+            "curve returns to zero, and the band opens to ±2 signal sd, or ±2 × {details/Signal sd}.",
             "under Model, set Lengthscale to 1 and then to 10.",
             r"x_{k+1} \sim \mathcal{N}(\mu(x_k),\ \sigma^2(x_k) + \sigma_n^2)",
         ),
@@ -29,7 +29,7 @@ MODEL = Lesson(
             f"{_CUBIC}&edit=1",
             "The model knows only its points, yet its chain spends {Outside the data} of the time "
             "beyond them. There it follows the kernel, not the dashed true map, which runs away.",
-            "click near (−7, −10) to add a point on the true map, and watch the density follow.",
+            "click near (−6, −10.5) to add a point on the true map, and watch the density follow.",
         ),
     ),
 )
@@ -68,14 +68,14 @@ EQUILIBRIUM = Lesson(
 GRIDS = Lesson(
     "grids",
     "How a grid can lie",
-    "Three ways to get a tiny residual and a wrong density.",
+    "Three ways to get a wrong density that looks right.",
     (
         Step(
             LEAKY_GRID,
             "A leak. Mass that steps off the interval is lost, though it would have come back. "
             "The squared residual is a reassuring {Squared residual}, yet the grid's mean is "
             "{Mean on your grid} where the true one is {Mean}.",
-            "start the interval at −16, then at −24, or press Fix the grid.",
+            "start the interval at −16, then at −30, or press Fix the grid.",
             afterwards="The interval now holds the mass, and the two densities have become one.",
         ),
         Step(
@@ -91,7 +91,7 @@ GRIDS = Lesson(
             "passes, with a squared residual of {Squared residual}. Least squares finds a mean of "
             "{Mean on your grid}. An elimination that never subtracts finds {Mean}.",
             "raise Noise level, under Training set, until Algorithm 1 gets it right.",
-            afterwards="Crossings are now frequent enough for least squares to weigh the wells.",
+            afterwards="The solver now weighs the wells correctly, and the two answers agree.",
         ),
     ),
 )

@@ -1,0 +1,39 @@
+"""The notes on an equilibrium. Those that undermine it are warnings, and stand above the figure."""
+
+from gpssm_core.equilibrium import Equilibrium
+from gpssm_ui.content import Action, Note
+from gpssm_ui.equilibrium.reading import mean_and_sd, readout
+from gpssm_ui.subject import fitted_model, subject
+from gpssm_ui.view import View
+
+# How far the model's mean and sd may be from the log's own, as shares of the log's sd.
+_MEAN_GAP = 0.3
+_SD_GAP = 0.15
+
+
+def notes_on(view: View, best: Equilibrium) -> list[Note]:
+    solver = [text for text in best.notes if text not in best.summary]
+    if solver and best.has_density and not best.converged:
+        notes = [Note(" ".join(solver), "warning")]
+    else:
+        notes = [Note(text) for text in solver]
+    return [*_unlike_the_log(view, best), *notes, *map(Note, fitted_model(view).notes)]
+
+
+def _unlike_the_log(view: View, best: Equilibrium) -> list[Note]:
+    """A log that has settled is itself a sample of the equilibrium. Loose pairs are not."""
+    data = subject(view).data
+    if not data or view.get("next") or view.get("edits"):
+        return []
+    if not (best.has_density and best.weights_determined):
+        return []
+    for state, values in enumerate(data.series.values.T):
+        reading, mean, sd = readout(view, best, state), values.mean(), values.std(ddof=1)
+        if sd and (abs(reading.mean - mean) > _MEAN_GAP * sd or abs(reading.sd / sd - 1) > _SD_GAP):
+            text = (
+                f"The model puts {data.states[state]} at {mean_and_sd(reading.mean, reading.sd)}, but "
+                f"the log has {mean_and_sd(mean, sd)}. Either the log had not settled, or the model "
+                "misses something."
+            )
+            return [Note(text, "warning", (Action("Check the model", path="/data"),))]
+    return []
