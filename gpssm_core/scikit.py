@@ -12,7 +12,7 @@ from gpssm_core.checks import InputError, finite_array
 from gpssm_core.gp.conditioning import noise_floor
 from gpssm_core.gp.fitting import Fit
 from gpssm_core.gp.sparse import exact_posterior
-from gpssm_core.kernels.wrapped import adopt, without_noise
+from gpssm_core.kernels.wrapped import Wrapped, adopt, without_noise
 from gpssm_core.training import TrainingSet, training_set
 
 
@@ -70,7 +70,7 @@ def _with_exact_copies(Y: Array, X: Array) -> Array:
 
 def _read(regressor: GaussianProcessRegressor, X: Array, y: Array) -> Fit:
     quiet = without_noise(regressor.kernel_)
-    prior = quiet.diag(X)
+    prior = Wrapped(quiet, X.shape[1]).diagonal(X)
     noise = regressor.kernel_.diag(X) - prior + np.ravel(regressor.alpha)
     floor = noise_floor(len(y)) * prior.max()
     floored, noise = noise.min() < floor, np.maximum(noise, floor)

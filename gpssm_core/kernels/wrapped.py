@@ -18,6 +18,7 @@ from gpssm_core.kernels.polynomial import Polynomial
 from gpssm_core.kernels.squared_exponential import SquaredExponential, SquaredExponentialARD
 
 MAX_POWER = 8
+CHUNK = 64  # rows whose Gram matrix is formed for its diagonal
 
 
 class _Product(NamedTuple):
@@ -62,7 +63,11 @@ class Wrapped(Kernel):
         return np.array(self.inner(a, b), dtype=float, order="C")
 
     def diagonal(self, x: Array) -> Array:
-        return np.array(self.inner.diag(x), dtype=float) if len(x) else np.empty(0)
+        """Not `inner.diag`, which would count noise that a custom kernel adds to its diagonal."""
+        if self.stationary:
+            return np.full(len(x), self(*np.zeros((2, 1, self.n_states)))[0, 0])
+        chunks = (x[start : start + CHUNK] for start in range(0, len(x), CHUNK))
+        return np.concatenate([[], *(self(rows, rows.copy()).diagonal() for rows in chunks)])
 
     def gradient(self, x: Array, basis: Array, weights: Array) -> Array:
         """By central differences, since scikit-learn has no derivatives in x."""

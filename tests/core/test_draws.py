@@ -104,6 +104,17 @@ def test_noise_that_differs_by_point():
     assert_draws_match_the_posterior(model, POINTS)
 
 
+def test_noise_inside_a_custom_kernel_is_counted_once():
+    class Noisy(sk.Sum):
+        pass
+
+    for smooth in (sk.RBF(0.3), sk.RBF(0.3) * sk.DotProduct()):
+        custom = GPSSM.from_sklearn(regressor(Noisy(smooth, WHITE)))
+        plain = GPSSM.from_sklearn(regressor(smooth + WHITE))
+        np.testing.assert_allclose(custom.noise_sd, plain.noise_sd)
+        np.testing.assert_allclose(custom.predict(POINTS), plain.predict(POINTS), rtol=1e-4)
+
+
 def test_one_regressor_for_a_state_and_its_lag():
     inputs, outputs = pairs(np.hstack([Y, X]))
     peer = regressor(sk.RBF([0.5, 2.0]), inputs, outputs)
