@@ -1,5 +1,6 @@
 """Whole maps drawn from a model's posterior. A real plant is one such map, not a new one a step."""
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -34,6 +35,8 @@ class FunctionDraws:
     def __call__(self, x: ArrayLike) -> Array:
         """Next states without noise, (count, n). A row of NaN, which has escaped, stays NaN."""
         states, size = np.asarray(x, dtype=float), group_size(self.count)
+        if states.ndim == 1 and self.model.n_states == 1:
+            states = states[:, None]
         if states.shape != (self.count, self.model.n_states):
             raise InputError(
                 f"x has shape {states.shape}. "
@@ -48,7 +51,7 @@ class FunctionDraws:
         return np.where(alive, self.model.next_states(states, outputs), np.nan)
 
     def __getitem__(self, index: int) -> KnownMap:
-        model, step = self.model, partial(self._step, range(self.count)[index])
+        model, step = self.model, partial(self._step, range(self.count)[operator.index(index)])
         return KnownMap(step, model.noise_sd, model.region, model.shifts, model.growth)
 
     def __iter__(self) -> Iterator[KnownMap]:

@@ -38,12 +38,15 @@ def given_per_state(
                 f"{field} is {value!r}, but the kernel {kernel!r} has no such hyperparameter. "
                 f"Leave it out, or fix one of: {', '.join(allowed)}."
             )
-        fixed[field] = _per_state(field, value, data) / units[field]
+        fixed[field] = _per_state(field, value, data, kernel) / units[field]
     return [Given(**{f: v[i] for f, v in fixed.items()}) for i in range(n)]
 
 
-def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:
-    """Shape (n,), or (n, n) for lengthscales: a row for each state's GP."""
+def _per_state(field: str, value: ArrayLike, data: TrainingSet, kernel: str) -> Array:
+    """Shape (n,), or (n, n) for lengthscales: a row for each state's GP.
+
+    A flat list has an entry per GP, except that per-axis lengthscales have one per axis.
+    """
     n = len(data.names)
     array = finite_array(field, value)
     given, per_axis = array.tolist(), field == "lengthscale"
@@ -51,7 +54,9 @@ def _per_state(field: str, value: ArrayLike, data: TrainingSet) -> Array:
         raise InputError(
             f"{field} has shape {array.shape}. Give one number, or {n}: one per state."
         )
-    if array.ndim < 2:
+    if per_axis and getattr(KERNELS[kernel], "per_axis", False):
+        array = np.broadcast_to(array, (n, n))
+    elif array.ndim < 2:
         array = np.broadcast_to(array, n)
         array = np.repeat(array[:, None], n, axis=1) if per_axis else array
     may_vanish = field in ("noise_sd", "sigma_0")

@@ -10,7 +10,8 @@ from gpssm_core.gp.sparse import DENSE_LIMIT
 from gpssm_core.training import TrainingSet
 
 # A map that explains less than this share of the next state's variance predicts little.
-LITTLE = 0.1
+# Where the fit could be luck, so is much of what it explains.
+LITTLE, LITTLE_IF_DOUBTFUL = 0.1, 0.4
 
 
 def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
@@ -43,13 +44,18 @@ def _state_notes(data: TrainingSet, state: int, fit: Fit) -> Iterator[str]:
             f"and a step adds their average: sd {noise_sd:.2g}."
         )
     explained = 1 - (residuals.std() / spread) ** 2
-    if explained < (2 * LITTLE if fit.flattened else LITTLE):
+    if explained < (LITTLE_IF_DOUBTFUL if fit.doubtful else LITTLE):
         yield (
             f"Little is predictable about the next {name}: the model explains "
             f"{max(explained, 0):.0%} of its variance."
         )
+    elif fit.doubtful:
+        yield f"The pairs are too few to be sure that the map of {name} is more than chance."
     if fit.flattened:
-        yield f"No bend in the map of {name} fits better than chance would, so it is kept smooth."
+        yield (
+            f"Sharper bends in the map of {name} fit no better than chance would, "
+            "so it is kept smooth. Set the lengthscale to allow them."
+        )
 
 
 def _inducing_note(count: int, gps: list[GP]) -> str:

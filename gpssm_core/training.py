@@ -32,6 +32,8 @@ def training_set(
     X: ArrayLike, Y: ArrayLike, names: Sequence[str] | None, standardize: bool, power: int = 1
 ) -> TrainingSet:
     """`power` is the highest that the kernel raises the states to."""
+    if standardize not in (True, False):
+        raise InputError(f"standardize is {standardize!r}. Give True or False.")
     inputs, outputs = _columns("X", X), _columns("Y", Y)
     if inputs.shape != outputs.shape:
         raise InputError(
@@ -39,7 +41,7 @@ def training_set(
             "Give one next state in Y for each state in X."
         )
     n = inputs.shape[1]
-    labels = _names(names, n)
+    labels = _names(_headers(X) if names is None else names, n)
     limit = LARGEST if standardize else LARGEST_RAW ** (1 / power)
     for field, table in (("X", inputs), ("Y", outputs)):
         for name, column in zip(labels, table.T, strict=True):
@@ -65,6 +67,12 @@ def _columns(field: str, value: ArrayLike) -> Array:
         raise InputError(f"{field} has {len(table):,} row(s). Give 2 to {MAX_PAIRS:,} pairs.")
     # A copy, so that the caller's later edits cannot change the model.
     return np.array(table, order="C")
+
+
+def _headers(table: ArrayLike) -> list[str] | None:
+    """The column names of a data frame."""
+    headers = list(getattr(table, "columns", ()))
+    return headers if headers and all(isinstance(header, str) for header in headers) else None
 
 
 def _names(names: Sequence[str] | None, n: int) -> tuple[str, ...]:

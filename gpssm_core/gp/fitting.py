@@ -10,18 +10,27 @@ from scipy.spatial import KDTree
 
 from gpssm_core.arrays import Array
 from gpssm_core.gp.ascent import climb
+from gpssm_core.gp.evidence import (
+    CLEAR_GAIN,
+    LEAST_GAIN,
+    chance_gain,
+    constant_likelihood,
+    heavy_tailed_likelihood,
+    near_floor,
+)
 from gpssm_core.gp.landscape import SCAN_RANK, Candidate, Landscape, Tunable, height
 from gpssm_core.gp.low_rank import Indices, spread
 from gpssm_core.gp.posterior import GP
 from gpssm_core.gp.search import TooCostly, ladder
 from gpssm_core.gp.sparse import DENSE_LIMIT, SAMPLE_LIMIT, exact_posterior, inducing_projection
-from gpssm_core.gp.spectrum import Fixed, Levels, Reduced, Spectrum, fixed_levels
+from gpssm_core.gp.spectrum import Fixed, Levels, fixed_levels
 from gpssm_core.kernels import Polynomial, Stationary
 
 # The first scan ends this many nats below its best. The residuals then tell if it missed a peak.
 GIVE_UP = 12.0
 SAMPLE = 200  # points on which to scan, where the whole Gram matrix has a high rank
-LONGEST = 1000  # lengthscale, in spans of the data
+# Bends are spans of the data per lengthscale. A fit that fails against chance is held to these.
+FALLBACK_BENDS = (8, 3, 1)
 
 
 @dataclass(frozen=True)
@@ -36,8 +45,9 @@ class Given:
 
 class Fit(NamedTuple):
     gp: GP
-    floored: bool  # the noise is held above what was given, or what the data suggest
-    flattened: bool = False  # a long lengthscale was kept, since no shorter one beat chance
+    floored: bool = False  # the noise is held above what was given, or what the data suggest
+    flattened: bool = False  # a longer lengthscale was kept, since the best did not beat chance
+    doubtful: bool = False  # the fit is not clearly better than a constant map
     uneven_noise: bool = False  # the training points differ in their noise
 
 
@@ -47,6 +57,8 @@ class Fitter:
     def __init__(self, kind: type[Tunable], degree: int, X: Array, Y: Array) -> None:
         self.kind, self.degree, self.X, self.Y = kind, degree, X, Y
         self.span = float(np.linalg.norm(np.ptp(X, axis=0)))
+        # A rough kernel needs the longer lengthscale to pass for a straight line.
+        self.longest = self.span * (1e3 if kind.compressible else 1e4)
         self.per_axis = issubclass(kind, Stationary) and kind.per_axis and X.shape[1] > 1
         self.rows = spread(len(X), SAMPLE_LIMIT)
         self.whole = self._landscape(self.rows)
@@ -57,33 +69,51 @@ class Fitter:
         noise = None if given.noise_sd is None else given.noise_sd**2
         fixed = fixed_levels(y, 1.0 if issubclass(self.kind, Polynomial) else signal, noise)
         shape = given.lengthscale if given.sigma_0 is None else max(given.sigma_0, 1e-150)
-        flattened = False
         if shape is not None:
             best = self._levels_only(np.log(np.atleast_1d(shape)), column, fixed)
-            gp = self._posterior(best, column, fixed)
+            fit = Fit(self._posterior(best, column, fixed))
         elif issubclass(self.kind, Polynomial):
-            gp = self._posterior(self._search(self.ladder, column, fixed, np.inf), column, fixed)
+            best = self._search(self.ladder, column, fixed, np.inf)
+            gp = self._posterior(best, column, fixed)
+            constant = constant_likelihood(y, fixed_levels(y, None, noise))
+            fit = Fit(gp, doubtful=gp.log_marginal_likelihood < constant + CLEAR_GAIN)
         else:
-            gp, flattened = self._fit_lengthscale(column, fixed)
+            fit = self._credible(*self._best_lengthscale(column, fixed), column, fixed)
         if noise is None:
-            return Fit(gp, _near_floor(gp, self.X, y, fixed), flattened)
-        return Fit(gp, gp.noise_variance > 1.001 * noise, flattened)
+            return fit._replace(floored=near_floor(fit.gp, self.X, y, fixed))
+        return fit._replace(floored=fit.gp.noise_variance > 1.001 * noise)
 
-    def _fit_lengthscale(self, column: int, fixed: Fixed) -> tuple[GP, bool]:
+    def _best_lengthscale(self, column: int, fixed: Fixed) -> tuple[Candidate, GP]:
         best = self._search(self.ladder, column, fixed, GIVE_UP)
         if self.per_axis:
             best = self._climb([best, *self._single_axis_starts(column, fixed)], column, fixed)
         gp = self._posterior(best, column, fixed)
-        if self._neighbours_agree(gp.h) and (rival := self._finer(best, column, fixed)):
+        if self._structure_is_left(gp.h) and (rival := self._finer(best, column, fixed)):
             finer = self._posterior(rival, column, fixed)
             if finer.log_marginal_likelihood > gp.log_marginal_likelihood:
-                best, gp = rival, finer
-        gain = gp.log_marginal_likelihood - _constant_likelihood(self.Y[:, column], fixed)
-        bends = self.span / np.exp(best.shape.min())
-        if bends <= 1 or gain > _chance_gain(bends, len(best.shape)):
-            return gp, False
-        long = ladder(LONGEST * self.span, self.span, self.span)
-        return self._posterior(self._search(long, column, fixed, np.inf), column, fixed), True
+                return rival, finer
+        return best, gp
+
+    def _credible(self, best: Candidate, gp: GP, column: int, fixed: Fixed) -> Fit:
+        """The maximum if it beats chance, and otherwise the best smoother fit that does."""
+        y, highest = self.Y[:, column], gp.log_marginal_likelihood
+        constant = constant_likelihood(y, fixed)
+        if self._bends(best) > len(y):  # spikes, which a few outliers are enough to pay for
+            constant = max(constant, heavy_tailed_likelihood(y, gp.noise_variance**0.5))
+        for most_bends in FALLBACK_BENDS:
+            bends, gain = self._bends(best), gp.log_marginal_likelihood - constant
+            # Each further lengthscale is one more way to fit by luck.
+            if bends <= 1 or gain > chance_gain(gp, bends, fixed) + len(best.shape) - 1:
+                break
+            if most_bends == 1 or (bends > most_bends and gain > LEAST_GAIN):
+                logs = ladder(self.longest, self.span / most_bends, 3 * self.span)
+                best = self._search(logs, column, fixed, np.inf)
+                gp = self._posterior(best, column, fixed)
+        kept = gp.log_marginal_likelihood
+        return Fit(gp, flattened=kept < highest - 0.01, doubtful=kept < constant + CLEAR_GAIN)
+
+    def _bends(self, candidate: Candidate) -> float:
+        return float(self.span / np.exp(candidate.shape.min()))
 
     def kernel(self, shape: Array, signal_sd: float = 1.0) -> Tunable:
         if issubclass(self.kind, Stationary):
@@ -99,7 +129,7 @@ class Fitter:
         distances = self.neighbours[2]
         apart = distances[distances > 1e-9 * self.span]
         spacing = np.median(apart) if len(apart) > len(distances) / 2 else self.span / len(self.X)
-        return ladder(LONGEST * self.span, 0.7 * spacing, 3 * self.span)
+        return ladder(self.longest, 0.7 * spacing, 3 * self.span)
 
     @cached_property
     def neighbours(self) -> tuple[Indices, Indices, Array]:
@@ -161,9 +191,11 @@ class Fitter:
             starts.append(max(scan, key=height))
         return sorted(starts, key=height)[-2:]
 
-    def _neighbours_agree(self, residuals: Array) -> bool:
-        """Whether neighbours' residuals are alike, which means that structure is left in them."""
+    def _structure_is_left(self, residuals: Array) -> bool:
+        """Whether neighbours' residuals are alike, or two are both large, as at a jump."""
         rows, nearest, _ = self.neighbours
+        if np.minimum(residuals[rows] ** 2, residuals[nearest] ** 2).max() > 16 * residuals.var():
+            return True
         products = residuals[rows] * residuals[nearest]
         # In standard errors, about. With few points the evidence is weak and a look is cheap.
         needed = 1 if len(rows) < 100 else 2
@@ -199,25 +231,3 @@ class Fitter:
             free = Fixed(1.0, None, fixed.floor, signal * fixed.ceiling)
             return projection.posterior(projection.spectrum().best_levels(free).ratio)
         return projection.posterior()
-
-
-def _constant_likelihood(y: Array, fixed: Fixed) -> float:
-    """The likelihood of a constant map with noise: what a fit has to beat."""
-    count = len(y)
-    reduced = Reduced(
-        np.array([[count]]), np.array([[y.sum() / count**0.5]]), np.array([count * y.var()])
-    )
-    return Spectrum.of(reduced, 0, count, 1.0).best_levels(fixed).likelihood
-
-
-def _chance_gain(bends: float, lengthscales: int) -> float:
-    """Nats that a fit to pure noise seldom gains. Spikes have the most coincidences to draw on."""
-    return float(np.clip(4 + 2.2 * np.log(bends / 4), 4, 10)) + lengthscales - 1
-
-
-def _near_floor(gp: GP, X: Array, y: Array, fixed: Fixed) -> bool:
-    """Whether the floor shaped a fitted noise. Under real noise it limits the signal instead."""
-    floor = max(fixed.floor * gp.kernel.diagonal(X).max(), fixed.least_noise)
-    residual_share = gp.noise_variance * np.mean(gp.h**2)
-    real = residual_share > 0.5 and gp.noise_variance > 1e-6 * y.var()
-    return gp.noise_variance < 4 * floor and not real

@@ -9,6 +9,7 @@ from gpssm_core.gp.posterior import dense_posterior
 from gpssm_core.gp.sparse import exact_posterior
 from gpssm_core.kernels import SquaredExponential
 from gpssm_core.model import GPSSM
+from gpssm_core.systems import SYSTEMS
 from tests.cases import logistic_series, pairs, reference_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -51,6 +52,21 @@ def test_the_search_is_no_worse_than_many_starts(kernel, seed):
     assert GPSSM.fit(X, Y, kernel, False).log_marginal_likelihood[0] > peer - 0.01
 
 
+@pytest.mark.parametrize(("m", "seed"), [(10, 0), (10, 1), (10, 2), (10, 4), (15, 0), (15, 1)])
+def test_the_bend_of_the_cubic_map_survives_in_few_points(m, seed):
+    X, Y = SYSTEMS["cubic"].training_set(m, seed)
+    peer = peer_likelihood(PEERS["se"](1) + sk.WhiteKernel(1), X, Y, 4)
+    assert GPSSM.fit(X, Y, standardize=False).log_marginal_likelihood[0] > peer - 0.01
+
+
+def test_a_rough_kernel_reaches_the_lengthscale_of_a_straight_line():
+    X, Y = sample(lambda u: 0.8 * u, 25, 3, 1e-3, 0)
+    found = GPSSM.fit(X, Y, "matern32", False).log_marginal_likelihood[0]
+    for length in np.geomspace(1e3, 1e5, 9):
+        given = GPSSM.fit(X, Y, "matern32", False, lengthscale=length)
+        assert found > given.log_marginal_likelihood[0] - 0.05
+
+
 @pytest.mark.parametrize("kernel", ["se", "matern52"])
 @pytest.mark.parametrize("m", [50, 310])
 @pytest.mark.parametrize(
@@ -71,6 +87,15 @@ def test_given_values_stay_and_the_rest_are_a_maximum(kernel, m, fixed):
 def test_a_fine_ripple_on_a_trend_is_not_taken_for_noise(kernel, m, rate):
     X, Y = sample(lambda u: u / 3 + 0.3 * np.sin(rate * u), m, 1, 0.01, 0)
     assert GPSSM.fit(X, Y, kernel).noise_sd[0] < 0.013
+
+
+def test_a_jump_prompts_a_look_at_shorter_lengthscales():
+    rng = np.random.default_rng(8)
+    X = rng.standard_normal(330)
+    Y = np.sign(X) + 0.002 * rng.standard_normal(330)
+    given = [GPSSM.fit(X, Y, lengthscale=length) for length in np.geomspace(0.01, 0.2, 6)]
+    best = max(model.log_marginal_likelihood[0] for model in given)
+    assert GPSSM.fit(X, Y).log_marginal_likelihood[0] > best - 0.01
 
 
 def test_per_axis_lengthscales_find_the_one_state_that_matters():

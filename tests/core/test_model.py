@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -75,6 +76,28 @@ def test_independent_values_give_a_flat_map(kernel):
         assert model.predict_mean(np.linspace(X.min(), X.max(), 500)).std() < 0.5 * Y.std()
         assert 0.85 < model.noise_sd[0] / Y.std() < 1.05
         assert "Little is predictable" in model.notes[0]
+
+
+@pytest.mark.parametrize(("count", "seed"), [(30, 5), (100, 3), (100, 19)])
+def test_outliers_among_independent_values_do_not_become_spikes(count, seed):
+    X, Y = pairs(np.random.default_rng(seed).standard_t(2, count))
+    model = GPSSM.fit(X, Y)
+    assert model.noise_sd[0] > 0.85 * Y.std() and "Little is predictable" in model.notes[0]
+
+
+def test_a_data_frame_names_the_states():
+    frame = pd.DataFrame({"level": ar_series(), "valve": 0.1})
+    with pytest.raises(InputError, match="'valve' of X is constant"):
+        GPSSM.fit(frame[:-1], frame[1:])
+
+
+def test_a_flat_list_of_lengthscales_is_per_axis_where_the_kernel_is():
+    def lengths(kernel):
+        model = GPSSM.fit(*TWO, kernel, lengthscale=[1, 2])
+        return np.array([values["lengthscale"] for values in model.hyperparameters])
+
+    np.testing.assert_allclose(lengths("se_ard"), [[1, 2], [1, 2]])
+    np.testing.assert_allclose(lengths("se"), [1, 2])
 
 
 def test_a_lagged_state_is_copied_exactly():
@@ -157,6 +180,7 @@ def test_a_watcher_can_stop_a_fit():
         ({"noise_sd": -1}, "noise_sd is -1"),
         ({"signal_sd": [1, 2]}, "signal_sd has shape"),
         ({"kernel": "linear", "lengthscale": 1}, "no such hyperparameter"),
+        ({"standardize": "no"}, "standardize is 'no'"),
         ({"degree": 2.5}, "degree is 2.5"),
         ({"names": ["a", "b"]}, "names has 2"),
     ],
