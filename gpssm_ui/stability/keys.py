@@ -57,7 +57,7 @@ STABILITY_PARAMS: tuple[Param, ...] = (
     Choice(
         key="window",
         label="Drift map shows",
-        help="Beyond each bound's set, the drift is negative.",
+        help="How far out the right-hand figure reaches.",
         options=WINDOWS,
         when=lambda settings: issubclass(KERNELS[settings["kernel"]], Stationary),
         adapt=lambda settings: {"default": "sharp" if is_simulated(settings) else "data"},
