@@ -11,7 +11,7 @@ from gpssm_core.checks import InputError, one_of, random_generator, state_vector
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.simulation import MAX_STEPS
 from gpssm_core.stability.integral import solve_passage
-from gpssm_core.stability.passage import TOO_RARE, Passage
+from gpssm_core.stability.passage import TOO_RARE, UNSEEN_WELL, Passage
 from gpssm_core.stability.regions import Ball, Box, Event
 from gpssm_core.stability.splitting import simulate_passage
 
@@ -24,7 +24,7 @@ def exit_time(
 ) -> float:
     """Expected steps until the state first leaves the box. Sides may be inf.
 
-    It is inf only if the state may never leave. A time too long to compute raises InputError,
+    It is inf only if the state may never leave. A time that cannot be computed raises InputError,
     with a lower limit. `first_exit` returns that limit instead, and gives the error bar too.
     """
     passage = first_exit(model, x0, lower, upper, noise=noise)
@@ -54,6 +54,12 @@ def _mean_steps(passage: Passage, remedy: str) -> float:
         raise InputError(
             f"The mean time is too long to compute: it is more than {passage.at_least:.2g} steps. "
             f"{remedy}, which returns that lower limit."
+        )
+    # A bare number cannot carry this warning.
+    if passage.note == UNSEEN_WELL:
+        raise InputError(
+            f"The mean time is {passage.steps:.2g} steps or more. {UNSEEN_WELL} "
+            f"{remedy}, which returns that figure."
         )
     return passage.steps
 

@@ -197,10 +197,10 @@ def test_simulation_has_honest_error_bars(n, level):
     assert (found.time, found.times[-1]) == (found.steps / 2, 15)
 
 
-def exit_from_two_wells(n, sd, limit, tilt=0.0):
+def exit_from_two_wells(n, sd, limit, tilt=0.0, solve=first_exit):
     """The other states are idle, so one state gives the exact answer."""
     wells = KnownMap(lambda x: np.c_[np.tanh(2 * x[:, 0]) - tilt, x[:, 1:] / 2], sd, [[-2, 2]] * n)
-    return first_exit(wells, np.eye(n)[0], -INF, [limit] + [INF] * (n - 1))
+    return solve(wells, np.eye(n)[0], -INF, [limit] + [INF] * (n - 1))
 
 
 @pytest.mark.parametrize(
@@ -221,6 +221,8 @@ def test_simulation_times_the_stays_in_a_second_well():
 @pytest.mark.parametrize("n", [2, 3])
 def test_a_well_too_far_to_follow_is_reported(n):
     assert "another well" in exit_from_two_wells(n, 0.03, 1.02).note
+    with pytest.raises(InputError, match="steps or more"):
+        exit_from_two_wells(n, 0.03, 1.02, solve=exit_time)
 
 
 def test_a_far_start_is_forgotten_in_one_step():
