@@ -18,9 +18,15 @@ class InputError(ValueError):
 def finite_array(field: str, value: ArrayLike) -> Array:
     """`value` as floats, with no NaN or infinity."""
     try:
-        array = np.asarray(value, dtype=float)
+        if np.iscomplexobj(value):
+            raise TypeError
+        # A masked entry is missing, whatever lies under the mask.
+        given = (
+            value.astype(float).filled(np.nan) if isinstance(value, np.ma.MaskedArray) else value
+        )
+        array = np.asarray(given, dtype=float)
     except (TypeError, ValueError):
-        raise InputError(f"{field} must hold numbers only, not {value!r:.60}.") from None
+        raise InputError(f"{field} must hold real numbers only, not {value!r:.60}.") from None
     if not np.isfinite(array).all():
         index = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
         bad = np.atleast_1d(array)[tuple(index)]

@@ -12,6 +12,7 @@ from gpssm_core.training import TrainingSet
 # A map that explains less than this share of the next state's variance predicts little.
 # Where the fit could be luck, so is much of what it explains.
 LITTLE, LITTLE_IF_DOUBTFUL = 0.1, 0.4
+CORRELATED = 0.3
 
 
 def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
@@ -21,6 +22,7 @@ def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
         for i, source in data.shifts.items()
         if i == source
     ]
+    notes += _correlation_notes(data, fits)
     if len(data.X) > DENSE_LIMIT and any(len(f.gp.basis) < len(data.X) for f in fits.values()):
         notes.append(_inducing_note(len(data.X), [fit.gp for fit in fits.values()]))
     return tuple(notes)
@@ -55,6 +57,21 @@ def _state_notes(data: TrainingSet, state: int, fit: Fit) -> Iterator[str]:
         yield (
             f"Sharper bends in the map of {name} fit no better than chance would, "
             "so it is kept smooth. Set the lengthscale to allow them."
+        )
+
+
+def _correlation_notes(data: TrainingSet, fits: dict[int, Fit]) -> Iterator[str]:
+    """The strongest correlation between two states' residuals, if it is large and beyond chance."""
+    noisy = [i for i, fit in fits.items() if not fit.floored and fit.gp.h.any()]
+    if len(noisy) < 2:
+        return
+    correlation = np.triu(np.corrcoef([fits[i].gp.h for i in noisy]), 1)
+    i, j = np.unravel_index(np.abs(correlation).argmax(), correlation.shape)
+    if abs(correlation[i, j]) > max(CORRELATED, 4 / np.sqrt(len(data.X))):
+        yield (
+            f"The noise on {data.names[noisy[i]]} and {data.names[noisy[j]]} is correlated "
+            f"({correlation[i, j]:.2f}), but the model draws each on its own, so the spreads and "
+            "probabilities that it gives may be off."
         )
 
 

@@ -197,3 +197,21 @@ def test_a_watcher_can_stop_a_long_prediction():
         assert not fractions
         model.predict(np.zeros(30_000))
     assert len(fractions) > 1 and fractions == sorted(fractions)
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.9])
+def test_noise_that_two_states_share_is_disclosed(correlation):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((300, 2))
+    noise = rng.multivariate_normal([0, 0], [[1, correlation], [correlation, 1]], len(X))
+    notes = GPSSM.fit(X, X @ [[0.8, 0.3], [-0.5, 0.7]] + 0.3 * noise).notes
+    assert any("correlated (0.9" in note for note in notes) == bool(correlation)
+    assert len(notes) == bool(correlation)
+
+
+def test_complex_and_masked_values_are_refused():
+    x = np.linspace(0, 1, 10)
+    with pytest.raises(InputError, match="real numbers"):
+        GPSSM.fit(x + 1j, x**2)
+    with pytest.raises(InputError, match=r"X\[9\] is nan"):
+        GPSSM.fit(np.ma.masked_equal(x, 1), x**2)
