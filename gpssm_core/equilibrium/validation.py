@@ -55,12 +55,16 @@ class OneStepCheck:
 
 
 def _ks_statistic(first: Array, second: Array) -> float:
+    """Between the points of `first` its distribution function is flat, so the gap peaks at one."""
     first, second = np.sort(first), np.sort(second)
-    both = np.concatenate([first, second])
-    below_first, below_second = (
-        np.searchsorted(s, both, "right") / len(s) for s in (first, second)
-    )
-    return float(np.abs(below_first - below_second).max())
+    # The positions at which a run of equal values starts, and then the end.
+    ranks = np.flatnonzero(np.concatenate([[True], first[1:] > first[:-1], [True]]))
+    values = first[ranks[:-1]]
+    below = up_to = np.searchsorted(second, values)
+    if (second.take(below, mode="clip") == values).any():
+        up_to = np.searchsorted(second, values, "right")
+    own = ranks / len(first)
+    return float(max((below / len(second) - own[:-1]).max(), (own[1:] - up_to / len(second)).max()))
 
 
 def check_one_step(
