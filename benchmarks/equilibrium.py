@@ -31,14 +31,16 @@ def _algorithm_1(model: GPSSM, box: np.ndarray, q: int) -> np.ndarray:
 
 def _against_algorithm_1(
     work: str, model: GPSSM, box: np.ndarray, q: int, floor: float, goal: float
-) -> Iterator[Race | Reading]:
+) -> Iterator[Race]:
     ours, eq = timed(lambda: solve_equilibrium(model, box, q))
     theirs, mean = timed(lambda: _algorithm_1(model, box, q), repeats=3)
     gap = float(np.max(np.abs(eq.mean - mean) / eq.sd))
     agreement = f"means within {gap:.0e} sd"
-    yield Race(work, "Algorithm 1 on nnls", ours, theirs, agreement, gap < 1e-3, floor, goal)
-    seconds, _ = timed(lambda: solve_equilibrium(model, box, q).converged)
-    yield Reading(f"{work}, with its verdict on the whole space", f"{1e3 * seconds:.0f} ms")
+    peer = "Algorithm 1 on nnls"
+    yield Race(f"{work}, the solve alone", peer, ours, theirs, agreement, gap < 1e-3, floor, goal)
+    ours, converged = timed(lambda: solve_equilibrium(model, box, q).converged)
+    work += ", with its verdict on the whole space (the peer gives none)"
+    yield Race(work, peer, ours, theirs, agreement, gap < 1e-3 and converged, floor, goal)
 
 
 def _rare_wells(seed: int) -> Iterator[Race]:

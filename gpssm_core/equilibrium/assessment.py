@@ -63,7 +63,7 @@ class Assessed:
 
     @property
     def error(self) -> float | None:
-        """A chosen grid's distance from the converged answer."""
+        """A chosen grid's distance from the converged answer. None if that was not needed."""
         return self._assessed.error
 
     @property

@@ -1,6 +1,9 @@
 """The equilibrium on the whole space, by the most exact method that the model allows."""
 
+from dataclasses import replace
+
 from gpssm_core.dynamics import Dynamics
+from gpssm_core.equilibrium.assessment import Assessment
 from gpssm_core.equilibrium.excursions import with_excursions
 from gpssm_core.equilibrium.far_field import FarField
 from gpssm_core.equilibrium.lattice import solve_lattice
@@ -12,6 +15,10 @@ from gpssm_core.equilibrium.simulated import simulate_equilibrium
 
 MOST_GRID_STATES = 3
 _UNSTABLE = "The dynamics are unstable: every run drifts away, and no density lasts."
+_UNANCHORED = (
+    "Nothing was seen to pull the state back from far away, so this density may hold only until "
+    "a rare escape."
+)
 
 
 def _fills_its_range(result: Equilibrium) -> bool:
@@ -48,4 +55,6 @@ def solve_automatically(dynamics: Dynamics, noise: bool, far: FarField, seed: in
             f"It loses {result.lost_mass:.1g} of the mass at each step."
         )
         return result.with_note(note)
+    if far.returns is None and far.known:
+        return replace(result, assessment=Assessment(False, (*result.notes, _UNANCHORED)))
     return result

@@ -12,6 +12,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.assessment import Assessment
 from gpssm_core.equilibrium.density import Mixture, weighted_moments
+from gpssm_core.equilibrium.iteration import normalised
 from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.scouts import within
 from gpssm_core.equilibrium.solution import Solution
@@ -26,21 +27,22 @@ _MOST_STATES = 500_000
 _MOST_BUMPS = 5000
 
 
-def _lands_on(grid: Grid, x: Array, chosen: Mask) -> Mask:
+def lands_on(grid: Grid, x: Array, chosen: Mask) -> Mask:
     found = grid.locate(x)
     return within(grid.box, x) & (found >= 0) & chosen[found]
 
 
-def _departures(solution: Solution, rng: np.random.Generator) -> Array:
-    """Samples of the first state off the lattice."""
+def departures(solution: Solution, count: int, rng: np.random.Generator) -> Array:
+    """Up to `count` samples of the first state off the lattice."""
     chain, n = solution.chain, len(solution.chain.grid.axes)
-    leaks = solution.mass * FactoredOperator(chain).lost
-    sources = rng.choice(len(leaks), _EXCURSIONS, p=leaks / leaks.sum())
-    shocks = rng.standard_normal((_EXCURSIONS, _TRIES, n))
+    whole = len(solution.mass) == np.prod(chain.grid.shape)
+    leaks = solution.mass * (chain if whole else FactoredOperator(chain)).lost
+    sources = rng.choice(len(leaks), count, p=normalised(leaks))
+    shocks = rng.standard_normal((count, _TRIES, n))
     tries = chain.mean[sources, None] + chain.sd[sources, None] * shocks
     anywhere = np.ones(len(leaks), dtype=bool)
-    left = ~_lands_on(chain.grid, tries.reshape(-1, n), anywhere).reshape(_EXCURSIONS, _TRIES)
-    return tries[np.arange(_EXCURSIONS), left.argmax(axis=1)][left.any(axis=1)]
+    left = ~lands_on(chain.grid, tries.reshape(-1, n), anywhere).reshape(count, _TRIES)
+    return tries[np.arange(count), left.argmax(axis=1)][left.any(axis=1)]
 
 
 def _follow(
@@ -56,7 +58,7 @@ def _follow(
         owners.append(runs)
         total += len(x)
         x = sample_step(dynamics, x, noise, rng)
-        away = ~_lands_on(solution.chain.grid, x, bulk) & np.isfinite(x).all(axis=1)
+        away = ~lands_on(solution.chain.grid, x, bulk) & np.isfinite(x).all(axis=1)
         x, runs = x[away], runs[away]
     return np.vstack(states), np.concatenate(owners), len(x)
 
@@ -65,7 +67,7 @@ def with_excursions(dynamics: Dynamics, result: Equilibrium, seed: int) -> Equil
     """Add the time spent away to a lattice's answer. None if the excursions do not come back."""
     assert result.solution is not None
     solution, rng = result.solution, np.random.default_rng(seed)
-    starts = _departures(solution, rng)
+    starts = departures(solution, _EXCURSIONS, rng)
     if len(starts) < _EXCURSIONS / 2:
         return None
     states, owners, missing = _follow(dynamics, result.noise, solution, starts, rng)

@@ -16,12 +16,13 @@ _FAR = 1e6
 
 @dataclass(frozen=True)
 class FarField:
-    """`returns` is None where the far field neither contracts nor expands, or is unknown."""
+    """`returns` is None where the far field neither contracts nor expands, or is not `known`."""
 
     returns: bool | None
     linear: bool = False
     # (mean, cov), where the tails are too heavy for any grid or simulation to sum them.
     moments: tuple[Array, Array] | None = None
+    known: bool = True
 
     @property
     def light_tails(self) -> bool:
@@ -39,7 +40,7 @@ def far_field(dynamics: Dynamics, noise: bool) -> FarField:
     mean, sd = step_moments(dynamics, centre + scale * probes, noise)
     if (mean == ESCAPE).any():
         # Such as a stiff flow, which cannot be integrated that far out.
-        return FarField(returns=None)
+        return FarField(returns=None, known=False)
     mean, sd = (mean - centre) / scale, sd / scale
     slope = np.linalg.lstsq(probes, mean)[0].T.astype(float)
     if max(np.abs(mean).max(), sd.max()) > 1e4 or np.abs(probes @ slope.T - mean).max() > 1e-3:
@@ -52,7 +53,7 @@ def far_field(dynamics: Dynamics, noise: bool) -> FarField:
     if abs(margin) < 1e-4 and sd.max() < 1e-4:
         # Next to a random walk, only an exactly linear map can be judged from its slope.
         exact = _intercept(dynamics, noise, slope) is not None
-        return FarField(bool(margin > 1e-9) if exact else None, linear=exact)
+        return FarField(bool(margin > 1e-9) if exact else _contracts(dynamics, noise), exact)
     # A random slope can contract on average while its square does not.
     returns = True if margin > 1e-9 else _contracts(dynamics, noise)
     if returns is False or margin > 0.8 * (1 - np.abs(np.linalg.eigvals(slope)).max() ** 2) > 0:
@@ -98,24 +99,37 @@ def _overflows_nearby(dynamics: Dynamics, noise: bool) -> bool:
 
 
 def _contracts(dynamics: Dynamics, noise: bool) -> bool | None:
-    """The sign of the Lyapunov exponent of far states, pulled back to one radius at each step."""
+    """The sign of the Lyapunov exponent of far states, pulled back at each step."""
     n, (centre, scale) = dynamics.n_states, _frame(dynamics)
     count, steps = (2048, 16) if n == 1 else (64, 600)
     rng = np.random.default_rng(0)
     directions = rng.standard_normal((count, n))
     growth = np.zeros((steps, count))
     for step in range(steps):
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        # At one exact radius, a periodic force would look like a steady one.
+        radius = rng.uniform(1, 2, count)
+        directions *= (radius / np.linalg.norm(directions, axis=1))[:, None]
         directions = (
             sample_step(dynamics, centre + scale * directions, noise, rng) - centre
         ) / scale
         if not (np.abs(directions) < 1e100).all():
             return False
         directions[~directions.any(axis=1)] = 1e-20
-        growth[step] = np.log(np.linalg.norm(directions, axis=1))
+        growth[step] = np.log(np.linalg.norm(directions, axis=1) / radius)
     rates = growth[steps // 4 :].mean(axis=0)
     # One escaping direction is enough, if noise cannot explain it.
     if (growth[steps // 4 :].min(axis=0) > 1e-4).mean() > 0.2 or rates.max() > np.log(_FAR) / 3:
         return False
+    if len(drifts := _neutral_drifts(rates, directions)):
+        return None if abs(drifts.max()) < 6 else bool(drifts.max() < 0)
     doubt = 3 * rates.std() / np.sqrt(count) + (1e-4 if n == 1 else 1 / steps)
     return None if abs(rates.mean()) < doubt else bool(rates.mean() < 0)
+
+
+def _neutral_drifts(rates: Array, directions: Array) -> Array:
+    """On each side where far states keep their size: their outward drift, in standard errors."""
+    axis = np.abs(directions).argmax(axis=1)
+    sides = 2 * axis + (directions[np.arange(len(axis)), axis] > 0)
+    groups = [rates[sides == side] for side in np.unique(sides)]
+    neutral = [group for group in groups if len(group) >= 10 and np.abs(group).max() < 1e-4]
+    return np.array([group.mean() / (group.std() / len(group) ** 0.5 + 1e-14) for group in neutral])

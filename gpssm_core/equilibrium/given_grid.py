@@ -10,8 +10,8 @@ from gpssm_core.checks import InputError
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.equilibrium.automatic import solve_automatically
 from gpssm_core.equilibrium.far_field import FarField, far_field
-from gpssm_core.equilibrium.iteration import normalised
-from gpssm_core.equilibrium.lattice import aliasing, resolving_spacing, solve_on_axes
+from gpssm_core.equilibrium.iteration import MOST_WORK, normalised
+from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing, resolving_spacing, solve_on_axes
 from gpssm_core.equilibrium.line import solve_on_interval
 from gpssm_core.equilibrium.paper import MOST_PAPER_NODES, solve_paper
 from gpssm_core.equilibrium.report import report
@@ -61,8 +61,8 @@ class Problem:
             solution = found
         else:
             raise InputError(
-                f"q is {q}, which on this interval puts more nodes in use than the limit allows. "
-                "Lower q, or leave it automatic."
+                f"q is {q}, which on this interval passes the limit of {MOST_NODES:,} nodes in use "
+                f"or of {MOST_WORK:,.0f} links between them. Lower q, or leave it automatic."
             )
         # Between the nodes, Nyström's formula is right only if they resolve a step.
         lines = method == "paper" or aliasing(solution) > 1e-3 or solution.lost > 0.999

@@ -169,7 +169,7 @@ def solve_on_axes(dynamics: Dynamics, noise: bool, axes: list[Axis]) -> Solution
         mass, converged = leading_vector(operator, mass, accuracy)
         solution = Solution(operator.chain, mass, float(mass @ operator.lost), converged)
     else:
-        visited = scout(dynamics, noise).reshape(-1, len(axes))
+        visited = scout(dynamics, noise, roam=True).reshape(-1, len(axes))
         visited = visited[within(grid.box, visited)]
         visited = visited if len(visited) else scattered_starts(grid.box, 8)
         if (covered := lattice.cover(visited, 9 if len(axes) < 3 else 3)) is None:
@@ -192,7 +192,8 @@ def solve_lattice(
 
     `quick` settles for about 1e-3, and gives up sooner.
     """
-    n, paths = dynamics.n_states, scout(dynamics, noise, starts)
+    n, escapes = dynamics.n_states, far.returns is False
+    paths = scout(dynamics, noise, starts, roam=starts is None and not escapes)
     if not paths.size:
         return None
     visited = paths.reshape(-1, n)
@@ -206,7 +207,7 @@ def solve_lattice(
         spacing = spacing * (0.6 if dynamics.shifts else 0.7)
     origin = visited[0, [original(dynamics.shifts, i) for i in range(n)]]
     for _ in range(3):
-        lattice = _Lattice(dynamics, noise, origin, spacing, far.returns is False, quick)
+        lattice = _Lattice(dynamics, noise, origin, spacing, escapes, quick)
         operator = lattice.cover(visited, 9 if n < 3 else 3)
         if operator is None:
             return None

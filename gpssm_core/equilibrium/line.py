@@ -171,7 +171,7 @@ def solve_line(dynamics: Dynamics, noise: bool, far: FarField) -> Solution | Non
     everywhere = line.until_escape if escapes else line.whole_line
     if plan.panels <= _FEW_PANELS:
         return everywhere(plan)
-    local = line.around(scout(dynamics, noise))
+    local = line.around(scout(dynamics, noise, roam=not escapes))
     sufficient = local is not None and local.converged and local.wells.max() == 0
     if sufficient or plan.panels > _MOST_PANELS:
         return local

@@ -10,7 +10,7 @@ from gpssm_core.simulation import run_chain
 from gpssm_core.transfer.chain import step_moments
 from gpssm_core.transfer.grid import Mask
 
-_SCOUTS = 96
+SCOUTS = 96
 _FIRST_STRETCH = 24
 _LONGEST_STRETCH = 1600
 
@@ -36,20 +36,32 @@ def original(shifts: Mapping[int, int], state: int) -> int:
     return state
 
 
-def scout(dynamics: Dynamics, noise: bool, starts: Array | None = None) -> Array:
+def steps_narrowly(sd: Array, usual: Array) -> Mask:
+    """Which steps are about as narrow as `usual`, unlike those of a GP far from its data."""
+    return np.all(sd <= 2 * usual, axis=1)
+
+
+def scout(
+    dynamics: Dynamics, noise: bool, starts: Array | None = None, roam: bool = False
+) -> Array:
     """(steps, paths, n): the last stretch of runs that have stopped drifting and shrinking.
 
     Runs that left the known region are dropped if others stayed: they may be passing through,
-    and if the mass out there matters, the leak from the others shows it.
+    and if the mass out there matters, the leak from the others shows it. With `roam`, those that
+    keep away with narrow steps are kept: they may be bound for an attractor that no leak reveals.
     """
     rng, nearby = np.random.default_rng(0), padded(dynamics.region, 0.5)
-    paths = (scattered_starts(dynamics.region, _SCOUTS) if starts is None else starts)[None]
+    paths = (scattered_starts(dynamics.region, SCOUTS) if starts is None else starts)[None]
     length = _FIRST_STRETCH
     while True:
         paths = np.array(list(run_chain(dynamics, paths[-1], 2 * length, noise, rng)))
         paths = paths[:, np.isfinite(paths[-1]).all(axis=1)]
-        stayed = paths[:, within(nearby, paths[length:]).all(axis=0)]
-        kept = stayed if stayed.size else paths
+        inside = within(nearby, paths[length:])
+        stayed, gone = inside.all(axis=0), ~inside.any(axis=0)
+        if roam and stayed.any() and gone.any():
+            sd = step_moments(dynamics, paths[-1], noise)[1]
+            stayed |= gone & steps_narrowly(sd, np.median(sd[stayed], axis=0))
+        kept = paths[:, stayed] if stayed.any() else paths
         if not kept.size or length >= _LONGEST_STRETCH or _compact(dynamics, noise, kept[length:]):
             return kept[length:]
         if (arrived := _arrived(kept[:length], kept[length:])) is not None:

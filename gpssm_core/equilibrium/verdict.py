@@ -6,7 +6,9 @@ from functools import partial
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 from gpssm_core.equilibrium.assessment import Assessment, Deferred, Fault
+from gpssm_core.equilibrium.containment import plainly_converged
 from gpssm_core.equilibrium.given_grid import MOST_Q, Problem, largest_q
 from gpssm_core.equilibrium.iteration import MOST_WORK, REACH
 from gpssm_core.equilibrium.lattice import MOST_NODES, aliasing
@@ -88,22 +90,32 @@ def resolving_q(problem: Problem, box: Array, method: str = "auto") -> int:
     return min(int(np.ceil(needed / unit)) * unit, largest_q(len(box), method))
 
 
+def _converges_on_lattice(problem: Problem, box: Array, q: int) -> bool:
+    reference = problem.reference
+    assert reference.solution is not None
+    chain = reference.solution.chain
+    # One q for all axes may be far finer than one of them needs. Work grows as its square.
+    finer = chain.grid.weights.mean() / np.prod(np.diff(box) / q)
+    work = FactoredOperator(chain, REACH).work * finer**2
+    too_large = len(chain.mean) * finer > 0.7 * MOST_NODES or work > 0.5 * MOST_WORK
+    if too_large or q < problem.needed_q(box):
+        return False
+    try:
+        return distance(problem.solve(box, q), reference) < tolerance(len(box))
+    except InputError:
+        return False
+
+
 def _suggestion(problem: Problem, box: Array, q: int, fault: Fault) -> tuple[Array, int] | None:
-    """A grid within the limits that converges. In 1-D it is tried; above, it copies the lattice."""
+    """A grid within the limits that was tried, and converges."""
     reference, n = problem.reference, len(box)
     if reference.solution is None or reference.cov_error is not None or not reference.converged:
         return None
     natural = natural_interval(reference)
-    boxes = [box, natural] if fault == "q" else [natural]
     if n > 1:
         parts = resolving_q(problem, natural)
-        grid = reference.solution.chain.grid
-        # One q for all axes may be far finer than one of them needs. Work grows as its square.
-        finer = grid.weights.mean() / np.prod(np.diff(natural) / parts)
-        work = FactoredOperator(reference.solution.chain, REACH).work * finer**2
-        fits = len(grid.active) * finer < 0.7 * MOST_NODES and work < 0.5 * MOST_WORK
-        fits &= parts >= problem.needed_q(natural)
-        return (natural, parts) if fits else None
+        return (natural, parts) if _converges_on_lattice(problem, natural, parts) else None
+    boxes = [box, natural] if fault == "q" else [natural]
     for candidate in [*boxes, _rounded_outward(reference.interval)]:
         if problem.needed_q(candidate) > (1000 if candidate is box else MOST_Q[1]):
             continue
@@ -146,6 +158,8 @@ def judged(problem: Problem, result: Equilibrium) -> Equilibrium:
 
 
 def _assess(problem: Problem, result: Equilibrium) -> Assessment:
+    if plainly_converged(problem, result):
+        return Assessment(True, result.notes)
     reference = problem.reference
     assert result.q is not None and result.solution is not None
     error = distance(result, reference) if reference.has_density else np.inf

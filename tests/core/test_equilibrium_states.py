@@ -184,9 +184,55 @@ def test_quasi_stationary_lifetime_in_two_states_matches_one_state():
 
 def test_too_many_nodes_are_refused():
     system = linear(0.5 * np.eye(2), 0.3)[0]
-    for options in ({"q": 1001}, {"q": 100, "method": "paper"}, {"interval": (-1, 1), "q": 1000}):
+    for options in ({"q": 1001}, {"q": 100, "method": "paper"}):
         with pytest.raises(InputError, match=r"^q is"):
             solve_equilibrium(system, **options)
+    with pytest.raises(InputError, match=r"^q is 1000.* 250,000 nodes"):
+        solve_equilibrium(system, (-1, 1), 1000)
+
+
+def along_first_state(step, sd, n_states):
+    """`step` acts on the first state, and any other decays."""
+    return KnownMap(
+        lambda x: np.column_stack([step(x[:, 0]), 0.5 * x[:, 1:]]), sd, [[-1, 1.5]] * n_states
+    )
+
+
+def to_a_deep_well_at_five(x):
+    return 0.5 * x + 1.25 * (1 + np.tanh(6 * (x - 1)))
+
+
+def test_an_attractor_beyond_the_known_region_is_found():
+    eq = solve_equilibrium(along_first_state(to_a_deep_well_at_five, 0.08, 2))
+    assert eq.converged and eq.mean == pytest.approx([5, 0], abs=1e-4)
+    eq = solve_equilibrium(along_first_state(to_a_deep_well_at_five, 0.01, 1))
+    assert [well.centre[0] for well in eq.wells] == pytest.approx([0, 5], abs=1e-4)
+
+
+@pytest.mark.parametrize("n_states", [1, 2])
+def test_where_far_states_keep_their_size_the_drift_decides(n_states):
+    def solve(step):
+        return solve_equilibrium(along_first_state(step, 0.1, n_states))
+
+    inward = solve(lambda x: x - 0.5 * np.tanh(x))
+    assert inward.exists and inward.converged
+    assert not solve(lambda x: np.where(x < 2, 0.5 * x, x + 0.3)).exists
+    periodic = solve(lambda x: x - 0.5 * np.sin(x))
+    assert not periodic.converged and "rare escape" in periodic.notes[-1]
+
+
+def test_an_ample_grid_is_confirmed_without_a_second_solve():
+    system, cov = linear([[0.8, 0.3], [-0.3, 0.7]], 0.1)
+    eq = solve_equilibrium(system, (-1.3, 1.3), 40)
+    assert eq.converged and eq.error is None
+    np.testing.assert_allclose(eq.cov, cov, atol=1e-6)
+
+
+def test_a_grid_that_holds_only_the_shallow_well_is_not_confirmed():
+    system = along_first_state(to_a_deep_well_at_five, 0.08, 2)
+    eq = solve_equilibrium(system, (-0.6, 0.6), 30)
+    assert eq.lost_mass < 1e-9 and not eq.converged and eq.fault == "interval"
+    assert solve_equilibrium(system, eq.suggested_interval, eq.suggested_q).converged
 
 
 class Trapdoor:
