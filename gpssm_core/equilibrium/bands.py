@@ -146,6 +146,17 @@ def credible_band(
     return CredibleBand(centre, tuple(settled), count, level)
 
 
+def _surroundings(centre: Equilibrium, noise_sd: Array) -> Array:
+    """A box around where the model's steps aim, wide enough that noise alone does not leave it."""
+    held = centre.density.centres[centre.density.weights > 1e-7 * centre.density.weights.max()]
+    if not centre.exists:
+        # Fleeing runs reach far out, where a draw may have attractors that are nowhere near.
+        held = centre.quantiles([0.02, 0.98])
+    marks = np.vstack([held, *(well.peak for well in centre.wells if centre.exists)])
+    margin = np.maximum(np.ptp(marks, axis=0) / 2, 6 * noise_sd)
+    return np.column_stack([marks.min(axis=0) - margin, marks.max(axis=0) + margin])
+
+
 def _settle(draw: Dynamics, centre: Equilibrium, seed: int) -> Equilibrium | None:
     """Where the draw's runs settle if they start where the model's do.
 
@@ -157,13 +168,11 @@ def _settle(draw: Dynamics, centre: Equilibrium, seed: int) -> Equilibrium | Non
         return None
     far, rng = FarField(returns=centre.exists), np.random.default_rng(seed)
     starts = centre.density.sample(_RUNS, rng)
-    held = centre.density.centres[centre.density.weights > 1e-7 * centre.density.weights.max()]
-    marks = np.vstack([held, *(well.peak for well in centre.wells)])
-    nearby = padded(np.column_stack([marks.min(axis=0), marks.max(axis=0)]), 0.5)
+    nearby = _surroundings(centre, draw.noise_sd)
     most_lost = max(1 / _SHORTEST_STAY, 10 * centre.lost_mass)
     if centre.solution is not None and len(centre.density.weights) <= _MOST_SOLVED_NODES:
         if draw.n_states == 1:
-            solution = solve_line_near(draw, nearby if centre.exists else centre.interval, starts)
+            solution = solve_line_near(draw, nearby, starts)
         else:
             solution = solve_lattice(draw, True, far, starts, quick=True)
         if solution is not None:

@@ -129,6 +129,26 @@ def test_the_band_covers_the_truth_and_narrows_with_data():
     assert widths[1] < widths[0] / 2
 
 
+@pytest.mark.parametrize("kernel", ["se", "matern32", "matern52"])
+def test_noise_alone_does_not_cost_a_draw_its_equilibrium(kernel):
+    # The steps of a nearly flat map aim at a range far narrower than the noise.
+    x = np.linspace(-1, 1, 80)
+    y = 0.1 * x + 0.3 * np.random.default_rng(0).standard_normal(80)
+    model = GPSSM.fit(x, y, kernel, False, lengthscale=2, signal_sd=0.2, noise_sd=0.3)
+    band = credible_band(model, solve_equilibrium(model), 20)
+    assert band.without_equilibrium == 0
+    assert band.sd.median == pytest.approx(0.3, rel=0.03)
+
+
+def test_polynomial_draws_are_solved_near_the_data():
+    for seed in range(4):
+        series = ar_series(seed, 100)
+        model = GPSSM.fit(*pairs(series), "polynomial")
+        band = credible_band(model, solve_equilibrium(model), 60)
+        means = np.array([draw.mean for draw in band.draws])
+        assert len(means) > 20 and np.abs(means).max() < 2 * np.ptp(series)
+
+
 def test_a_band_above_three_states_is_simulated():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (300, 4))
