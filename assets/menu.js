@@ -62,6 +62,11 @@
     for (const name of Object.keys(layout).filter((key) => /^[xy]axis/.test(key))) {
       Object.assign(layout[name], { range: plot._fullLayout[name]?.range, autorange: false });
     }
+    const named = new Set();
+    for (const trace of data.filter(({ showlegend }) => showlegend)) {
+      trace.showlegend = !named.has(trace.name);
+      named.add(trace.name);
+    }
     Object.assign(layout, {
       paper_bgcolor: "white",
       showlegend: true,

@@ -85,12 +85,14 @@ def _(param: Number, text: str, caption: Component) -> list[Component]:
     lowest, highest, step = param.slider
     try:
         position = param.parse(text)
+        lowest, highest = min(lowest, position), max(highest, position)
     except ValueError:
-        position = lowest
+        # Any number here could be taken for an edit, if the form is redrawn while Dash is busy.
+        position = None
     slider = dcc.Slider(
         id=_id(param, "slider"),
-        min=min(lowest, position),
-        max=max(highest, position),
+        min=lowest,
+        max=highest,
         step=step,
         value=position,
         marks=None,

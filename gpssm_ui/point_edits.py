@@ -65,4 +65,6 @@ def apply_edits(X: Array, Y: Array, edits: tuple[Edit, ...], scale: Scale) -> tu
             pairs[int(numbers[0])] = scale.to_model(numbers[1:])
         else:
             pairs = np.delete(pairs, int(numbers[0]), axis=0)
+    if len(pairs) < 2:
+        raise InputError("edits leaves fewer than two training points. Go back, or reset them.")
     return pairs[:, :1], pairs[:, 1:]

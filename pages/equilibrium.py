@@ -10,7 +10,7 @@ from gpssm_ui.equilibrium.details import details_panel
 from gpssm_ui.equilibrium.keys import PARAMS
 from gpssm_ui.equilibrium.main_panel import main_panel
 from gpssm_ui.equilibrium.script import script
-from gpssm_ui.equilibrium.sweep import sweep_panel
+from gpssm_ui.equilibrium.sweep import is_sweeping, offer_panel, sweep_panel
 from gpssm_ui.equilibrium.trust import trust_panel
 from gpssm_ui.layout import register_page
 from gpssm_ui.page import Page, Panel
@@ -21,7 +21,15 @@ PAGE = Page(
     params=PARAMS,
     panels=(
         Panel("density", "Equilibrium", main_panel),
-        Panel("sweep", "Sweep", sweep_panel, wide=True),
+        Panel("sweep", "Sweep", sweep_panel, wide=True, when=is_sweeping),
+        Panel(
+            "sweep-offer",
+            "Sweep",
+            offer_panel,
+            wide=True,
+            when=lambda view: not is_sweeping(view),
+            exported=False,
+        ),
         Panel("one-step", "The paper's check: one step", one_step_panel),
         Panel("long-runs", "Long runs", long_runs_panel),
         Panel("convergence", "Error against q", convergence_panel),

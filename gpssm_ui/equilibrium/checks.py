@@ -46,13 +46,14 @@ def one_step_panel(view: View) -> Content | None:
             (check.outputs, AFTER, "Output samples"),
         ]
     )
+    p_value = number(check.p_value, 2) if check.p_value >= 0.001 else "under 0.001"
     return Content(
         check.verdict,
         (densities_figure([before, after, _own_curve(view)], training.names[state], span),),
         facts=(
             Fact("Samples", f"{len(check.inputs):,}", len(check.inputs)),
             Fact("KS statistic", number(check.statistic, 2), check.statistic),
-            Fact("p-value", number(check.p_value, 2), check.p_value),
+            Fact("p-value", p_value, check.p_value),
         ),
         caption="Samples of the density, and the same samples one step later.",
         numbers={

@@ -12,11 +12,10 @@ _SD_GAP = 0.15
 
 
 def notes_on(view: View, best: Equilibrium) -> list[Note]:
-    solver = [text for text in best.notes if text not in best.summary]
-    if solver and best.has_density and not best.converged:
-        notes = [Note(" ".join(solver), "warning")]
+    if best.notes and best.has_density and not best.converged:
+        notes = [Note(" ".join(best.notes), "warning")]
     else:
-        notes = [Note(text) for text in solver]
+        notes = [Note(text) for text in best.notes]
     return [*_unlike_the_log(view, best), *notes, *map(Note, fitted_model(view).notes)]
 
 
@@ -31,9 +30,9 @@ def _unlike_the_log(view: View, best: Equilibrium) -> list[Note]:
         reading, mean, sd = readout(view, best, state), values.mean(), values.std(ddof=1)
         if sd and (abs(reading.mean - mean) > _MEAN_GAP * sd or abs(reading.sd / sd - 1) > _SD_GAP):
             text = (
-                f"The model puts {data.states[state]} at {mean_and_sd(reading.mean, reading.sd)}, but "
-                f"the log has {mean_and_sd(mean, sd)}. Either the log had not settled, or the model "
-                "misses something."
+                f"The model puts {data.states[state]} at {mean_and_sd(reading.mean, reading.sd)}, "
+                f"but the log has {mean_and_sd(mean, sd)}. Either the log had not settled, or the "
+                "model misses something."
             )
             return [Note(text, "warning", (Action("Check the model", path="/data"),))]
     return []

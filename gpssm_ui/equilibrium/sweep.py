@@ -24,12 +24,18 @@ _COLUMNS = 15
 _ROWS = 120
 
 
+def is_sweeping(view: View) -> bool:
+    return bool(view["sweep"] != NO_SWEEP)
+
+
+def offer_panel(view: View) -> Content:
+    choice = view.params["sweep"]
+    assert isinstance(choice, Choice)
+    offers = [Action(label, {"sweep": key}) for key, label in choice.options.items()]
+    return Content("See the equilibrium change with one parameter.", actions=tuple(offers[1:]))
+
+
 def sweep_panel(view: View) -> Content:
-    if view["sweep"] == NO_SWEEP:
-        choice = view.params["sweep"]
-        assert isinstance(choice, Choice)
-        offers = [Action(label, {"sweep": key}) for key, label in choice.options.items()]
-        return Content("See the equilibrium change with one parameter.", actions=tuple(offers[1:]))
     param = view.params[view["sweep"]]
     assert isinstance(param, Number)
     values = _values(view, param)

@@ -7,15 +7,24 @@ from gpssm_ui.serving import plotly_source
 
 
 def report(snapshot: Snapshot) -> bytes:
-    view = snapshot.view
+    view, contents = snapshot.view, snapshot.contents()
+    automatic = {
+        key: f"automatic: {text}" for _, shown in contents for key, text in shown.chosen.items()
+    }
     settings = [
-        (param.label, key, "an uploaded file" if text == snapshot.upload else text or "automatic")
+        (
+            param.label,
+            key,
+            "an uploaded file"
+            if text == snapshot.upload
+            else text or automatic.get(key, "not set"),
+        )
         for key, param in view.params.items()
         if (text := param.write(view[key])) or not param.hidden
     ]
     html = templates.get_template("report.html").render(
         snapshot=snapshot,
-        panels=[(panel, render(content)) for panel, content in snapshot.contents()],
+        panels=[(panel, render(content)) for panel, content in contents],
         settings=settings,
         asset=lambda name: (ASSETS_FOLDER / name).read_text(encoding="utf-8"),
         plotly=plotly_source().decode(),

@@ -33,11 +33,13 @@ class Snapshot:
     def contents(self) -> list[tuple[Panel, Content]]:
         """A later panel that refuses the view says why; a refusal by the main one is raised."""
         found: list[tuple[Panel, Content]] = []
+        # Nobody can edit the points of an export, so it does not ask them to.
+        view = self.view.replace(edit=False) if self.view.get("edit") else self.view
         for panel in self.page.panels:
-            if not panel.exported or not panel.when(self.view):
+            if not panel.exported or not panel.when(view):
                 continue
             try:
-                content = panel_content(self.page.path, panel.key, self.view)
+                content = panel_content(self.page.path, panel.key, view)
             except InputError as error:
                 if not found:
                     raise

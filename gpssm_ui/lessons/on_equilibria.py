@@ -14,14 +14,16 @@ MODEL = Lesson(
             _CUBIC,
             "Each green point is one observed step: a state, and the state that followed. A "
             "Gaussian process turns them into a blue curve with a band. It finds a noise sd of "
-            "{details/Noise sd}, and a lengthscale, the reach of a point, of {details/Lengthscale}.",
+            "{details/Noise sd}, and a lengthscale (how far a point informs) "
+            "of {details/Lengthscale}.",
             "slide Training size up. The band tightens among the points, and stays wide far away.",
         ),
         Step(
             _CUBIC,
             "To take a step, the model reads the curve and its band at today's state, and draws "
             "tomorrow's from that Gaussian. This makes a Markov chain. Far from the points the "
-            "curve returns to zero, and the band opens to ±2 signal sd, or ±2 × {details/Signal sd}.",
+            "curve returns to zero, and the band opens to twice the signal sd: "
+            "±2 × {details/Signal sd}.",
             "under Model, set Lengthscale to 1 and then to 10.",
             r"x_{k+1} \sim \mathcal{N}(\mu(x_k),\ \sigma^2(x_k) + \sigma_n^2)",
         ),
@@ -29,7 +31,7 @@ MODEL = Lesson(
             f"{_CUBIC}&edit=1",
             "The model knows only its points, yet its chain spends {Outside the data} of the time "
             "beyond them. There it follows the kernel, not the dashed true map, which runs away.",
-            "click near (−6, −10.5) to add a point on the true map, and watch the density follow.",
+            "click near (−5.5, −9) to add a point on the true map, and watch the density follow.",
         ),
     ),
 )
@@ -50,7 +52,8 @@ EQUILIBRIUM = Lesson(
             FIG_1,
             "One step carries a density to another, and the equilibrium is the one that comes "
             "back the same. The orange samples are drawn from it; the purple are those samples one "
-            "step later. A KS test between them gives p = {one-step/p-value}.",
+            "step later. A KS test between them gives a p-value of "
+            "{one-step/p-value}.",
             "scroll down to “From a start to equilibrium”, and press Play.",
             r"p(x') = \int p(x' \mid x)\, p(x)\, dx",
         ),
@@ -74,8 +77,8 @@ GRIDS = Lesson(
             LEAKY_GRID,
             "A leak. Mass that steps off the interval is lost, though it would have come back. "
             "The squared residual is a reassuring {Squared residual}, yet the grid's mean is "
-            "{Mean on your grid} where the true one is {Mean}.",
-            "start the interval at −16, then at −30, or press Fix the grid.",
+            "{Mean on your grid} and the true one {Mean}.",
+            "start the interval at −16, then at −24, and then press Fix the grid.",
             afterwards="The interval now holds the mass, and the two densities have become one.",
         ),
         Step(

@@ -4,25 +4,28 @@ from axe_playwright_python.sync_playwright import Axe
 from gpssm_ui.lessons.catalogue import LESSONS
 
 LINKS = ["/", LESSONS["equilibrium"].link(1), "/trajectories", "/stability", "/source", "/data"]
-SCREENS = {
-    "light laptop": {"color_scheme": "light"},
-    "dark phone": {"color_scheme": "dark", "viewport": {"width": 390, "height": 844}},
-}
 
 
-@pytest.mark.parametrize("screen", SCREENS)
-@pytest.mark.parametrize("link", LINKS, ids=lambda link: link.partition("?")[0])
-def test_axe_finds_nothing_and_the_page_fits_the_screen(new_tab, server, link, screen):
-    tab = new_tab(server.url, **SCREENS[screen])
-    if link == "/":
-        tab.page.goto(server.url)
-        tab.page.wait_for_selector(".card")
-    else:
-        tab.open(link).settle()
-    tab.page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    violations = Axe().run(tab.page).response["violations"]
+def assert_accessible(page):
+    violations = Axe().run(page).response["violations"]
     assert [(v["id"], v["nodes"][0]["html"][:200]) for v in violations] == []
-    assert tab.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.parametrize("link", LINKS, ids=lambda link: link.partition("?")[0])
+def test_axe_finds_nothing_and_the_page_fits_the_screen(dashboard, link):
+    page = dashboard.page
+    if link == "/":
+        page.goto(dashboard.url)
+        page.wait_for_selector(".card")
+    else:
+        dashboard.open(link).settle()
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    page.wait_for_function("!document.querySelector('.dash-checklist[role]')")
+    assert_accessible(page)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 844})
+    assert_accessible(page)
 
 
 def test_the_keyboard_alone_changes_the_system_and_keeps_its_place(dashboard):
@@ -37,3 +40,12 @@ def test_the_keyboard_alone_changes_the_system_and_keeps_its_place(dashboard):
     dashboard.after(lambda: page.keyboard.press("Enter")).settle()
     assert dashboard.settings == {"system": "double_well"}
     assert page.evaluate(in_system)
+
+
+def test_enter_alone_walks_through_a_lesson(dashboard):
+    page = dashboard.open(LESSONS["model"].link(1)).page
+    page.get_by_role("button", name="Next").focus()
+    for step in "23":
+        dashboard.after(lambda: page.keyboard.press("Enter")).settle()
+        assert dashboard.settings["step"] == step
+        page.wait_for_function("document.activeElement.matches('.lesson button:last-child')")

@@ -52,3 +52,17 @@ def test_the_animation_carries_the_start_to_the_equilibrium(dashboard):
         arg=[dashboard.plot("evolution").element_handle(), max(first)],
     )
     assert dashboard.traces("evolution")["After k steps"]["y"] != first
+
+
+def test_a_form_redrawn_while_the_automatic_q_is_shown_leaves_q_automatic(dashboard):
+    page = dashboard.open("/equilibrium").settle().page
+    page.evaluate("""async () => {
+        const asked = {path: "/equilibrium", query: "", panel: "density"};
+        const headers = {"Content-Type": "application/json"};
+        const reply = await fetch("/panel", {method: "POST", headers, body: JSON.stringify(asked)});
+        const {controls} = await reply.json();
+        dash_clientside.set_props({param: "q", part: "slider"}, {value: 77});
+        dash_clientside.set_props("controls", {children: controls});
+    }""")
+    dashboard.type("limit", "1").settle()
+    assert dashboard.settings == {"limit": "1"}

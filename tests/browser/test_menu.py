@@ -19,7 +19,7 @@ def save(dashboard, item, folder):
 def test_a_figure_is_saved_for_paper_even_from_the_dark_theme(new_tab, server, tmp_path):
     dashboard = new_tab(server.url, color_scheme="dark").open(FIG_1)
     drawing = save(dashboard, "SVG", tmp_path).read_text()
-    assert "Training pairs" in drawing
+    assert drawing.count(">Training pairs<") == drawing.count(">Equilibrium<") == 1
     assert "rgb(26, 32, 43)" in drawing
     assert save(dashboard, "PNG", tmp_path).read_bytes().startswith(b"\x89PNG")
 

@@ -109,6 +109,18 @@ def test_a_log_scale_is_read_in_the_data_s_units():
     assert shown["Beyond the limit"] == pytest.approx((draws > 25).mean(), abs=3e-3)
 
 
+def warnings(link):
+    return [note.text for note in content(link).notes if note.tone == "warning"]
+
+
+def test_an_equilibrium_unlike_the_log_is_a_warning():
+    series = ar_series()
+    assert warnings(upload(series)) == warnings("/equilibrium?data=nile") == []
+    unsettled = series + 12 * series.std() * 0.9 ** np.arange(len(series))
+    [warning] = warnings(upload(unsettled[:60]) + "&kernel=linear")
+    assert f"± {unsettled[:60].std(ddof=1):.3g}. Either the log had not settled" in warning
+
+
 def test_a_huge_offset_still_shows_in_the_words_and_the_figure():
     shown = content(upload(1e9 + ar_series()))
     assert "999,999,999." in shown.verdict
@@ -129,6 +141,8 @@ def test_edits_apply_in_order_and_undo_drops_the_last():
     assert content(link).status.actions[0].changes == {"edits": "add:9:1;drop:0"}
     with pytest.raises(InputError, match="points are 0 to 4"):
         content("/equilibrium?m=5&edits=drop:5")
+    with pytest.raises(InputError, match="fewer than two"):
+        content("/equilibrium?m=3&edits=drop:0;drop:0")
 
 
 def test_a_pinned_result_stays_as_it_was():

@@ -114,3 +114,10 @@ def test_a_bad_saved_view_is_refused_plainly(saved, message):
 
 def test_a_refused_view_exports_nothing():
     assert "m is “x”" in export("csv", "/equilibrium?m=x", 400).json["error"]
+
+
+def test_a_report_states_automatic_values_and_asks_for_no_clicks():
+    report = export("html", "/equilibrium?seed=425&edit=1").text
+    assert f"automatic: {content(FIG_1).chosen['ell']}<" in report
+    assert "Click to add a point" not in report
+    assert "See the equilibrium change" not in report

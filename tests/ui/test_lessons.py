@@ -1,8 +1,11 @@
+import re
+
 import pytest
 
 from gpssm_ui.cards import CARDS
 from gpssm_ui.folders import ASSETS_FOLDER
 from gpssm_ui.lessons.catalogue import LESSONS
+from gpssm_ui.params import read_number
 from gpssm_ui.rendering import render
 from gpssm_ui.view import decode_query
 from tests.ui.views import content, read
@@ -32,6 +35,13 @@ def test_the_numbers_in_the_text_follow_the_view():
     for shown in (link, link.replace("m=20", "m=80")):
         assert content(shown).facts[0].text in content(shown, "lesson").verdict
     assert content(link, "lesson").verdict != content(shown, "lesson").verdict
+
+
+def test_the_point_to_add_is_on_the_true_map_and_on_the_figure():
+    step = LESSONS["model"].steps[2]
+    x, y = map(read_number, re.search(r"\((.+), (.+?)\)", step.task.partition(" to ")[0]).groups())
+    assert y == pytest.approx(0.01 * x**3 - 0.2 * x**2 + 0.2 * x, abs=0.25)
+    assert y > content(step.link).figures[0]["layout"]["yaxis"]["range"][0] + 1
 
 
 def test_a_step_whose_numbers_are_gone_offers_the_way_back():
