@@ -22,7 +22,7 @@
   // A panel's button is redrawn with its panel, which would send the focus back to the top.
   document.addEventListener("click", async ({ target, detail: mouseClicks }) => {
     const key = target.closest("[data-panel]")?.dataset.panel;
-    if (!key || mouseClicks) return;
+    if (!key || mouseClicks || !target.matches("button")) return;
     const panel = `[data-panel="${key}"]`;
     do await new Promise((resolve) => setTimeout(resolve, 50));
     while (document.querySelector(`#results[data-state=busy], ${panel}[data-status=busy]`));

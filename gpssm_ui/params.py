@@ -1,7 +1,7 @@
 """Parameter declarations. A control, URL codec, validation and docs row all come from one."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -82,6 +82,11 @@ def read_number(text: str) -> float:
 def write_number(number: float) -> str:
     """The shortest text that reads back as the same number."""
     return repr(float(number)).removesuffix(".0").replace("e+", "e")
+
+
+def as_typed(numbers: Iterable[str]) -> str:
+    """Numbers as a box takes them, where a comma after the thousands would start another."""
+    return ", ".join(text.replace(",", "") for text in numbers)
 
 
 @dataclass(frozen=True, kw_only=True)

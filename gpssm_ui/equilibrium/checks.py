@@ -22,6 +22,7 @@ from gpssm_ui.figures.equilibrium_checks import (
 )
 from gpssm_ui.figures.margins import Bars, Curve, bars_of, padded
 from gpssm_ui.model_params import MODEL_KEYS
+from gpssm_ui.params import as_typed
 from gpssm_ui.stages import stage
 from gpssm_ui.subject import fitted_model, subject
 from gpssm_ui.view import View
@@ -118,5 +119,5 @@ def evolution_panel(view: View) -> Content | None:
         (evolution_figure(x, frames, motion.steps, settled, training.names[state], span),),
         equation=r"p(x_{k+1}) = \int p(x_{k+1} \mid x_k)\, p(x_k)\, dx_k",
         numbers={"approach": {"step": motion.steps, "distance": motion.distance}},
-        chosen={"x0": ", ".join(map(number, shown_start))},
+        chosen={"x0": as_typed(map(number, shown_start))},
     )

@@ -16,7 +16,9 @@ def notes_on(view: View, best: Equilibrium) -> list[Note]:
         notes = [Note(" ".join(best.notes), "warning")]
     else:
         notes = [Note(text) for text in best.notes]
-    return [*_unlike_the_log(view, best), *notes, *map(Note, fitted_model(view).notes)]
+    for text in fitted_model(view).notes:
+        notes.append(Note(text, "warning" if "is correlated" in text else "info"))
+    return [*_unlike_the_log(view, best), *notes]
 
 
 def _unlike_the_log(view: View, best: Equilibrium) -> list[Note]:

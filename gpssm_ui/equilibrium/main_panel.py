@@ -16,7 +16,7 @@ from gpssm_ui.equilibrium.results import (
     pinned_view,
     solution,
 )
-from gpssm_ui.params import write_number
+from gpssm_ui.params import as_typed, write_number
 from gpssm_ui.point_edits import write_edits
 from gpssm_ui.subject import fitted_model, fitted_values, subject
 from gpssm_ui.view import View
@@ -120,7 +120,7 @@ def _chosen_grid(view: View, found: Equilibrium) -> dict[str, str]:
     if found.q is None:
         return {}
     ends = subject(view).to_data(found.interval.T)
-    a, b = (", ".join(map(number, end, [3] * len(end), np.ptp(ends, axis=0))) for end in ends)
+    a, b = (as_typed(map(number, end, [3] * len(end), np.ptp(ends, axis=0))) for end in ends)
     return {"a": a, "b": b, "q": str(max(found.q))}
 
 

@@ -13,7 +13,7 @@ from gpssm_ui.equilibrium.results import automatic_solution
 from gpssm_ui.figures.equilibrium_checks import sweep_figure
 from gpssm_ui.figures.margins import padded
 from gpssm_ui.model_params import HYPERPARAMETERS, state_count
-from gpssm_ui.params import Choice, Number
+from gpssm_ui.params import Choice, Number, as_typed
 from gpssm_ui.subject import fitted_model, subject
 from gpssm_ui.view import View
 from gpssm_ui.wording import number
@@ -59,7 +59,7 @@ def sweep_panel(view: View) -> Content:
         caption="Each column is fitted afresh, solved automatically, and scaled to its peak.",
         actions=(stop,),
         numbers={"sweep": {f"{param.key} values": values, "mean": means, "sd": sds}},
-        chosen={"over": f"{number(values[0])}, {number(values[-1])}"},
+        chosen={"over": as_typed(map(number, values[[0, -1]]))},
     )
 
 

@@ -9,6 +9,7 @@ from gpssm_core.dynamics import noise_variance
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_core.model import GPSSM
 from gpssm_ui.figures.base import (
+    ALERT,
     DATA,
     EXTRA,
     INK,
@@ -77,6 +78,7 @@ def pinned_map(training: Subject, model: GPSSM, span: Range) -> Trace:
 
 
 def joint_density(training: Subject, found: Equilibrium, plane: tuple[int, int]) -> list[Trace]:
+    colour = ALERT if found.reference else INK
     inputs = training.to_data(training.X[shown_rows(training)])[:, plane]
     marks = points(
         inputs[:, 0], inputs[:, 1], faded(DATA, 0.55), "Training inputs", 4, hoverinfo="skip"
@@ -85,7 +87,7 @@ def joint_density(training: Subject, found: Equilibrium, plane: tuple[int, int])
         return [marks]
     x, y, heights = _cells(training, found, plane)
     # The square root keeps the quick stretches of a cycle, and the tails, in sight.
-    return [shading(x, y, np.sqrt(heights).round(2), INK, hoverinfo="skip"), marks]
+    return [shading(x, y, np.sqrt(heights).round(2), colour, hoverinfo="skip"), marks]
 
 
 def joint_outline(

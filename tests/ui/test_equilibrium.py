@@ -121,6 +121,19 @@ def test_an_equilibrium_unlike_the_log_is_a_warning():
     assert f"± {unsettled[:60].std(ddof=1):.3g}. Either the log had not settled" in warning
 
 
+def test_correlated_noise_is_a_warning():
+    rng = np.random.default_rng(0)
+    rows = "\n".join(f"{u},{u + 0.3 * v}" for u, v in rng.normal(size=(200, 2)))
+    dataset = add_dataset(f"u,v\n{rows}".encode(), "log.csv").id
+    assert "is correlated" in " ".join(warnings(f"/equilibrium?data={dataset}&kernel=linear"))
+
+
+def test_the_automatic_grid_can_be_typed_in_as_it_is_shown():
+    chosen = content("/equilibrium?data=nile").chosen
+    typed = encode_query({key: chosen[key] for key in "abq"})
+    assert content(f"/equilibrium?data=nile&{typed}").status.tone == "good"
+
+
 def test_a_huge_offset_still_shows_in_the_words_and_the_figure():
     shown = content(upload(1e9 + ar_series()))
     assert "999,999,999." in shown.verdict
