@@ -23,7 +23,9 @@ from gpssm_core.transfer.grid import condensed
 
 MOST_Q = {1: 4000, 2: 1000, 3: 80}
 _MOST_DENSE_NODES = 500
-_WORTH_CONDENSING = 250
+_WORTH_CONDENSING, _WORTH_THINNING = 250, 15_000
+# Times the q that resolves a step. The trapezoid rule's error is then below 1e-16.
+_AMPLE = 1.7
 
 
 def largest_q(n_states: int, method: str) -> int:
@@ -50,6 +52,8 @@ class Problem:
 
     def solve(self, box: Array, q: int, method: str = "auto") -> Equilibrium:
         """The leading eigenvector on the paper's even grid, or else Algorithm 1's answer."""
+        if method == "auto" and len(box) > 1 and (thinned := self._solve_thinned(box, q)):
+            return thinned
         axes = [trapezoid(a, b, q) for a, b in box]
         if method == "paper":
             solution = solve_paper(discretise(self.dynamics, Grid.of(axes), self.noise))
@@ -67,6 +71,21 @@ class Problem:
         # Between the nodes, Nyström's formula is right only if they resolve a step.
         lines = method == "paper" or aliasing(solution) > 1e-3 or solution.lost > 0.999
         return self._report(solution, lines)
+
+    def _solve_thinned(self, box: Array, q: int) -> Equilibrium | None:
+        """Once a grid holds the mass and amply resolves a step, more nodes change no sum."""
+        if (q + 1) ** len(box) < _WORTH_THINNING:
+            return None
+        ample = max(_AMPLE * self.needed_q(box), 20)
+        if 1.2 * ample > q:
+            return None
+        try:
+            result = self.solve(box, int(ample))
+        except InputError:
+            return None
+        assert result.solution is not None
+        same_sums = result.lost_mass < 1e-5 and aliasing(result.solution) < 1e-9
+        return replace(result, q=(q,) * len(box)) if same_sums else None
 
     def _solve_condensed(self, axis: Axis) -> Solution:
         """Where q is more than a step needs, fewer nodes give the very same sums.

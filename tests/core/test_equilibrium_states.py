@@ -191,6 +191,14 @@ def test_too_many_nodes_are_refused():
         solve_equilibrium(system, (-1, 1), 1000)
 
 
+@pytest.mark.parametrize(("n_states", "q"), [(2, 1000), (3, 80)])
+def test_the_largest_q_is_solved_where_the_interval_holds_the_mass(n_states, q):
+    system, cov = linear(0.5 * np.eye(n_states), 0.3)
+    eq = solve_equilibrium(system, (-2.5, 2.5), q)
+    assert eq.converged and eq.q == (q,) * n_states
+    np.testing.assert_allclose(eq.cov, cov, atol=1e-5)
+
+
 def along_first_state(step, sd, n_states):
     """`step` acts on the first state, and any other decays."""
     return KnownMap(
