@@ -21,9 +21,8 @@ def finite_array(field: str, value: ArrayLike) -> Array:
         if np.iscomplexobj(value):
             raise TypeError
         # A masked entry is missing, whatever lies under the mask.
-        given = (
-            value.astype(float).filled(np.nan) if isinstance(value, np.ma.MaskedArray) else value
-        )
+        masked = isinstance(value, np.ma.MaskedArray)
+        given = np.ma.filled(np.ma.asarray(value, float), np.nan) if masked else value
         array = np.asarray(given, dtype=float)
     except (TypeError, ValueError):
         raise InputError(f"{field} must hold real numbers only, not {value!r:.60}.") from None

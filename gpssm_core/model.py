@@ -62,6 +62,9 @@ class GPSSM(TrainingSet):
         degree = whole_number("degree", degree, 1, MAX_DEGREE)
         degree = degree if "degree" in family.parameters else 1
         data = training_set(X, Y, names, standardize, degree)
+        if standardize and sigma_0 is None and degree == 1 and "sigma_0" in family.parameters:
+            # Centring has already fitted the intercept, so the likelihood would call it certain.
+            sigma_0 = 1.0
         values = {
             "lengthscale": lengthscale,
             "signal_sd": signal_sd,

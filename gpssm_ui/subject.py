@@ -15,6 +15,7 @@ from gpssm_core.model import GPSSM
 from gpssm_core.systems import System
 from gpssm_ui.data_params import transitions
 from gpssm_ui.model_params import FIT_KEYS, HYPERPARAMETERS, TRAINING_KEYS
+from gpssm_ui.params import as_typed
 from gpssm_ui.point_edits import apply_edits
 from gpssm_ui.stages import stage
 from gpssm_ui.system_params import chosen_system, is_simulated
@@ -85,7 +86,7 @@ def fit_arguments(view: View) -> dict[str, Any]:
 def fitted_values(model: GPSSM) -> dict[str, str]:
     """The hyperparameters by URL key, for `Content.chosen`."""
     return {
-        key: ", ".join(number(value) for value in np.hstack(values))
+        key: as_typed(map(number, np.hstack(values)))
         for key, name in HYPERPARAMETERS.items()
         if (values := [state[name] for state in model.hyperparameters if name in state])
     }

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import Dynamics
@@ -20,6 +21,7 @@ from gpssm_core.transfer.chain import step_moments
 _STRETCHES = (125, 375, 1000, 3000)
 # Runs have mixed if their own means explain less than this share of the variance.
 MIXED = 0.1
+_BINS = 1024
 
 
 def run_stretch(
@@ -137,6 +139,25 @@ def simulate_equilibrium(
     return with_far_field(result, far, lifetime_is_bound=escapes == 0)
 
 
+def _narrowed(values: Array, widest: float) -> float:
+    """The blur with which half of the runs best predict the other half. `values` is (steps, runs).
+
+    A rule of thumb alone would flatten sharp peaks, such as those of a limit cycle's marginals.
+    """
+    low, high = np.quantile(values, [0.001, 0.999])
+    if not high - low > 1e-9 * abs(high) or not widest > 0:
+        return widest
+    first, second = (np.histogram(values[:, half::2], _BINS, (low, high))[0] for half in (0, 1))
+
+    def squared_error(blur: float) -> float:
+        smooth = gaussian_filter1d(
+            first / first.sum(), blur * _BINS / (high - low), mode="constant"
+        )
+        return float(smooth @ (smooth - 2 * second / second.sum()))
+
+    return min(widest / np.array([1, 2, 4, 8]), key=squared_error)
+
+
 def summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> Equilibrium:
     """The density is the mixture of the steps from the states, which is smoother than they are."""
     count, runs, n = states.shape
@@ -147,7 +168,8 @@ def summarise(dynamics: Dynamics, noise: bool, states: Array, exists: bool) -> E
     low, quartile, upper_quartile, high = np.quantile(points, [0, 0.25, 0.75, 1], axis=0)
     # Half of Silverman's rule, since these densities are often far from one smooth hill.
     blur = 0.45 * np.minimum(np.sqrt(np.diag(cov)), (upper_quartile - quartile) / 1.34)
-    blur = np.maximum(blur * len(points) ** -0.2, 1e-9 * np.abs(mean))
+    blur = np.array([_narrowed(states[..., i], blur[i] * len(points) ** -0.2) for i in range(n)])
+    blur = np.maximum(blur, 1e-9 * np.abs(mean))
     blur = blur[[original(dynamics.shifts, i) for i in range(n)]]
     box = escape_limits(dynamics, exists)
     density = Mixture(weights, centres, scales, ("normal",) * n, box, blur)

@@ -14,6 +14,7 @@ from gpssm_core.equilibrium import (
     solve_equilibrium,
     study_convergence,
 )
+from gpssm_core.equilibrium.simulated import summarise
 from gpssm_core.equilibrium.validation import _ks_statistic
 from gpssm_core.model import GPSSM
 from tests.cases import ar_series, pairs, reference_model
@@ -179,3 +180,18 @@ def test_the_van_der_pol_band_separates_noise_from_doubt():
     assert (band.mean.high - band.mean.low > 0.5 * eq.sd).all()
     with pytest.raises(InputError, match=r"^noise"):
         credible_band(model, solve_equilibrium(model, noise=False))
+
+
+def test_a_linear_band_on_the_mean_is_as_wide_as_its_sampling_error():
+    model = GPSSM.fit(*pairs(ar_series(seed=2, count=400)), kernel="linear")
+    band = credible_band(model, solve_equilibrium(model))
+    standard_error = model.noise_sd[0] / np.sqrt(399) / (1 - model.linear_form().slope[0, 0])
+    assert (band.mean.high - band.mean.low)[0] == pytest.approx(3.29 * standard_error, rel=0.25)
+
+
+def test_a_simulated_density_keeps_its_sharp_peaks():
+    rng = np.random.default_rng(0)
+    states = rng.choice([-2.0, 2.0], (62, 32, 1)) + 0.04 * rng.standard_normal((62, 32, 1))
+    still = KnownMap(lambda x: x, 0.001, [(-3, 3)])
+    peaks = summarise(still, True, states, True).pdf([-2, 2])
+    assert peaks == pytest.approx(0.5 / (0.04 * np.sqrt(2 * np.pi)), rel=0.2)
