@@ -15,6 +15,10 @@ LITTLE, LITTLE_IF_DOUBTFUL = 0.1, 0.4
 CORRELATED = 0.3
 
 
+class Doubt(str):
+    """A note that undermines the model's answers, where others only describe the fit."""
+
+
 def notes_on(data: TrainingSet, fits: dict[int, Fit]) -> tuple[str, ...]:
     notes = [note for i, fit in fits.items() for note in _state_notes(data, i, fit)]
     notes += [
@@ -68,7 +72,7 @@ def _correlation_notes(data: TrainingSet, fits: dict[int, Fit]) -> Iterator[str]
     correlation = np.triu(np.corrcoef([fits[i].gp.h for i in noisy]), 1)
     i, j = np.unravel_index(np.abs(correlation).argmax(), correlation.shape)
     if abs(correlation[i, j]) > max(CORRELATED, 4 / np.sqrt(len(data.X))):
-        yield (
+        yield Doubt(
             f"The noise on {data.names[noisy[i]]} and {data.names[noisy[j]]} is correlated "
             f"({correlation[i, j]:.2f}), but the model draws each on its own, so the spreads and "
             "probabilities that it gives may be off."

@@ -12,7 +12,9 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.result import Transitions
 from gpssm_core.data.scales import SCALES, Scale
 from gpssm_core.model import GPSSM
+from gpssm_core.notes import Doubt
 from gpssm_core.systems import System
+from gpssm_ui.content import Note
 from gpssm_ui.data_params import transitions
 from gpssm_ui.model_params import FIT_KEYS, HYPERPARAMETERS, TRAINING_KEYS
 from gpssm_ui.params import as_typed
@@ -90,6 +92,10 @@ def fitted_values(model: GPSSM) -> dict[str, str]:
         for key, name in HYPERPARAMETERS.items()
         if (values := [state[name] for state in model.hyperparameters if name in state])
     }
+
+
+def model_notes(model: GPSSM) -> list[Note]:
+    return [Note(text, "warning" if isinstance(text, Doubt) else "info") for text in model.notes]
 
 
 def _without_idle_seed(view: View) -> View:

@@ -3,7 +3,7 @@
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_ui.content import Action, Note
 from gpssm_ui.equilibrium.reading import mean_and_sd, readout
-from gpssm_ui.subject import fitted_model, subject
+from gpssm_ui.subject import fitted_model, model_notes, subject
 from gpssm_ui.view import View
 
 # How far the model's mean and sd may be from the log's own, as shares of the log's sd.
@@ -16,9 +16,7 @@ def notes_on(view: View, best: Equilibrium) -> list[Note]:
         notes = [Note(" ".join(best.notes), "warning")]
     else:
         notes = [Note(text) for text in best.notes]
-    for text in fitted_model(view).notes:
-        notes.append(Note(text, "warning" if "is correlated" in text else "info"))
-    return [*_unlike_the_log(view, best), *notes]
+    return [*_unlike_the_log(view, best), *notes, *model_notes(fitted_model(view))]
 
 
 def _unlike_the_log(view: View, best: Equilibrium) -> list[Note]:

@@ -13,7 +13,7 @@ from gpssm_ui.figures.moments import BOUNDS, moments_figure
 from gpssm_ui.model_params import plane_of
 from gpssm_ui.params import write_number
 from gpssm_ui.stability import results
-from gpssm_ui.subject import Subject, fitted_model, fitted_values, subject
+from gpssm_ui.subject import Subject, fitted_model, fitted_values, model_notes, subject
 from gpssm_ui.view import View
 from gpssm_ui.wording import number, percent
 
@@ -45,7 +45,7 @@ def bounds_panel(view: View) -> Content:
             drift_figure(scene, zoom),
         ),
         facts=_facts(found, level, outside),
-        notes=(*warnings, *_notes(found, settles), *map(Note, model.notes)),
+        notes=(*warnings, *_notes(found, settles), *model_notes(model)),
         caption=_caption(training, found),
         equation=(r"\Delta V(x) = \|\mu(x) - c\|^2 + \operatorname{tr} \Sigma(x) - \|x - c\|^2"),
         numbers={

@@ -8,7 +8,7 @@ from gpssm_core.propagation.verdicts import FAR_TOO_WIDE, on_escape
 from gpssm_core.systems import Trajectory
 from gpssm_ui.content import Action, Note
 from gpssm_ui.figures.tube_scene import Scene
-from gpssm_ui.subject import Subject
+from gpssm_ui.subject import Subject, model_notes
 from gpssm_ui.wording import number, percent
 
 
@@ -91,7 +91,7 @@ def notes(scene: Scene, told: str) -> tuple[Note, ...]:
     """The tube's verdicts that the status line has not `told`, and the model's notes."""
     first = scene.first
     verdicts = first.verdicts if first.strays else first.verdicts[1:]
-    return tuple(Note(text) for text in (*verdicts, *scene.model.notes) if text != told)
+    return (*(Note(text) for text in verdicts if text != told), *model_notes(scene.model))
 
 
 def shape_text(tube: Tube) -> str:
