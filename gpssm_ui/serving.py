@@ -1,5 +1,6 @@
 """What the web server does besides Dash: compression, Plotly's script and a health check."""
 
+import sys
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -15,6 +16,8 @@ PLOTLY_SCRIPT = f"plotly-{version('plotly')}.min.js"
 _YEAR_SECONDS = 365 * 24 * 3600
 # A 50 MB upload, in base64.
 _LARGEST_REQUEST = 70 * 2**20
+# Each connection is an open file, and so is each thread's view of the cache.
+_OPEN_FILES = 4096
 
 
 class _CompressedScripts(dict[str, bytes]):
@@ -35,7 +38,19 @@ def plotly_source() -> bytes:
     return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
 
 
+def _allow_open_files() -> None:
+    """macOS starts a process with 256, which forty browsers use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def configure_server(server: Flask, prefix: str) -> None:
+    _allow_open_files()
     server.config.update(
         MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
         COMPRESS_MIN_SIZE=4096,

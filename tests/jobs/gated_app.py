@@ -5,6 +5,7 @@ made of folders, which can still be made when files cannot be written.
 """
 
 import os
+import resource
 import secrets
 import sys
 import threading
@@ -74,4 +75,6 @@ if __name__ == "__main__":
     quick.BUDGET_SECONDS = 0.02
     board.LEASE_SECONDS = 3
     board.QUEUE_LIMIT = 6
+    # As on macOS.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     (cli.main if "--port" in sys.argv else worker.main)()
