@@ -1,5 +1,6 @@
 """The same jobs on Celery workers, for a server of several hosts."""
 
+import ssl
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,11 @@ from gpssm_ui.stores.on_redis import TIMEOUT_SECONDS, UNREACHABLE
 
 @cache
 def celery_app() -> Celery:
-    app = Celery("gpssm", broker=redis_url(), backend=redis_url())
+    # Dash insists on a backend for results, though nothing is ever put in it.
+    app = Celery("gpssm", broker=redis_url(), backend="cache+memory://")
+    if str(redis_url()).startswith("rediss:"):
+        # Left to itself, Celery accepts any certificate.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     app.conf.update(
         # A worker with other code must not answer under this code's names.
         task_default_queue=f"gpssm-{code_version()}",

@@ -1,7 +1,9 @@
 """Which stores this server uses. `GPSSM_REDIS_URL` decides."""
 
 import os
+import sys
 from functools import cache
+from importlib.util import find_spec
 
 from gpssm_ui.blobs import Blobs, FolderBlobs
 from gpssm_ui.home import cache_folder, data_folder
@@ -12,7 +14,16 @@ CACHE_LIMIT = 512 * 2**20
 
 
 def redis_url() -> str | None:
-    return os.environ.get("GPSSM_REDIS_URL") or None
+    """Ends the program if the setting cannot work. Servers and workers ask as they start."""
+    url = os.environ.get("GPSSM_REDIS_URL") or None
+    if url and not url.startswith(("redis://", "rediss://")):
+        # Without the value, which may hold a password.
+        sys.exit(
+            "GPSSM_REDIS_URL must start with redis:// or rediss://, as in redis://host:6379/0."
+        )
+    if url and not (find_spec("celery") and find_spec("redis")):
+        sys.exit('GPSSM_REDIS_URL needs Celery and Redis\'s client: pip install ".[cluster]".')
+    return url
 
 
 @cache
