@@ -47,6 +47,8 @@ _memory: LRUCache[str, _Entry] = LRUCache(
     MEMORY_LIMIT, getsizeof=lambda entry: entry.size + _OVERHEAD_BYTES
 )
 _claims: WeakValueDictionary[str, _Claim] = WeakValueDictionary()
+# What each waiting thread waits for.
+_claim_by_thread: dict[int, _Claim] = {}
 _guard = threading.Lock()
 
 
@@ -81,16 +83,19 @@ def is_awaited() -> bool:
         return any(claim.owner == me and claim.threads > 1 for claim in _claims.values())
 
 
+def awaited_thread() -> int | None:
+    """The thread that is computing the stage for which this one waits, if it waits."""
+    claim = _claim_by_thread.get(threading.get_ident())
+    return claim.owner if claim else None
+
+
 @contextmanager
 def _alone(name: str) -> Iterator[None]:
     with _guard:
         claim = _claims.setdefault(name, _Claim())
         claim.threads += 1
     try:
-        timeout = 0.0
-        while not claim.lock.acquire(timeout=timeout):
-            checkpoint(WAITING)
-            timeout = 0.05
+        _acquire(claim)
         claim.owner = threading.get_ident()
         try:
             yield
@@ -100,6 +105,17 @@ def _alone(name: str) -> Iterator[None]:
     finally:
         with _guard:
             claim.threads -= 1
+
+
+def _acquire(claim: _Claim) -> None:
+    me, timeout = threading.get_ident(), 0.0
+    _claim_by_thread[me] = claim
+    try:
+        while not claim.lock.acquire(timeout=timeout):
+            checkpoint(WAITING)
+            timeout = 0.05
+    finally:
+        del _claim_by_thread[me]
 
 
 def _load(name: str) -> _Entry | None:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from weakref import WeakValueDictionary
 
 from gpssm_core.progress import watching
 from gpssm_ui.jobs.board import TICKET_SECONDS, board
@@ -13,12 +14,13 @@ from gpssm_ui.jobs.stopping import Stopped
 from gpssm_ui.jobs.turns import Turns
 from gpssm_ui.panels import UNEXPECTED, Answer
 from gpssm_ui.shared_cache import keep
-from gpssm_ui.stages import WAITING, is_awaited
+from gpssm_ui.stages import WAITING, awaited_thread, is_awaited
 from gpssm_ui.stores.base import StoreError
 
 HEARTBEAT_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
+_run_by_thread: WeakValueDictionary[int | None, "Run"] = WeakValueDictionary()
 
 
 def answer_name(name: str, run: str) -> str:
@@ -36,6 +38,7 @@ class Run:
         self._turns = Turns()
 
     def execute(self, work: Callable[[], Answer]) -> None:
+        _run_by_thread[threading.get_ident()] = self
         # If the board is out of reach the lease lapses, which tells the clients.
         with suppress(Stopped, StoreError):
             if self._report():
@@ -68,7 +71,9 @@ class Run:
         # Another user's job may be waiting for the stage that this one is half-way through.
         if not self._wanted and not is_awaited():
             raise Stopped
-        self._progress = (activity, fraction)
+        # After an edit in mid-fit, the new job waits for the old one's fit, and shows its progress.
+        ahead = _run_by_thread.get(awaited_thread())
+        self._progress = ahead._progress if ahead else (activity, fraction)
         self._turns.give_way(blocked=activity == WAITING)
 
     def _report(self) -> bool:

@@ -44,7 +44,7 @@ def workers(rig, redis):
 
 @pytest.fixture(scope="module")
 def hosts(rig, workers):
-    hosts = [rig.server(home, DASH_REQUESTS_PATHNAME_PREFIX=f"{PREFIX}/") for home in "ab"]
+    hosts = rig.servers("a", "b", DASH_REQUESTS_PATHNAME_PREFIX=f"{PREFIX}/")
     rig.await_workers(*workers.values())
     return hosts
 

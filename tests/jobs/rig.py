@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,6 +48,10 @@ class Rig(ExitStack):
     def server(self, home="home", port=0, **environment):
         server = Server(self.folder / home, port, COMMAND, **self.environment, **environment)
         return self.enter_context(server)
+
+    def servers(self, *homes, **environment):
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(lambda home: self.server(home, **environment), homes))
 
     def worker(self):
         home = {"GPSSM_HOME": str(self.folder / "worker")}

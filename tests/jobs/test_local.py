@@ -1,11 +1,12 @@
 """Jobs and faults on one machine, through two real server processes with one home."""
 
+import json
 import shutil
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import psutil
 import pytest
@@ -20,7 +21,7 @@ __all__ = ["module_rig"]
 
 @pytest.fixture(scope="module")
 def servers(rig):
-    return rig.server(), rig.server()
+    return rig.servers("home", "home")
 
 
 @pytest.fixture
@@ -65,7 +66,8 @@ def test_a_job_stops_only_when_its_last_client_cancels(rig, servers, server):
 
 def test_a_cancel_spares_a_stage_that_another_job_waits_for(rig, server):
     first = rig.hold(server, "stage")
-    second = rig.start(server, "stage", variant="other")
+    # It shows the progress of the job that it waits for.
+    second = rig.hold(server, "stage", variant="other")
     first.cancel()
     until(lambda: second.poll() or health(first)[1]["jobs"] == 1)
     rig.hold(server, "witness").cancel()
@@ -88,6 +90,22 @@ def test_a_full_queue_says_so_starves_nobody_and_recovers(rig, server):
     for client in endless:
         assert client.poll() is None
         client.cancel()
+
+
+def test_a_class_may_hold_more_connections_than_the_shell_allows_files(rig, server):
+    with ExitStack() as held:
+        for _ in range(300):
+            held.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        rig.open("class")
+        assert result(rig.client(server).open(link("class"), "main")) == "Result class"
+
+
+def test_a_quick_panel_is_one_plain_post_and_no_job(rig, server):
+    asked = json.dumps({"path": "/gated", "query": "name=cheap-post", "panel": "main"}).encode()
+    status, reply = rig.client(server).send(
+        "POST", "/panel", asked, Content_Type="application/json"
+    )
+    assert (status, result(json.loads(reply)["answer"])) == (200, "Result cheap-post")
 
 
 def test_an_error_is_not_cached(rig, server):
