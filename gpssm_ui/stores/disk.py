@@ -15,8 +15,9 @@ from gpssm_ui.stores.base import Breaker
 T = TypeVar("T")
 
 UNWRITABLE = "The server cannot write to its cache. Its disk may be full."
+_PATIENCE_SECONDS = 5
 _SETTINGS = {
-    "timeout": 5,
+    "timeout": _PATIENCE_SECONDS,
     "tag_index": True,
     # Nothing is mapped into memory, where a truncated file or a full disk kills the process.
     "sqlite_journal_mode": "truncate",
@@ -49,10 +50,9 @@ class _Database:
         try:
             return action(cache)
         except Exception as error:
-            is_busy = isinstance(error, diskcache.Timeout) or "locked" in str(error)
             # Another thread or process may have made a good one meanwhile.
             with self._opening:
-                if not is_busy and _identity(cache.directory) == identity:
+                if not _is_busy(error) and _identity(cache.directory) == identity:
                     self._opened = None
                     shutil.rmtree(cache.directory, ignore_errors=True)
             raise
@@ -65,13 +65,27 @@ class _Database:
         with self._opening:
             if self._opened is None or self._opened is opened:
                 folder = str(self._make_folder())
-                try:
-                    cache = diskcache.Cache(folder, size_limit=self._size_limit, **_SETTINGS)
-                except Exception:
-                    shutil.rmtree(folder, ignore_errors=True)
-                    raise
-                self._opened = cache, _identity(folder)
+                self._opened = _connect(folder, self._size_limit), _identity(folder)
             return self._opened
+
+
+def _connect(folder: str, size_limit: int) -> diskcache.Cache:
+    # One of diskcache's opening steps does not wait for another process's write.
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return diskcache.Cache(folder, size_limit=size_limit, **_SETTINGS)
+        except Exception as error:
+            if not _is_busy(error):
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            if time.monotonic() > deadline:
+                raise
+
+
+def _is_busy(error: Exception) -> bool:
+    """In use, as opposed to damaged."""
+    return isinstance(error, diskcache.Timeout) or "locked" in str(error)
 
 
 def _identity(folder: str) -> int | None:

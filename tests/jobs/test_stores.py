@@ -1,9 +1,11 @@
 """The stage cache and the job board, in one process."""
 
 import pickle
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import diskcache
 import numpy as np
 import pytest
 from cachetools import LRUCache
@@ -137,6 +139,19 @@ def test_a_record_loses_no_change_between_connections(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         record, *_ = pool.map(count, range(4))
     assert record.read()[0] == b"+" * 100
+
+
+def test_a_process_that_finds_the_cache_busy_as_it_starts_keeps_it(store, tmp_path, monkeypatch):
+    store.set("kept", b"result")
+    faults = [sqlite3.OperationalError("database is locked")] * 3
+
+    def create_tag_index(cache):
+        if faults:
+            raise faults.pop()
+
+    monkeypatch.setattr(diskcache.Cache, "create_tag_index", create_tag_index)
+    assert DiskCache(lambda: tmp_path, LIMIT).get("kept") == b"result"
+    assert faults == []
 
 
 class ClockedRecord:
