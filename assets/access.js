@@ -11,8 +11,11 @@
   // controls.css animates them for this alone: it tells when one appears, at no cost to redraws.
   document.addEventListener("animationstart", ({ animationName, target }) => {
     if (animationName !== "appear") return;
-    if (target.matches(".dash-dropdown")) target.tabIndex = 0;
-    else if (target.role) {
+    if (target.matches(".dash-dropdown")) {
+      // Dash hands a menu the focus through a box that screen readers cannot see.
+      target.tabIndex = 0;
+      target.parentElement.querySelector(".dash-dropdown-focus-target").hidden = true;
+    } else if (target.role) {
       dropRoles(target);
       const changes = { subtree: true, childList: true, attributeFilter: ["aria-selected"] };
       new MutationObserver(() => dropRoles(target)).observe(target, changes);

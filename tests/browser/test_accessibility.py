@@ -30,12 +30,14 @@ def test_axe_finds_nothing_and_the_page_fits_the_screen(dashboard, link):
 
 def test_the_keyboard_alone_changes_the_system_and_keeps_its_place(dashboard):
     page = dashboard.open("/equilibrium").page
+    # Dash loads its menus late.
+    dashboard.control("system").locator(".dash-dropdown").wait_for()
     in_system = "!!document.activeElement.closest('[data-param=system]')"
     for _ in range(12):
         if not page.evaluate(in_system):
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    page.wait_for_function("!!document.activeElement.closest('.dash-dropdown-content')")
+    page.wait_for_function("!!document.activeElement.closest('[role=option].selected')")
     page.keyboard.press("ArrowDown")
     dashboard.after(lambda: page.keyboard.press("Enter")).settle()
     assert dashboard.settings == {"system": "double_well"}
