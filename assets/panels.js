@@ -34,7 +34,10 @@
       if (!results()) return;
       results().dataset.state = "busy";
       delete results().dataset.settled;
-      for (const section of frames()) section.dataset.status = "busy";
+      for (const section of frames()) {
+        if (section.dataset.status === "error") part(section, "status").replaceChildren();
+        section.dataset.status = "busy";
+      }
     },
 
     markDone(panel, answer) {

@@ -10,6 +10,7 @@
   const MOST_SILENCES = 20;
   // A job that kills its worker must not be sent to every other worker in turn.
   const MOST_LOSSES = 2;
+  const MOST_REMEMBERED = 200;
   const NO_ANSWER = "The server is not answering.";
   const JSON_TYPE = { "Content-Type": "application/json" };
 
@@ -21,6 +22,7 @@
   let outdated = false; // whether the view has changed since `asked`
   let leaving = false; // whether the next page has been asked for
   let form = null; // signature of the controls on screen
+  const remembered = new Map(); // main panels of this visit, by request
   let restTimer, silenceTimer, silences, losses;
 
   const send = (store, data) => dash_clientside.set_props(store, { data });
@@ -30,14 +32,25 @@
     outdated = false;
     asked = { path: gpssm.page.path, query: gpssm.query(), panel: waiting[0], ticket: ++tickets };
     const request = asked;
-    const body = JSON.stringify({ ...request, form });
-    fetch(`${gpssm.root}panel`, { method: "POST", headers: JSON_TYPE, body })
-      .then((response) => (response.ok ? response.json() : Promise.reject()))
-      .then(
-        (reply) => asked === request && receive(reply, request).catch(cannotDraw),
-        () => asked === request && giveUp(NO_ANSWER),
-      );
+    replyTo(request).then(
+      (reply) => asked === request && receive(reply, request).catch(cannotDraw),
+      () => asked === request && giveUp(NO_ANSWER),
+    );
     expectWord();
+  }
+
+  // A slider that goes back over its own steps needs no server.
+  async function replyTo({ path, query, panel }) {
+    const body = JSON.stringify({ path, query, panel, form });
+    if (remembered.has(body)) return remembered.get(body);
+    const response = await fetch(`${gpssm.root}panel`, { method: "POST", headers: JSON_TYPE, body });
+    if (!response.ok) throw new Error(response.statusText);
+    const reply = await response.json();
+    if (isMain(panel) && reply.answer && !reply.answer.error && !reply.controls) {
+      remembered.set(body, reply);
+      if (remembered.size > MOST_REMEMBERED) remembered.delete(remembered.keys().next().value);
+    }
+    return reply;
   }
 
   function stopWork() {
@@ -78,6 +91,7 @@
   callbacks.onPage = (page) => {
     dropAll();
     leaving = false;
+    remembered.clear();
     gpssm.page = { follows: {}, ...page };
     document.body.dataset.path = page.path;
     form = page.form;

@@ -1,24 +1,14 @@
 """`make bench`: run every area in a process of its own, and write docs/performance.md."""
 
 import argparse
-import importlib
 import multiprocessing
 import os
 import secrets
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.harness import Growth, Race, Reading
-from benchmarks.tables import describe, write_performance_page
-
-AREAS = ("fitting", "equilibrium", "tubes", "stability", "source", "data", "browser", "crowd")
-
-
-def run_area(area: str, seed: int) -> list[Race | Growth | Reading]:
-    rows = []
-    for row in importlib.import_module(f"benchmarks.{area}").measure(seed):
-        print(describe(row), flush=True)
-        rows.append(row)
-    return rows
+from benchmarks.areas import AREAS, run_area
+from benchmarks.harness import Race
+from benchmarks.tables import write_performance_page
 
 
 def main() -> None:

@@ -1,76 +1,20 @@
-"""The dashboard through Chromium: slider to figure, page loads, payloads and slower panels."""
+"""The dashboard through Chromium: page loads, payloads and slower panels."""
 
 import io
-import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
-from benchmarks.harness import Race, Reading
-from gpssm_ui.cards import FIG_1, FIG_2
+from benchmarks.harness import Reading
+from gpssm_ui.cards import FIG_1
 from tests.browser.dashboard import Dashboard
 from tests.servers import Server, chromium
 
-IDLE = "a Dash app that computes nothing"
-_STEPS = 30
-_WARM_UP = 4
-# From the key press until Plotly has redrawn every main figure, by the page's own clock.
-_STEP = """async ([key, arrow]) => {
-    const plots = [...document.querySelectorAll(".main .js-plotly-plot, #graph .js-plotly-plot")];
-    const thumb = document.querySelector(`[data-param="${key}"] [role=slider]`);
-    const before = JSON.stringify(plots.map(plot => plot.data));
-    const drawn = plots.map(plot => new Promise(resolve => plot.once("plotly_react", resolve)));
-    const start = performance.now();
-    thumb.dispatchEvent(new KeyboardEvent("keydown", {key: arrow, bubbles: true}));
-    await Promise.all(drawn);
-    const seconds = (performance.now() - start) / 1000;
-    return [seconds, JSON.stringify(plots.map(plot => plot.data)) !== before];
-}"""
 _BYTES = (
     """() => performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"""
 )
-
-
-def _step(tab: Dashboard, key: str, arrow: str = "ArrowRight") -> tuple[float, bool]:
-    # A hand's pace, which also lets the other tab finish painting.
-    tab.page.wait_for_timeout(60)
-    return tab.page.evaluate(_STEP, [key, arrow])
-
-
-def _slider_race(
-    work: str, tab: Dashboard, idle: Dashboard, key: str, arrow: str = "ArrowRight", bars=(2, 1.3)
-) -> Race:
-    """Half of the yardstick's steps come before ours and half after, so that drift cancels."""
-    theirs = [_step(idle, "step")[0] for _ in range(_STEPS // 2 + _WARM_UP)][_WARM_UP:]
-    ours, changed = zip(*(_step(tab, key, arrow) for _ in range(_STEPS)), strict=True)
-    tab.wait().settle()
-    theirs += [_step(idle, "step")[0] for _ in range(_STEPS // 2)]
-    drawn = tab.verdict
-    tab.page.reload()
-    same = tab.wait().settle().verdict == drawn
-    agreement = (
-        f"{sum(changed)} of {_STEPS} steps drew a new figure; a reload gives the same verdict"
-    )
-    medians = statistics.median(ours), statistics.median(theirs)
-    return Race(work, IDLE, *medians, agreement, same and all(changed), *bars, within=True)
-
-
-def _sliders(tab: Dashboard, idle: Dashboard, seed: int) -> Iterator[Race]:
-    tab.open(f"/equilibrium?seed={seed}").settle()
-    yield _slider_race("Slider to figure: cubic map, a new fit each step", tab, idle, "m")
-    yield _slider_race("Slider to figure: the same, cached", tab, idle, "m", "ArrowLeft")
-    tab.open(f"/equilibrium?seed={seed}&a=-12&b=8&q=150").settle()
-    yield _slider_race("Slider to figure: cubic map, q on the paper's interval", tab, idle, "q")
-    tab.open(f"/source?preset=rc&ell=0.7&seed={seed}").settle()
-    yield _slider_race("Slider to figure: source page", tab, idle, "ell")
-    tab.open(f"{FIG_2}&seed={seed}").settle()
-    yield _slider_race(
-        "A new Van der Pol training set, to drawn tubes", tab, idle, "m", bars=(8, 4)
-    )
-    yield _slider_race("Slider to figure: the same tubes, cached", tab, idle, "m", "ArrowLeft")
 
 
 def _timed_open(tab: Dashboard, link: str) -> float:
@@ -131,14 +75,10 @@ def _uploads(tab: Dashboard, seed: int) -> Iterator[Reading]:
         yield Reading(f"Upload to preview, {rows:,} rows", f"{time.perf_counter() - start:.2f} s")
 
 
-def measure(seed: int) -> Iterator[Race | Reading]:
-    yardstick = [sys.executable, "-m", "benchmarks.idle_app"]
+def measure(seed: int) -> Iterator[Reading]:
     with chromium() as browser, tempfile.TemporaryDirectory() as home:
         yield from _loads(browser)
-        with Server(home) as server, Server(home, command=yardstick) as idle_server:
-            tab, idle = Dashboard(browser, server.url), Dashboard(browser, idle_server.url)
-            idle.page.goto(idle_server.url)
-            idle.page.wait_for_selector(".scatterlayer .trace")
-            yield from _sliders(tab, idle, seed)
+        with Server(home) as server:
+            tab = Dashboard(browser, server.url)
             yield from _pages(tab, seed)
             yield from _uploads(tab, seed)

@@ -85,6 +85,7 @@ def check_one_step(
         p_value = min(1.0, model.n_states * float(kolmogorov(size * statistic)))
     passed = p_value >= _SIGNIFICANCE
     p_text = f"p = {p_value:.2g}" if p_value >= 1e-3 else "p < 0.001"
+    p_text = "p > 0.99" if p_value > 0.99 else p_text
     verdict = f"The KS test {'sees no' if passed else 'sees a'} change after one step ({p_text})."
     if not passed and p_value >= 1e-3:
         verdict += " It rejects a right answer up to 5% of the time, so try another seed."
