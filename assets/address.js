@@ -52,7 +52,8 @@
   }
 
   // Sets URL keys (null drops one). A control that made the edit already shows it.
-  gpssm.edit = (changes, { fromControl = false, gesture = false } = {}) => {
+  // `next` is the edit that is likely to follow.
+  gpssm.edit = (changes, { fromControl = false, gesture = false, next = null } = {}) => {
     const settings = gpssm.settings();
     const before = encode(settings);
     const changed = Object.keys(changes).filter((key) => changes[key] !== settings.get(key));
@@ -67,7 +68,7 @@
     if (query === before) return;
     write(query, gesture ? Object.keys(changes).join() : null);
     gpssm.updateNavigation();
-    gpssm.refresh({ redrawControls });
+    gpssm.refresh({ redrawControls, next: next && encode(apply(settings, next)) });
   };
 
   gpssm.navigate = (address) => {

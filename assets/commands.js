@@ -28,6 +28,14 @@
     echoTimers.set(param, setTimeout(() => stillShown() && show(param, "box", text), ECHO_MS));
   }
 
+  // A slider that has just moved by one notch will probably move by another.
+  function nextStep(param, value) {
+    const { min, max, step } = dash_component_api.getLayout({ param, part: "slider" }).props;
+    const notches = Math.round((value - control(param).querySelector("input").value) / step);
+    const next = Number((value + notches * step).toPrecision(12));
+    return Math.abs(notches) === 1 && min <= next && next <= max ? { [param]: next } : null;
+  }
+
   function textOf(param, part, value) {
     if (part === "toggle") return value.length ? "1" : "0";
     return String(value ?? "").trim();
@@ -39,8 +47,10 @@
     echoes.delete(`${param} ${part}`);
     if (param && !echo) {
       const text = textOf(param, part, value);
+      const gesture = part === "slider";
+      const next = gesture ? nextStep(param, value) : null;
       // An emptied control falls back to its default, which it should then show.
-      gpssm.edit({ [param]: text }, { fromControl: text !== "", gesture: part === "slider" });
+      gpssm.edit({ [param]: text }, { fromControl: text !== "", gesture, next });
       if (part === "slider") showInBox(param, text);
       if (part === "box") show(param, "slider", Number(text));
     }

@@ -1,6 +1,7 @@
 // Fills the page's panels with answers, progress and errors.
 (() => {
   const gpssm = (window.gpssm ??= {});
+  const DIM_AFTER_MS = 400;
   const results = () => document.getElementById("results");
   const frames = () => document.querySelectorAll("[data-panel]");
   const frame = (panel) => document.querySelector(`[data-panel="${panel}"]`);
@@ -26,6 +27,14 @@
     if (target.markup !== markup) target.innerHTML = target.markup = markup;
   }
 
+  // A timer, because a delayed CSS transition repaints every figure on each quick step.
+  function dimLater(section) {
+    clearTimeout(section.dimmer);
+    section.classList.remove("slow");
+    const dim = () => section.classList.toggle("slow", section.dataset.status === "busy");
+    section.dimmer = setTimeout(dim, DIM_AFTER_MS);
+  }
+
   gpssm.panels = {
     // Within one page the frames stay, and with them the old figure until the new one is in.
     setUp: (markup) => fill(results(), markup),
@@ -36,7 +45,9 @@
       delete results().dataset.settled;
       for (const section of frames()) {
         if (section.dataset.status === "error") part(section, "status").replaceChildren();
+        if (section.dataset.status === "busy") continue;
         section.dataset.status = "busy";
+        dimLater(section);
       }
     },
 
@@ -68,6 +79,8 @@
       const alerts = answer.error ? [alert(answer.error, ...retry)] : [];
       part(section, "status").replaceChildren(...alerts);
       if (answer.error || answer.empty) return;
+      // In a long drag the panel stays busy, but is not out of date.
+      dimLater(section);
       fill(part(section, "above"), answer.above);
       fill(part(section, "below"), answer.below);
       await gpssm.drawFigures(part(section, "figures"), answer.figures);

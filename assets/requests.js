@@ -1,4 +1,4 @@
-// Asks the server for the view's panels, the main one first. See gpssm_ui/answering.py.
+// Asks the server for the view's panels, the main one first.
 (() => {
   const gpssm = (window.gpssm ??= {});
   const callbacks = ((window.dash_clientside ??= {}).gpssm ??= {});
@@ -10,9 +10,7 @@
   const MOST_SILENCES = 20;
   // A job that kills its worker must not be sent to every other worker in turn.
   const MOST_LOSSES = 2;
-  const MOST_REMEMBERED = 200;
   const NO_ANSWER = "The server is not answering.";
-  const JSON_TYPE = { "Content-Type": "application/json" };
 
   gpssm.page = { follows: {} };
   let tickets = 0;
@@ -22,7 +20,7 @@
   let outdated = false; // whether the view has changed since `asked`
   let leaving = false; // whether the next page has been asked for
   let form = null; // signature of the controls on screen
-  const remembered = new Map(); // main panels of this visit, by request
+  let likelyNext = null; // the query that the slider in use would give next
   let restTimer, silenceTimer, silences, losses;
 
   const send = (store, data) => dash_clientside.set_props(store, { data });
@@ -32,25 +30,12 @@
     outdated = false;
     asked = { path: gpssm.page.path, query: gpssm.query(), panel: waiting[0], ticket: ++tickets };
     const request = asked;
-    replyTo(request).then(
+    const { path, query, panel } = request;
+    gpssm.replies[isMain(panel) ? "main" : "other"]({ path, query, panel, form }).then(
       (reply) => asked === request && receive(reply, request).catch(cannotDraw),
       () => asked === request && giveUp(NO_ANSWER),
     );
     expectWord();
-  }
-
-  // A slider that goes back over its own steps needs no server.
-  async function replyTo({ path, query, panel }) {
-    const body = JSON.stringify({ path, query, panel, form });
-    if (remembered.has(body)) return remembered.get(body);
-    const response = await fetch(`${gpssm.root}panel`, { method: "POST", headers: JSON_TYPE, body });
-    if (!response.ok) throw new Error(response.statusText);
-    const reply = await response.json();
-    if (isMain(panel) && reply.answer && !reply.answer.error && !reply.controls) {
-      remembered.set(body, reply);
-      if (remembered.size > MOST_REMEMBERED) remembered.delete(remembered.keys().next().value);
-    }
-    return reply;
   }
 
   function stopWork() {
@@ -75,7 +60,8 @@
     expectWord();
   };
 
-  gpssm.refresh = ({ redrawControls = false } = {}) => {
+  gpssm.refresh = ({ redrawControls = false, next = null } = {}) => {
+    likelyNext = next;
     // The address is already the next page's, so only loading that can honour it.
     if (leaving) return silenceTimer || location.reload();
     stopWork();
@@ -91,7 +77,8 @@
   callbacks.onPage = (page) => {
     dropAll();
     leaving = false;
-    remembered.clear();
+    gpssm.replies.forget();
+    likelyNext = null;
     gpssm.page = { follows: {}, ...page };
     document.body.dataset.path = page.path;
     form = page.form;
@@ -108,6 +95,9 @@
     expectNothing();
     // In a drag, the server works on the next step while this one is drawn.
     if (outdated) ask();
+    else if (likelyNext && isMain(request.panel) && !reply.controls) {
+      gpssm.replies.lookAhead({ path: request.path, query: likelyNext, panel: request.panel, form });
+    }
     if (reply.answer && (asked === request || !reply.answer.error)) {
       await gpssm.panels.show(request.panel, reply.answer);
     }

@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +17,7 @@ from tests.servers import Server, chromium
 
 _STEPS = 30
 _WARM_UP = 8
+_JUMPS = 7
 # From the key press until Plotly has redrawn every main figure, by the page's own clock.
 _STEP = """async ([key, arrow]) => {
     const plots = [...document.querySelectorAll(".main .js-plotly-plot")];
@@ -85,6 +87,18 @@ def _races(
         )
 
 
+def _jumps(tab: Dashboard, key: str, notches: Race) -> Race:
+    """The page looks one notch ahead. A jump of ten is a move that it cannot foresee."""
+    seconds, changed = zip(*_steps(tab, key, "PageUp", _JUMPS), strict=True)
+    return replace(
+        notches,
+        work=f"{notches.work}, by jumps of ten",
+        ours=median(seconds),
+        agreement=f"{sum(changed)} of {_JUMPS} jumps changed the figure",
+        agrees=all(changed),
+    )
+
+
 def measure(seed: int) -> Iterator[Race | Reading]:
     sliders = [
         ("cubic map, training size", "/equilibrium?m=20", "m", (2, 1.3)),
@@ -95,7 +109,9 @@ def measure(seed: int) -> Iterator[Race | Reading]:
     with chromium() as browser, tempfile.TemporaryDirectory() as home, Server(home) as server:
         tab, races = Dashboard(browser, server.url), []
         for name, link, key, bars in sliders:
-            races += _races(browser, tab.open(f"{link}&seed={seed}").settle(), name, key, bars)
+            new, cached = _races(browser, tab.open(f"{link}&seed={seed}").settle(), name, key, bars)
+            jumps = _jumps(tab.open(f"{link}&seed={seed + 1}").settle(), key, new)
+            races += [new, cached, jumps]
         yield from races
         bare = _idle_seconds(browser, [_BARE_FIGURE])
         ratios = [f"{race.ours / bare:.1f}×" for race in races]

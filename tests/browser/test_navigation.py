@@ -103,3 +103,15 @@ def test_a_lesson_moves_by_next_and_back_with_its_step_in_the_url(dashboard):
     assert dashboard.press("Back").settings["step"] == "1"
     dashboard.panel("lesson").get_by_text("1 of").wait_for()
     assert dashboard.press("Leave").panel("lesson").is_hidden()
+
+
+def test_a_slider_s_next_notch_is_fetched_once_and_drawn_only_when_reached(dashboard):
+    asked = []
+    page = dashboard.open("/equilibrium").settle().page
+    page.on("request", lambda request: asked.append(request.post_data_json or {}))
+    slider = dashboard.control("m").get_by_role("slider")
+    for m in (21, 22, 23):
+        assert point_count(dashboard.after(lambda: slider.press("ArrowRight")).settle()) == m
+    queries = [request["query"] for request in asked if request.get("panel") == "density"]
+    # A busy machine gets no look ahead.
+    assert queries in (["m=21", "m=22", "m=23"], ["m=21", "m=22", "m=23", "m=24"])
