@@ -83,6 +83,7 @@
     document.body.dataset.path = page.path;
     form = page.form;
     gpssm.updateNavigation();
+    if (page.onward) location.replace(page.onward);
     if (page.panels) {
       gpssm.panels.setUp(page.frames);
       gpssm.refresh();

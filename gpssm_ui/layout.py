@@ -1,6 +1,7 @@
 """The one shell that every analysis page is laid out in."""
 
 import secrets
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -27,10 +28,14 @@ def page_store(**description: Any) -> Component:
     return dcc.Store(id="page", data={**description, "nonce": secrets.token_hex(4)})
 
 
+def as_lists(query: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The router passes a repeated key as a list, any other as its text, and its own `visit`."""
+    texts = {key: text for key, text in query.items() if key != "visit"}
+    return {key: text if isinstance(text, list) else [text] for key, text in texts.items()}
+
+
 def _layout(page: Page, /, **query: Any) -> Component:
-    query.pop("visit", None)
-    lists = {key: text if isinstance(text, list) else [text] for key, text in query.items()}
-    view, problems = page.read(lists)
+    view, problems = page.read(as_lists(query))
     store = page_store(
         path=page.path,
         form=form_signature(view, problems),

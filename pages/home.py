@@ -5,9 +5,11 @@ from dash import html
 from dash.development.base_component import Component
 
 from gpssm_ui.cards import CARDS, Card
-from gpssm_ui.layout import page_store
+from gpssm_ui.layout import as_lists, page_store
+from gpssm_ui.lessons.banner import LESSON_PARAMS
 from gpssm_ui.lessons.catalogue import LESSONS
 from gpssm_ui.lessons.lesson import Lesson
+from gpssm_ui.view import read_view
 
 _INTRODUCTION = (
     "GP-SSM Explorer learns a Gaussian-process state-space model from a benchmark, an equation or "
@@ -39,10 +41,14 @@ def _lesson(lesson: Lesson) -> Component:
     return html.Li(html.A(parts, href=dash.get_relative_path(lesson.link(1)), className="card"))
 
 
-def layout(**_: object) -> Component:
+def layout(**query: str | list[str]) -> Component:
+    """`/?lesson=grids&step=2` leads on to that step, on the page that it is about."""
+    view, problems = read_view(LESSON_PARAMS, as_lists(query))
+    onward = LESSONS[view["lesson"]].link(view["step"]) if view["lesson"] and not problems else None
     return html.Div(
         [
-            page_store(path="/"),
+            page_store(path="/", onward=onward and dash.get_relative_path(onward)),
+            *(html.P(problem.message, className="note error") for problem in problems),
             html.H1("See what a learned model really does"),
             html.P(_INTRODUCTION, className="introduction"),
             html.H2("Prepared views", className="unseen"),

@@ -26,6 +26,7 @@ A link holds everything that decides what a page shows, and can be edited by han
 - Values are in the data's own units, whatever scale the model uses.
 - "Varies" marks a default that depends on the system, data set or preset. Ranges and counts can
   narrow with them too.
+- `/?lesson=grids&step=2` opens that step of a lesson, on the page that it is about.
 - A link with `data` or `f` need not also say `system=data` or `system=typed`.
 """
 

@@ -98,7 +98,8 @@ class Fitter:
         """The maximum if it beats chance, and otherwise the best smoother fit that does."""
         y, highest = self.Y[:, column], gp.log_marginal_likelihood
         constant = constant_likelihood(y, fixed)
-        if self._bends(best) > len(y):  # spikes, which a few outliers are enough to pay for
+        # A few outliers are enough to pay for spikes. A given noise leaves no room for outliers.
+        if self._bends(best) > len(y) and fixed.noise is None:
             constant = max(constant, heavy_tailed_likelihood(y, gp.noise_variance**0.5))
         for most_bends in FALLBACK_BENDS:
             bends, gain = self._bends(best), gp.log_marginal_likelihood - constant

@@ -115,3 +115,9 @@ def test_a_slider_s_next_notch_is_fetched_once_and_drawn_only_when_reached(dashb
     queries = [request["query"] for request in asked if request.get("panel") == "density"]
     # A busy machine gets no look ahead.
     assert queries in (["m=21", "m=22", "m=23"], ["m=21", "m=22", "m=23", "m=24"])
+
+
+def test_a_short_lesson_link_on_the_home_page_leads_to_its_step(dashboard):
+    assert dashboard.open("/?lesson=source&step=2").settings["preset"] == "rc"
+    dashboard.page.goto(dashboard.url + "/?lesson=source&step=9")
+    assert "from 1 to 3" in dashboard.page.locator(".note.error").inner_text()

@@ -202,3 +202,9 @@ def test_noise_that_a_sample_cannot_see_is_still_found():
     model = GPSSM.fit(X, Y, "matern52", False)
     given = GPSSM.fit(X, Y, "matern52", False, noise_sd=0.05)
     assert model.log_marginal_likelihood[0] > given.log_marginal_likelihood[0] - 0.01
+
+
+def test_a_given_tiny_noise_is_honoured_even_on_pure_noise():
+    X, Y = np.linspace(0, 3, 40), np.random.default_rng(1).standard_normal(40)
+    model = GPSSM.fit(X, Y, noise_sd=1e-4)
+    np.testing.assert_allclose(model.predict(X)[0][:, 0], Y, atol=1e-3)

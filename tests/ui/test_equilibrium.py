@@ -1,3 +1,5 @@
+from html import unescape
+
 import numpy as np
 import pytest
 
@@ -92,7 +94,7 @@ def test_every_panel_can_be_drawn(query):
     for panel in page.panels:
         if panel.when(view) and (shown := panel.compute(view)):
             assert "nan" not in shown.verdict.lower().split()
-            assert shown.verdict in render(shown)["above"].replace("&#39;", "'")
+            assert shown.verdict in unescape(render(shown)["above"])
 
 
 def test_no_equilibrium_is_said_plainly():
