@@ -1,11 +1,8 @@
 """The dashboard through Chromium: page loads, payloads and slower panels."""
 
-import io
 import tempfile
 import time
 from collections.abc import Iterator
-
-import numpy as np
 
 from benchmarks.harness import Reading
 from gpssm_ui.cards import FIG_1
@@ -62,23 +59,9 @@ def _pages(tab: Dashboard, seed: int) -> Iterator[Reading]:
         yield Reading(f"{name}, opened uncached", value)
 
 
-def _uploads(tab: Dashboard, seed: int) -> Iterator[Reading]:
-    for rows in (10_000, 100_000):
-        values = np.random.default_rng(seed).standard_normal((rows, 2))
-        text = io.BytesIO()
-        table = np.column_stack([np.arange(rows), values])
-        np.savetxt(text, table, "%.6g", ",", header="time,level,flow", comments="")
-        file = {"name": "log.csv", "mimeType": "text/csv", "buffer": text.getvalue()}
-        chooser = tab.open("/data").settle().page.locator("aside input[type=file]")
-        start = time.perf_counter()
-        tab.after(lambda: chooser.set_input_files(file))  # noqa: B023
-        yield Reading(f"Upload to preview, {rows:,} rows", f"{time.perf_counter() - start:.2f} s")
-
-
 def measure(seed: int) -> Iterator[Reading]:
     with chromium() as browser, tempfile.TemporaryDirectory() as home:
         yield from _loads(browser)
         with Server(home) as server:
             tab = Dashboard(browser, server.url)
             yield from _pages(tab, seed)
-            yield from _uploads(tab, seed)
