@@ -25,6 +25,11 @@ def state_count(settings: Settings) -> int:
     return base_system(settings).n_states if is_simulated(settings) else data_state_count(settings)
 
 
+def measured_count(settings: Settings) -> int:
+    """States that are not lagged copies. They come first."""
+    return int(state_count(settings) // settings.get("lags", 1))
+
+
 def state_labels(settings: Settings) -> list[str]:
     """Names for menus, which must be known before any pairs are made."""
     if is_simulated(settings):

@@ -25,8 +25,13 @@ def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))
 
 
-def percent(share: float) -> str:
-    """Never rounds a rare event to 0%, nor a near certainty to 100%."""
+def percent(share: float, least: float | None = None) -> str:
+    """Never rounds a rare event to 0%, nor a near certainty to 100%.
+
+    A share below `least` is too small to be worth spelling out, and reads "under" that.
+    """
+    if least is not None and share < least:
+        return f"under {percent(least)}"
     if 0 < share < 1e-5:
         return number(share, 2)
     if 0.995 <= share < 1:

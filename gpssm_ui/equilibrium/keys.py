@@ -8,6 +8,7 @@ from gpssm_ui.model_params import (
     MODEL_PARAMS,
     PLANE,
     STATE_KEYS,
+    measured_count,
     one_or_per_state,
     state_count,
     state_labels,
@@ -35,7 +36,7 @@ def _parts(settings: Settings) -> dict[str, Any]:
 
 
 def _states(settings: Settings) -> dict[str, Any]:
-    measured = state_labels(settings)[: state_count(settings) // settings.get("lags", 1)]
+    measured = state_labels(settings)[: measured_count(settings)]
     return {"options": {str(i): name for i, name in enumerate(measured, 1)}}
 
 

@@ -6,7 +6,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_ui.content import Action, Content, Fact, Note
 from gpssm_ui.equilibrium.doubts import notes_on
-from gpssm_ui.equilibrium.keys import SOLUTION_KEYS
+from gpssm_ui.equilibrium.keys import GRID_KEYS, SOLUTION_KEYS
 from gpssm_ui.equilibrium.picture import main_figure
 from gpssm_ui.equilibrium.reading import facts, readout, verdict
 from gpssm_ui.equilibrium.results import (
@@ -50,7 +50,7 @@ def _grid_status(view: View, found: Equilibrium) -> Note | None:
     if not has_own_grid(view) or not (found.reference or found.converged):
         return None
     if found.converged:
-        automatic = Action("Automatic grid", dict.fromkeys(("a", "b", "q", "solver")))
+        automatic = Action("Automatic grid", dict.fromkeys(GRID_KEYS))
         return Note("Converged: your grid agrees with the whole space.", "good", (automatic,))
     error = f": its density is off by {percent(min(found.error, 1))}" if found.error else ""
     label = "Use the default solver" if found.fault == "none" else "Fix the grid"
@@ -58,7 +58,7 @@ def _grid_status(view: View, found: Equilibrium) -> Note | None:
 
 
 def _fix(view: View, found: Equilibrium) -> dict[str, str | None]:
-    fix: dict[str, str | None] = dict.fromkeys(("a", "b", "q", "solver"))
+    fix: dict[str, str | None] = dict.fromkeys(GRID_KEYS)
     linear = all(scale.name == "linear" for scale in subject(view).scales)
     # On another scale the suggested ends need not exist in the data's units.
     if found.suggested_interval is not None and found.suggested_q is not None and linear:

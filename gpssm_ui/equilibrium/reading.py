@@ -118,11 +118,7 @@ def facts(view: View, found: Equilibrium) -> tuple[Fact, ...]:
             text = percent(share) + (f" ± {percent(error)}" if error else "")
             listed.append(Fact("Beyond the limit", text, share))
         outside = found.mass_outside_region
-        listed.append(
-            Fact(
-                "Outside the data", percent(outside) if outside > 1e-5 else "under 0.001%", outside
-            )
-        )
+        listed.append(Fact("Outside the data", percent(outside, least=1e-5), outside))
     if found.lifetime is not None and not found.exists:
         listed.append(Fact("Lifetime", f"{number(found.lifetime)} steps", found.lifetime))
     return tuple(listed)

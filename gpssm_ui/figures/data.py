@@ -20,6 +20,7 @@ from gpssm_ui.figures.base import (
     line,
     points,
 )
+from gpssm_ui.wording import shortened
 
 _MOST_POINTS = 2000
 _TITLE_LENGTH = 28
@@ -52,7 +53,7 @@ def pairs_figure(data: Transitions, zoom: str) -> Figure:
             now, following, faded(DATA, 0.65), size=6 if len(rows) < 500 else 4, hoverinfo="x+y"
         ),
     ]
-    name = _shortened(data.states[0], _TITLE_LENGTH)
+    name = shortened(data.states[0], _TITLE_LENGTH)
     return figure(
         traces,
         zoom,
@@ -80,12 +81,12 @@ def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
 
     ends = [0.5, len(check.steps) + 0.5]
     steps = axis("Steps ahead", dtick=1, range=ends)
-    unit = _shortened(check.states[0], _TITLE_LENGTH) if len(check.states) == 1 else "in sds"
+    unit = shortened(check.states[0], _TITLE_LENGTH) if len(check.states) == 1 else "in sds"
     target = line(ends, [0.954] * 2, faded(MUTED, 0.5), width=1, hoverinfo="skip")
     weakest = check.model.least_covered
     coverage = curves(lambda score: score.coverage[:, weakest])
     lowest = min(0.7, *(trace["y"].min() - 0.03 for trace in coverage))
-    whose = _shortened(check.states[weakest], _TITLE_LENGTH // 2) if len(check.states) > 1 else ""
+    whose = shortened(check.states[weakest], _TITLE_LENGTH // 2) if len(check.states) > 1 else ""
     share = axis(
         f"{whose} within 2σ" if whose else "Within 2σ (aim: 95%)",
         tickformat=".0%",
@@ -102,10 +103,6 @@ def holdout_figures(check: Holdout, zoom: str) -> tuple[Figure, Figure]:
     )
 
 
-def _shortened(name: str, length: int) -> str:
-    return name if len(name) <= length else f"{name[: length - 1]}…"
-
-
 def _state_axis(
     title: str, data: Transitions, j: int, length: int = 60, **more: Any
 ) -> dict[str, Any]:
@@ -114,7 +111,7 @@ def _state_axis(
         more |= {"type": "log", "minorloglabels": "complete"}
         if 5 < values.max() / values.min() < 1000:
             more["dtick"] = "D2"  # 1, 2, 5, 10
-    return axis(_shortened(title, length), automargin=True, minexponent=6, **more)
+    return axis(shortened(title, length), automargin=True, minexponent=6, **more)
 
 
 def _time_axis(series: Series) -> tuple[Array, dict[str, Any]]:

@@ -19,7 +19,7 @@ from gpssm_ui.wording import number, percent
 
 def source_panel(view: View) -> Content:
     result, example = inferred(view), unchanged_preset(view)
-    left = percent(result.prior_share) if result.prior_share >= 1e-4 else "under 0.01%"
+    left = percent(result.prior_share, least=1e-4)
     facts = [
         Fact("Equation", _equation(view)),
         Fact("Bayes risk", number(result.risk), result.risk),

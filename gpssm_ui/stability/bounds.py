@@ -95,7 +95,7 @@ def _facts(found: Stability, level: float | None, outside: float | None) -> tupl
         facts.append(Fact(GROWTH, number(found.growth_factor, 4), found.growth_factor))
     if level is not None and outside is not None:
         facts.append(Fact(AT_EQUILIBRIUM, number(level), level))
-        facts.append(Fact(OUTSIDE, "under 0.01%" if outside < 1e-4 else percent(outside), outside))
+        facts.append(Fact(OUTSIDE, percent(outside, least=1e-4), outside))
     else:
         facts.append(Fact(AT_EQUILIBRIUM, "none exists"))
     return tuple(facts)

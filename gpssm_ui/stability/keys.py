@@ -5,7 +5,7 @@ from typing import Any
 
 from gpssm_core.kernels import KERNELS, Stationary
 from gpssm_core.simulation import MAX_STEPS
-from gpssm_ui.model_params import PLANE, STATE_KEYS, state_count
+from gpssm_ui.model_params import PLANE, STATE_KEYS, measured_count, state_count
 from gpssm_ui.params import Choice, Number, Numbers, Param
 from gpssm_ui.system_params import is_simulated
 
@@ -30,7 +30,7 @@ def _limit(key: str, label: str, meaning: str) -> Numbers:
         lowest=-math.inf,
         highest=math.inf,
         follows=STATE_KEYS,
-        adapt=lambda settings: _sized(state_count(settings) // settings.get("lags", 1), 1),
+        adapt=lambda settings: _sized(measured_count(settings), 1),
     )
 
 

@@ -83,7 +83,7 @@ def _equilibrium_facts(view: View, box: Box) -> list[Fact]:
     if not (found.exists and found.has_density and found.weights_determined):
         return []
     outside = 1 - found.probability(box.lower, box.upper)
-    text = percent(outside) if outside >= 1e-4 else "under 0.01%"
+    text = percent(outside, least=1e-4)
     return [Fact("Time outside, in the long run", text, outside)]
 
 

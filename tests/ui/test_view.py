@@ -104,3 +104,8 @@ def test_percentages_never_round_to_never_or_always():
         "0.42%",
         "over 99.9%",
     ]
+
+
+def test_a_share_below_the_least_reads_as_under_it():
+    assert [percent(3e-16, least) for least in (1e-4, 1e-5)] == ["under 0.01%", "under 0.001%"]
+    assert percent(0.0042, least=1e-4) == "0.42%"
