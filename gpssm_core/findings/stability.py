@@ -92,6 +92,24 @@ def map_unjudged() -> str:
 
 
 @finding()
+def infinite_variance() -> str:
+    return "An equilibrium exists all the same, but its variance is infinite."
+
+
+@finding()
+def long_run_only() -> str:
+    return "The map follows a line far from the data, so the bounds hold in the long run."
+
+
+@finding()
+def lags_delay_the_drift(steps: int) -> str:
+    return (
+        "With lags, one step's drift can be positive outside a bound's set, because a copy "
+        f"takes over the newest value. Over {steps} steps it cannot."
+    )
+
+
+@finding()
 def of_the_model_only(mass_outside_data: float | None) -> str:
     caveat = "Boundedness is a property of the model and its kernel, not of the plant."
     if mass_outside_data is None:

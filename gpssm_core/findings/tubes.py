@@ -112,6 +112,18 @@ def within_data(samples_only: bool) -> str:
     return f"{subject} within the training data."
 
 
+@finding("good")
+def gaussian_holds(sampled: bool) -> str:
+    if sampled:
+        return "A Gaussian describes the sample paths well at every step."
+    return "The dynamics are nearly linear across the tube, so a Gaussian holds."
+
+
+@finding()
+def too_few_for_a_shape(needed: int) -> str:
+    return f"It takes {needed} samples to judge the shape of the prediction."
+
+
 @finding("warning")
 def gaussian_misleads(
     step: int, split: tuple[str, float, int] | None, widening: float | None

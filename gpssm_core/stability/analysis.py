@@ -55,6 +55,13 @@ class Stability:
         return self.summary
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        """When the bounds hold, if not from the first step."""
+        if np.isinf(self.first_step):
+            return (say.long_run_only(),)
+        return (say.lags_delay_the_drift(int(self.first_step)),) if self.first_step > 1 else ()
+
+    @property
     def gap(self) -> float | None:
         """The most by which the sharp bound can exceed the supremum, as a share of it."""
         return self.sharp_bound / self.largest_found - 1 if self.largest_found else None

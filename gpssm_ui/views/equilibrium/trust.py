@@ -4,6 +4,7 @@ import numpy as np
 
 from gpssm_core.equilibrium import Equilibrium, solve_equilibrium
 from gpssm_core.equilibrium.bands import CredibleBand, credible_band
+from gpssm_core.findings.truth import truth_is_noiseless, truth_runs_away, truth_saturates
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Action, Content, Fact, Note
 from gpssm_ui.framework.figures import DATA, INK, MODEL, TRUTH, band, faded
@@ -47,13 +48,13 @@ def trust_panel(view: View) -> Content | None:
             shapes.insert(0, bars := log_histogram(view, found, state))
             span = padded(span, bars.edges, margin=0)
     elif "limits" in (loop_arguments(view) if "loop" in view else {}):
-        notes.append(Note("The true plant's input saturates, so in the very long run it is lost."))
+        notes.append(Note.of(truth_saturates()))
     elif not view["sd"]:
-        notes.append(Note("The true system has no noise, and so no density to compare with."))
+        notes.append(Note.of(truth_is_noiseless()))
     elif _lasts(truth := _true_equilibrium(view)):
         shapes.append(Curve(*truth.marginal(state), TRUTH, "True system", "dash"))
     else:
-        notes.append(Note("The true system has no equilibrium to compare with: it runs away."))
+        notes.append(Note.of(truth_runs_away()))
     shade = band(x, low, high, faded(MODEL, 0.25), f"{credible.level:.0%} credible")
     return Content(
         credible.verdict,

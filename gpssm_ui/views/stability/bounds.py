@@ -1,13 +1,11 @@
 """The main panel: the verdict, the bounds against the simulated moment, and the drift."""
 
-import math
-
 import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics.driven import own_count
-from gpssm_core.findings.stability import of_the_model_only, on_scale, rounded_up
+from gpssm_core.findings.stability import infinite_variance, of_the_model_only, on_scale, rounded_up
 from gpssm_core.stability import DriftMap, Stability, drift_map
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact, Note
@@ -95,21 +93,8 @@ def _facts(found: Stability, level: float | None, outside: float | None) -> tupl
 
 
 def _notes(found: Stability, settles: bool) -> list[Note]:
-    notes = []
-    if found.mean_square_bounded is False and settles:
-        notes.append(Note("An equilibrium exists all the same, but its variance is infinite."))
-    if math.isinf(found.first_step):
-        notes.append(
-            Note("The map follows a line far from the data, so the bounds hold in the long run.")
-        )
-    elif found.first_step > 1:
-        notes.append(
-            Note(
-                "With lags, one step's drift can be positive outside a bound's set, because a copy "
-                f"takes over the newest value. Over {found.first_step} steps it cannot."
-            )
-        )
-    return notes
+    heavy_tailed = [infinite_variance()] * (found.mean_square_bounded is False and settles)
+    return [Note.of(finding) for finding in (*heavy_tailed, *found.findings)]
 
 
 def _caption(training: TrainingData, found: Stability) -> str:

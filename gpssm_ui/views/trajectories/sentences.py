@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from gpssm_core.findings import Finding, find
 from gpssm_core.findings.tubes import (
+    gaussian_holds,
     gaussian_misleads,
     grows_without_bound,
     paths_escape,
+    too_few_for_a_shape,
     within_data,
 )
 from gpssm_core.propagation import Tube
@@ -30,10 +32,8 @@ def status_line(scene: Scene, methods: Sequence[str]) -> Note:
     if escape := _escape(first):
         return Note.of(escape)
     if _too_few(first):
-        return Note(f"It takes {ENOUGH_SAMPLES} samples to judge the shape of the prediction.")
-    if first.samples or first.simulation:
-        return Note("A Gaussian describes the sample paths well at every step.", "good")
-    return Note("The dynamics are nearly linear across the tube, so a Gaussian holds.", "good")
+        return Note.of(too_few_for_a_shape(ENOUGH_SAMPLES))
+    return Note.of(gaussian_holds(sampled=bool(first.samples or first.simulation)))
 
 
 def notes(scene: Scene) -> tuple[Note, ...]:
