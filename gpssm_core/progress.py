@@ -1,11 +1,17 @@
 """Checkpoints in long computations, where a caller can watch progress or stop the work."""
 
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 Watcher = Callable[[str, float | None], None]
+
+# A call shows its bar once it has lasted this long, and redraws it this often.
+QUIET_SECONDS, _REDRAW_SECONDS = 1.0, 0.1
 
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
@@ -57,6 +63,54 @@ def time_limit(seconds: float, refusal: Exception) -> Iterator[None]:
             yield
     except _OutOfTime as stopped:
         raise refusal if stopped is stop else stopped from None
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """Show the checkpoints within as a bar, if they last and a person is there to see it."""
+    if _watcher.get() is not None or not _has_audience():
+        yield
+        return
+    with closing(_Bar()) as bar, watching(bar.show):
+        yield
+
+
+def _has_audience() -> bool:
+    """A terminal or a notebook. Other threads, such as a server's, would write over each other."""
+    stream = sys.stderr
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    if type(stream).__module__.startswith("ipykernel"):
+        return True
+    return hasattr(stream, "isatty") and not stream.closed and stream.isatty()
+
+
+class _Bar:
+    """The share is that of the activity named, so it promises no time of arrival."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._due = self._started + QUIET_SECONDS
+        self._bar: Any = None
+
+    def show(self, activity: str, fraction: float | None) -> None:
+        if (now := time.monotonic()) < self._due:
+            return
+        self._due = now + _REDRAW_SECONDS
+        if self._bar is None:
+            from tqdm import tqdm  # Most calls are over before they need it.
+
+            self._bar = tqdm(total=1, leave=False, bar_format="{desc}")
+        self._bar.desc = f"{activity}, {now - self._started:.0f} s"
+        self._bar.n = min(fraction or 0, 1)
+        self._bar.bar_format = (
+            "{desc}" if fraction is None else "{percentage:3.0f}% |{bar:20}| {desc}"
+        )
+        self._bar.refresh()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
 def _outer_watcher() -> Watcher:

@@ -45,10 +45,15 @@ class Evolution(Verdict):
     distance: Array
     simulated: bool
     findings: tuple[Finding, ...]
+    # Where it is heading, which state is shown, and that state's value at the start.
+    equilibrium: Equilibrium
+    state: int
+    start: float
 
 
 def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int = 0) -> Evolution:
     """The first steps one by one, then ever longer strides until the density has settled."""
+    settled = equilibrium
     model, equilibrium = with_noise(model, equilibrium.noise), equilibrium.coordinates
     start = model.space.start(x0)
     state = whole_number("state", state, 0, model.space.n_states - 1)
@@ -73,7 +78,15 @@ def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int 
         *(model.space.scales[state].density_to_data(x, d) for d in densities), strict=True
     )
     return Evolution(
-        points[0], np.array(steps), np.array(shown), np.array(distances), not grid, (finding,)
+        points[0],
+        np.array(steps),
+        np.array(shown),
+        np.array(distances),
+        not grid,
+        (finding,),
+        settled,
+        state,
+        float(model.space.to_data(start)[state]),
     )
 
 

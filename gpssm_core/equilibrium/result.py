@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from gpssm_core.findings import Finding, find, sentences
 from gpssm_core.findings import equilibrium as say
 from gpssm_core.findings.learning import log_grows, log_trends
 from gpssm_core.findings.sensor import in_doubt
+from gpssm_core.shown import Shown
 
 MOST_SAMPLES = 10_000_000
 # Crossings slower than this are the slowest thing that the chain does.
@@ -30,7 +31,7 @@ _CORRELATION_SAMPLES = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Equilibrium(Distribution):
+class Equilibrium(Distribution, Shown):
     """Where the chain settles, and how far that answer can be trusted.
 
     If `exists` is false, the density is the quasi-stationary one, and lasts `lifetime` steps on
@@ -56,6 +57,8 @@ class Equilibrium(Distribution):
     # Of the model's sensors, on each column's scale, and what the model has to say.
     sensor_sd: Array | None = None
     model_findings: tuple[Finding, ...] = ()
+    # What was solved, for figures that draw the map and the data beside the density.
+    model: Any = None
     # What the lazy parts need.
     solution: Solution | None = None
     lagged_dynamics: Dynamics | None = None
@@ -150,7 +153,7 @@ class Equilibrium(Distribution):
         return found and self._of_same_model(found).in_units(self.space, self.noise)
 
     def _of_same_model(self, other: "Equilibrium") -> "Equilibrium":
-        shared = "learned", "sensor_sd", "model_findings"
+        shared = "learned", "sensor_sd", "model_findings", "model"
         return replace(other, **{name: getattr(self, name) for name in shared})
 
     @property

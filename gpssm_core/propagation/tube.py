@@ -11,6 +11,7 @@ from gpssm_core.checks import InputError, finite_array
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.findings import Finding, sentences
 from gpssm_core.findings import tubes as say
+from gpssm_core.shown import Shown
 from gpssm_core.systems import Trajectory
 
 # Sampled methods keep these quantiles of each state at each step, not every path.
@@ -33,7 +34,17 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Tube:
+class Past:
+    """A log's last unbroken rows, in its units. `time` is in seconds since 1970 if `dated`."""
+
+    values: Array
+    time: Array
+    time_name: str | None
+    dated: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Tube(Shown):
     """The predicted distribution of the state at steps 0 to `steps`.
 
     If the prediction grows past what a float holds, every row after `last_step` is NaN.
@@ -60,6 +71,8 @@ class Tube:
     # The Monte Carlo run that a Gaussian method was checked against, if one was needed.
     simulation: "Tube | None" = None
     findings: tuple[Finding, ...] = ()
+    # Of a forecast: the rows that lead up to it. The last is step 0.
+    past: Past | None = None
     # What `in_units` needs, and what it was made from.
     sample_moments: tuple[Array, Array] | None = None
     solved: "Tube | None" = None

@@ -12,6 +12,7 @@ from gpssm_core.findings import Finding, sentences
 from gpssm_core.gp.conditioning import noise_floor
 from gpssm_core.gp.posterior import blocks
 from gpssm_core.progress import checkpoint
+from gpssm_core.shown import Shown
 from gpssm_core.source.diagnosis import MOSTLY
 from gpssm_core.source.inputs import MAX_ORDER, Conditions, Curve, number, on_grid
 from gpssm_core.source.losses import Loss, read_loss
@@ -44,7 +45,7 @@ class NextObservation:
 
 
 @dataclass(frozen=True, eq=False)
-class SourceResult:
+class SourceResult(Shown):
     """The posterior of Q = L y at each place in `u`, and the decision that `loss` leads to.
 
     `prior_share` is the share of the prior variance that is left, averaged over `u`. `fitted`

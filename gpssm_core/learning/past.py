@@ -1,0 +1,50 @@
+"""The end of the log that a forecast carries on from, which gives it its dates."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from gpssm_core.checks import InputError
+from gpssm_core.data.result import Series, Transitions
+from gpssm_core.learning.reading import LogSource, read_log, rows_in_order
+from gpssm_core.propagation.tube import Past, Tube
+
+Forecast = TypeVar("Forecast", bound=Callable[..., Tube])
+# Enough rows to show a calendar's rhythm, such as that of weekdays.
+_LEAST_ROWS = 12
+
+
+def continuing(forecast: Forecast) -> Forecast:
+    """For a model's `forecast`: its tube keeps the rows that led up to it."""
+
+    @wraps(forecast)
+    def with_past(model: Any, steps: int, history: Any = None, *args: Any, **options: Any) -> Tube:
+        tube = forecast(model, steps, history, *args, **options)
+        log = model.data if history is None else history
+        return replace(tube, past=past_of(log, model.names, tube.steps))
+
+    return cast(Forecast, with_past)
+
+
+def past_of(log: LogSource, names: tuple[str, ...], steps: int) -> Past | None:
+    """As many unbroken rows as the forecast has steps. None for bare numbers, with no time."""
+    kept = slice(-1 - max(steps, _LEAST_ROWS), None)
+    if isinstance(log, np.ndarray | list | tuple | int | float):
+        return None
+    # A few rows of a frame are a history, though they are too few to be read as a log.
+    if getattr(getattr(log, "index", None), "inferred_type", "") == "datetime64":
+        frame = log.to_frame(names[0]) if log.ndim == 1 else log
+        if set(names) <= set(frame.columns) and frame.index.is_monotonic_increasing:
+            seconds = (frame.index.values[kept] - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            values = frame[list(names)].iloc[kept].to_numpy(float, na_value=np.nan)
+            return Past(values, seconds, str(frame.index.name or "time"), dated=True)
+    try:
+        data = log if isinstance(log, Transitions) else read_log(log, names, {})
+    except InputError:
+        return None
+    series: Series = data.gapped or rows_in_order(data)
+    rows = np.flatnonzero(series.stretch == series.stretch[-1])[kept]
+    return Past(series.values[rows], series.time[rows], series.time_name, series.dated)
