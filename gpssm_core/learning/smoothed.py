@@ -10,10 +10,11 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series
 from gpssm_core.dynamics.scales import Scale
 from gpssm_core.propagation.tube import TWO_SIGMA
+from gpssm_core.shown import Shown
 
 
 @dataclass(frozen=True, eq=False)
-class Smoothed:
+class Smoothed(Shown):
     """`readings` has NaN where one is missing, and `spikes` marks those that were set aside.
 
     `centre` and `spread`, (rows, columns) each, are the state's mean and sd on each column's scale.
