@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, one_of, whole_number
 from gpssm_core.control.pairs import plant_from_pairs
 from gpssm_core.control.plant import Plant
@@ -66,6 +67,7 @@ class GPSSM(TrainingSet, NoisyMap):
     ) -> Plant: ...
 
     @classmethod  # type: ignore[misc]
+    @public
     def fit(
         cls,
         X: ArrayLike,
@@ -141,6 +143,7 @@ class GPSSM(TrainingSet, NoisyMap):
         return replace(model, noise=law, noise_posterior=found, findings=said)
 
     @classmethod
+    @public
     def from_sklearn(cls, regressors: Any, *, names: Sequence[str] | None = None) -> "GPSSM":
         """One fitted `GaussianProcessRegressor` per state, with any kernel, and not refitted.
 
@@ -240,6 +243,7 @@ class GPSSM(TrainingSet, NoisyMap):
             return self.noise
         return noise_law(self, self.noise_posterior.draw(rng, parameters))
 
+    @public
     def draw_functions(self, count: int, seed: int = 0) -> FunctionDraws:
         """`count` maps from the posterior, each of which can be evaluated anywhere."""
         return draw_functions(self, count, seed)

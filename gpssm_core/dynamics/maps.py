@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.dynamics.contract import jacobian, mean_map
 from gpssm_core.dynamics.noise import GaussianNoise, NoiseLaw
 from gpssm_core.dynamics.space import StateSpace
@@ -32,6 +33,7 @@ class NoisyMap(ABC):
     def moments_at(self, x: Array) -> tuple[Array, Array]:
         """The mean and variance of f(x), (k, n) each."""
 
+    @public
     def step(self, x: Array) -> Step:
         return self.noise.at(x).plus(*self.moments_at(x))
 
@@ -40,16 +42,19 @@ class NoisyMap(ABC):
         vars(quiet)["noise"] = GaussianNoise(np.zeros(self.space.n_states))
         return quiet
 
+    @public
     def predict(self, x: ArrayLike) -> tuple[Array, Array]:
         """f(x) and its variance, (k, states) each: eq. 10 and 11, so without noise."""
         mean, variance = self.moments_at(self.space.states("x", x))
         shown = self.space.shown(mean)
         return shown, (variance * self.space.stretch(mean) ** 2)[:, : shown.shape[1]]
 
+    @public
     def predict_mean(self, x: ArrayLike) -> Array:
         """f(x) alone, which costs less."""
         return self.space.shown(mean_map(self, self.space.states("x", x)))
 
+    @public
     def jacobian(self, x: ArrayLike) -> Array:
         """(k, states, n): entry [j, a, b] is d f_a / d x_b at row j, for b over the lags too."""
         space, states = self.space, self.space.states("x", x)

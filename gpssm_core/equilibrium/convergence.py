@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import one_of
 from gpssm_core.dynamics import Dynamics, with_noise
 from gpssm_core.equilibrium.given_grid import Problem
@@ -37,6 +38,7 @@ class Convergence(Verdict):
     findings: tuple[Finding, ...]
 
 
+@public
 def study_convergence(
     model: Dynamics, interval: ArrayLike | None = None, noise: bool = True, method: str = "auto"
 ) -> Convergence:

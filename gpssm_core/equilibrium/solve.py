@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.capabilities import is_learned
 from gpssm_core.checks import InputError, finite_array, one_of, whole_number
 from gpssm_core.dynamics import Dynamics, StateSpace, with_noise
@@ -23,6 +24,7 @@ from gpssm_core.tolerances import HUGE, SAME_FLOAT
 METHODS = ("auto", "paper")
 
 
+@public
 def solve_equilibrium(
     model: Dynamics,
     interval: ArrayLike | None = None,

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import kolmogorov
 
 from gpssm_core.arrays import Array, Mask
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.dynamics import Dynamics, with_noise
 from gpssm_core.dynamics.boxes import everywhere, scattered_starts, within
@@ -66,6 +67,7 @@ def _limits(equilibrium: Equilibrium) -> Array:
     return everywhere(equilibrium.n_states) if equilibrium.exists else equilibrium.density.box
 
 
+@public
 def check_one_step(
     model: Dynamics, equilibrium: Equilibrium, samples: int = 30_000, seed: int = 0
 ) -> OneStepCheck:
@@ -107,6 +109,7 @@ class LongRuns(Verdict):
     findings: tuple[Finding, ...]
 
 
+@public
 def check_long_runs(
     model: Dynamics, equilibrium: Equilibrium, runs: int = 200, steps: int = 600, seed: int = 0
 ) -> LongRuns:

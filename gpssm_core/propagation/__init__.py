@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, one_of, whole_number
 from gpssm_core.dynamics import Dynamics, with_noise
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
@@ -42,6 +43,7 @@ METHODS = {
 }
 
 
+@public
 def propagate(
     model: Dynamics,
     x0: ArrayLike,

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, one_of
 from gpssm_core.kernels import KERNELS, Stationary
 from gpssm_core.source.averaging import exact_if_shown, fitted
@@ -35,6 +36,7 @@ SOURCE_KERNELS: dict[str, type[Stationary]] = {
 }
 
 
+@public
 def infer_source(
     coefficients: Sequence[Curve],
     conditions: Iterable[Sequence[float | None]] | Array,

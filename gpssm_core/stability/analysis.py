@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.capabilities import GaussianProcesses, has_gps
 from gpssm_core.checks import InputError
 from gpssm_core.control.loop import Loop, Skeleton
@@ -98,6 +99,7 @@ class Stability:
         return paragraph([self.headline, say.of_the_model_only(mass_outside_data)])
 
 
+@public
 def analyze_stability(model: Dynamics, noise: bool = True) -> Stability:
     """Judge mean-square boundedness, bound the second moment, and find the fixed points.
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from gpssm_core.arrays import Array, Mask
+from gpssm_core.calls import public
 from gpssm_core.checks import (
     InputError,
     finite_array,
@@ -21,6 +22,7 @@ from gpssm_core.stability.analysis import moment_centre
 from gpssm_core.stability.regions import Box
 
 
+@public
 def lyapunov_drift(model: Dynamics, x: ArrayLike, noise: bool = True) -> Array:
     """E[V(x')] - V(x) at each row of x, (k,)."""
     return _drift(with_noise(model, noise), model.space.states("x", x))
@@ -50,6 +52,7 @@ class DriftMap:
         return self.values >= 0
 
 
+@public
 def drift_map(
     model: Dynamics,
     lower: ArrayLike,
@@ -99,6 +102,7 @@ def _intervals(model: Dynamics, x: Array, drift: Array) -> Array:
     return np.array([end(after) for after in changes.tolist()]).reshape(-1, 2)
 
 
+@public
 def simulate_second_moment(
     model: Dynamics,
     x0: ArrayLike,
