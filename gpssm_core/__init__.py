@@ -1,5 +1,6 @@
 """Gaussian-process state-space models: learning, equilibria, tubes and stability."""
 
+from gpssm_core import presentation  # noqa: F401 (it gives results their tables)
 from gpssm_core.checks import InputError
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics import KnownMap

@@ -1,4 +1,4 @@
-"""What every public call does around its work: it holds BLAS to one thread, and then lets go.
+"""What every public call does around its work: show its progress, and hold BLAS to one thread.
 
 NumPy and SciPy each bring a pool of BLAS threads, which spin for a while after each job. Work that
 alternates between the two has both pools fight for the cores, and runs up to 15 times slower.
@@ -13,7 +13,10 @@ from typing import ParamSpec, TypeVar
 import scipy.linalg  # noqa: F401  Its pool can be found only once it is loaded.
 from threadpoolctl import LibController, ThreadpoolController
 
-P, R = ParamSpec("P"), TypeVar("R")
+from gpssm_core.progress import progress_bar
+
+P = ParamSpec("P")
+R = TypeVar("R")
 # On a matrix of fewer rows, waking more threads takes longer than they save.
 SHARED_ROWS = 400
 
@@ -54,7 +57,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         if threading.get_ident() in _callers:
             return function(*args, **kwargs)
-        with _one_thread():
+        with _one_thread(), progress_bar():
             return function(*args, **kwargs)
 
     return call

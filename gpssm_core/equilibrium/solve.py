@@ -43,9 +43,8 @@ def solve_equilibrium(
     if isinstance(model, Seasonal):
         if interval is not None or q is not None:
             raise InputError("A grid is for one moment of the cycle. Give model.at(date) with it.")
-        return around_the_cycle(
-            solve_equilibrium(model.anomalies, None, None, noise, method, seed), model
-        )
+        anomalies = solve_equilibrium(model.anomalies, None, None, noise, method, seed)
+        return replace(around_the_cycle(anomalies, model), model=model)
     one_of("method", method, METHODS)
     seed = whole_number("seed", seed, 0, 2**63)
     problem = Problem(with_noise(model, noise), seed)
@@ -54,6 +53,7 @@ def solve_equilibrium(
         learned=is_learned(model),
         sensor_sd=getattr(model, "sensor_sd", None),
         model_findings=getattr(model, "findings", ()),
+        model=model,
     )
     return solved.in_units(model.space, noise)
 

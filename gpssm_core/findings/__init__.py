@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Literal, ParamSpec
 
+from gpssm_core.shown import Shown
+
 P = ParamSpec("P")
 # A warning undermines the answer. The others only describe it.
 Severity = Literal["info", "good", "warning"]
@@ -33,7 +35,7 @@ class Finding:
         return _SENTENCES[self.code](**self.values)
 
 
-class Verdict:
+class Verdict(Shown):
     """A check's result, whose findings make one paragraph."""
 
     findings: tuple[Finding, ...]

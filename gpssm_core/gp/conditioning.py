@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.linalg import blas, lapack
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Indices
+from gpssm_core.calls import all_cores
 from gpssm_core.checks import InputError
 
 # The least noise variance, as a share of the prior variance, per observation. It keeps every
@@ -31,14 +32,28 @@ def log_density(misfit: float, log_determinant: float, count: int) -> float:
 
 def cholesky(matrix: Array) -> Array:
     """The lower factor of a symmetric matrix, which is overwritten."""
-    factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+    with all_cores(len(matrix)):
+        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         raise InputError(NOT_A_COVARIANCE)
     return factor
 
 
+def pivoted_cholesky(matrix: Array, least_pivot: float = 0.0) -> tuple[Array, Indices]:
+    """The rows whose pivots exceed `least_pivot`, largest first, and their factor.
+
+    The factor is the lower triangle. `matrix` is overwritten.
+    """
+    with all_cores(len(matrix)):
+        full, order, rank, _ = lapack.dpstrf(
+            matrix.T, tol=least_pivot, lower=True, overwrite_a=True
+        )
+    return full[:rank, :rank], order[:rank] - 1
+
+
 def invert_lower(factor: Array) -> Array:
-    return lapack.dtrtri(factor, lower=True)[0]
+    with all_cores(len(factor)):
+        return lapack.dtrtri(factor, lower=True)[0]
 
 
 def times_lower(rows: Array, lower: Array) -> Array:
@@ -63,7 +78,7 @@ class Conditioned:
     misfit: float  # yᵀC⁻¹y
     log_marginal_likelihood: float
     # The observations, most informative first.
-    order: NDArray[np.intp] = field(default_factory=lambda: np.arange(0))
+    order: Indices = field(default_factory=lambda: np.arange(0))
 
     def mean(self, cross: Array) -> Array:
         return cross @ self.weights
@@ -94,10 +109,10 @@ def condition(gram: Array, y: Array, noise_variance: ArrayLike) -> Conditioned:
         covariance = gram.copy()
         covariance.flat[:: count + 1] += noise
     # Without pivoting, the factor's inverse would lose small variances to rounding.
-    factor, order, _, failed = lapack.dpstrf(covariance.T, tol=0, lower=True, overwrite_a=True)
-    if failed:
+    factor, order = pivoted_cholesky(covariance)
+    if len(order) < count:
         raise InputError(NOT_A_COVARIANCE)
-    factor, order, weights = np.triu(factor.T).T, order - 1, np.empty(count)
+    factor, weights = np.triu(factor.T).T, np.empty(count)
     whitened = blas.dtrsv(factor, y[order], lower=True)
     weights[order] = blas.dtrsv(factor, whitened, lower=True, trans=True)
     misfit = float(whitened @ whitened)

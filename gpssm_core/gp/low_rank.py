@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from gpssm_core.arrays import Array, Indices
-from gpssm_core.gp.conditioning import squared_norms
+from gpssm_core.gp.conditioning import pivoted_cholesky, squared_norms
 from gpssm_core.kernels import Kernel
 from gpssm_core.progress import checkpoint
 
@@ -22,8 +22,7 @@ class LowRank:
 
     pivots: Indices  # (r,)
     factor: Array  # (r, r): its lower triangle is the Cholesky factor of K among the pivots
-    features: Array  # (m, r)
-    complete: bool  # False if the tolerance was not met
+    features: Array | None  # (m, r), or None if the tolerance was not met
 
 
 def features_at(kernel: Kernel, basis: Array, factor: Array, x: Array) -> Array:
@@ -62,17 +61,17 @@ def factorise(
     for _ in range(ROUNDS):
         checkpoint("Fitting the model")
         points = X[pool]
-        gram = kernel(points, points)
-        full, order, rank, _ = lapack.dpstrf(gram.T, tol=limit, lower=True, overwrite_a=True)
-        kept = min(rank, max_rank)
-        pivots, factor = pool[order[:kept] - 1], np.asfortranarray(full[:kept, :kept])
+        full, order = pivoted_cholesky(kernel(points, points), limit)
+        kept = min(len(order), max_rank)
+        pivots, factor = pool[order[:kept]], np.asfortranarray(full[:kept, :kept])
+        if len(order) > max_rank:
+            return LowRank(pivots, factor, None)
         features = features_at(kernel, X[pivots], factor, X)
         left = np.abs(prior - squared_norms(features))
-        complete = left.sum() <= len(X) * (limit + ROUNDING * largest)
-        if complete or rank > max_rank:
-            break
+        if left.sum() <= len(X) * (limit + ROUNDING * largest):
+            return LowRank(pivots, factor, features)
         pool = np.union1d(pivots, _recruits(left, max(kept, FIRST_POOL // 2), limit))
-    return LowRank(pivots, factor, features, complete)
+    return LowRank(pivots, factor, None)
 
 
 def _recruits(left: Array, count: int, limit: float) -> Indices:

@@ -63,8 +63,7 @@ class ProfileLikelihood:
         if kernel.compressible and len(X) > FIRST_POOL:
             max_rank = len(X) // 2 if small else SCAN_RANK
             low = factorise(kernel, X, max_rank, start=self.pivots_near(shape))
-            if low.complete:
+            if (F := low.features) is not None:
                 self._pivots[float(shape[0])] = low.pivots.tolist()
-                F = low.features
                 return Reduced.of_moments(F.T @ F, F.T @ Y, self._energy), largest
         return (Reduced(kernel(X, X), Y, np.zeros(Y.shape[1])), largest) if small else None

@@ -88,7 +88,7 @@ def exact_posterior(
     """The exact GP, on as small a basis as gives it. `noise` has a variance per point."""
     if kernel.compressible and len(y) > FIRST_POOL:
         low = factorise(kernel, X, 2 * len(y) // 3, _tolerance(kernel, X, noise), start)
-        if low.complete:
+        if low.features is not None:
             projection = Projection(kernel, X[low.pivots], np.tril(low.factor), X, y, noise)
             gp = projection.posterior()
             if gp.missed_variance * len(y) <= MISSED * noise.min():

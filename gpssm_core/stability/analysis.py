@@ -17,6 +17,7 @@ from gpssm_core.dynamics.far_field import LinearGrowth, declared_slope, far_fiel
 from gpssm_core.dynamics.fixed_points import FixedPoint, fixed_points, starts_across
 from gpssm_core.findings import Finding, paragraph
 from gpssm_core.findings import stability as say
+from gpssm_core.shown import Shown
 from gpssm_core.stability.contraction import Contraction
 from gpssm_core.stability.regions import RecurrentSet
 from gpssm_core.stability.supremum import second_moment_supremum
@@ -24,7 +25,7 @@ from gpssm_core.tolerances import UNSEEN
 
 
 @dataclass(frozen=True, eq=False)
-class Stability:
+class Stability(Shown):
     """Bounds on E|x_k - centre|², in model coordinates, from any start and for k >= `first_step`.
 
     With a linear prior mean the start never quite fades, so `first_step` is inf: the bounds hold
@@ -45,6 +46,8 @@ class Stability:
     growth_factor: float | None = None
     limit: float | None = None
     fixed_points: tuple[FixedPoint, ...] = ()
+    # What was analysed, with its noise on or off, for figures that draw its drift.
+    model: Any = None
 
     @property
     def summary(self) -> str:
@@ -113,7 +116,7 @@ def analyze_stability(model: Dynamics, noise: bool = True) -> Stability:
         half_width = np.minimum(result.sharp_bound**0.5, 50 * space.widths)
     boxes = padded(space.region, 0.25), result.centre[:, None] + half_width[:, None] * [-1, 1]
     starts = np.vstack([starts_across(model, box) for box in boxes])
-    return replace(result, fixed_points=fixed_points(model, starts))
+    return replace(result, fixed_points=fixed_points(model, starts), model=with_noise(model, noise))
 
 
 def second_moment_bounds(model: Dynamics, noise: bool = True) -> Stability:

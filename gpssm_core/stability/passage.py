@@ -8,10 +8,11 @@ from gpssm_core.arrays import Array
 from gpssm_core.findings import Finding, find, paragraph
 from gpssm_core.findings import stability as say
 from gpssm_core.findings.sensor import in_doubt
+from gpssm_core.shown import Shown
 
 
 @dataclass(frozen=True, eq=False)
-class Passage:
+class Passage(Shown):
     """When the event first happens, counting from step 1.
 
     `steps` is the expected number of steps. It is inf only if the event may never happen. It is
