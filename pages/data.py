@@ -13,8 +13,9 @@ from gpssm_ui.framework.controls import attributes
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.framework.params import Param
 from gpssm_ui.framework.view import View
-from gpssm_ui.model.data_keys import COLUMNS, transitions
+from gpssm_ui.model.data_keys import transitions
 from gpssm_ui.model.keys import MODEL_PARAMS
+from gpssm_ui.model.reading_keys import COLUMNS
 from gpssm_ui.views.data.choices import choices_panel
 from gpssm_ui.views.data.holdout import holdout_panel
 from gpssm_ui.views.data.lines import lines_panel

@@ -66,6 +66,17 @@ def columns_of(settings: Settings) -> dict[str, Column]:
     return columns
 
 
+def free_columns(settings: Settings, *kinds: str) -> dict[str, str]:
+    """Those of the given kinds that have no role yet."""
+    taken = {settings.get("run"), settings.get("time"), *settings.get("states", ())}
+    taken.update(settings.get("inputs", ()))
+    return {
+        value: column.name
+        for value, column in columns_of(settings).items()
+        if column.kind in kinds and value not in taken
+    }
+
+
 def role_arguments(settings: Settings) -> dict[str, Any]:
     """The roles that have been read so far, as `load_transitions` takes them."""
     names = {value: column.name for value, column in columns_of(settings).items()}
