@@ -64,6 +64,16 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
+def listing(items: Sequence[str], most: int = 12) -> str:
+    """With commas between, cut short if there are many."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def with_unit(text: str, unit: str) -> str:
     return f"{text} {unit}".rstrip()
 

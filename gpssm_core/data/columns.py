@@ -13,6 +13,7 @@ from gpssm_core.data.numbers import without_fills
 from gpssm_core.data.result import Index
 from gpssm_core.data.shapes import reshaped
 from gpssm_core.data.table import MAX_ROWS, Cells, Column, Table, fold, split_unit
+from gpssm_core.findings import reading as say
 from gpssm_core.progress import checkpoint
 
 _MARKS = {"point": ".", "comma": ","}
@@ -99,9 +100,7 @@ def _from_text(
         values = np.where(merged < 0, np.nan, merged)[codes]
         return Column(column.name, "text", values, labels=tuple(cells[first[kept >= 0]]))
     bad = [k for k in np.flatnonzero(np.isnan(column.values)) if not numbers.is_missing(cells[k])]
-    notes = tuple(
-        f"Line {firsts[k]}: {cells[k]!r:.40} in {column.name!r} is not a {column.kind}, and counts "
-        f"as missing ({np.isin(codes, bad).sum():,} in all)."
-        for k in bad[:1]
-    )
-    return replace(column, values=column.values[codes], notes=column.notes + notes)
+    if bad:
+        count, cell, line = int(np.isin(codes, bad).sum()), cells[bad[0]], int(firsts[bad[0]])
+        column = column.noting(say.unreadable_cells(column.name, column.kind, cell, count, line))
+    return replace(column, values=column.values[codes])

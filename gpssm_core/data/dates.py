@@ -10,6 +10,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.data.result import Index
 from gpssm_core.data.table import MOSTLY, Cells, Column, Kind, fold
+from gpssm_core.findings import reading as say
 
 DAY = 86_400.0
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -66,11 +67,11 @@ def read_dates(column: Column, cells: Cells, lines: Index, order: str | None) ->
         return column
     row = (shift != 0).argmax()
     one, two = (column.text(found[order][row])[:10] for order in (best, rival))
-    doubt = f"Line {lines[row]}: {cells[row]!r} in {column.name!r} could be {one} or {two}."
-    remedy = "Set dates to 'day_first' or 'month_first'"
+    doubt = say.two_readings(column.name, cells[row], int(lines[row]), one, two)
     if merit[rival] == merit[best] and np.ptp(shift[np.isfinite(found[best])]) > 1:
-        return replace(column, problem=f"{doubt} {remedy}.", doubt="dates")
-    return replace(column, notes=(f"{doubt} The first gives even steps. {remedy} to overrule.",))
+        problem = f"{doubt} Set dates to 'day_first' or 'month_first'."
+        return replace(column, problem=problem, doubt="dates")
+    return column.noting(say.dates_taken_as_even(doubt))
 
 
 def read_clocks(column: Column, cells: Cells, codes: Index) -> Column:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gpssm_core.arrays import Array, Indices, Mask
-from gpssm_core.capabilities import is_a_log, is_learned
+from gpssm_core.capabilities import is_a_log
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.data.gaps import of_rows, up_to
 from gpssm_core.data.result import Series, Transitions
@@ -227,7 +227,7 @@ def _faults(model: Dynamics, data: Transitions, rng: np.random.Generator) -> Ite
     else:
         step, Y, stretch = bounded_step(model, data.X[rows]), data.Y, data.stretch
     yield from residual_faults(step[rows], data.space, Y[rows], stretch[rows], rng)
-    if is_learned(model) and is_a_log(model):
+    if is_a_log(model):
         settled = solve_equilibrium(model).readings.coordinates
         if settled.exists and settled.weights_determined:
             yield from unlike_the_log(data.space, data.Y, settled.cdf)

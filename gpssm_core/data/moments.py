@@ -67,8 +67,8 @@ def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
     if len(moment.used) < 2:
         return []
     first, names = moment.used[0], tuple(c.name for c in moment.used)
-    notes = sum((c.notes for c in moment.used), ())
-    joint = replace(first, name=" + ".join(names), unit="", notes=notes, sources=names)
+    notes = sum((c.findings for c in moment.used), ())
+    joint = replace(first, name=" + ".join(names), unit="", findings=notes, sources=names)
     dated = first.kind == "date" or as_part(first, "year") is not None
     return [replace(joint, kind="date" if dated else "clock", values=moment.seconds)]
 

@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpssm_core.arrays import Array
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import Cells, Column, fold
+from gpssm_core.data.table import Cells, Column, fold, tally
+from gpssm_core.findings import reading as say
 
 _MISSING = re.compile(
     r"[-+]?(nan|inf|infinity)|n/?a|n\.a\.|null|none|nat|[-–—.?*=_ ]*|#(n/a|[\w/]+[!?])"
@@ -28,11 +30,11 @@ _FORMS = {
 _TO_PLAIN = {mark: str.maketrans(mark + "dD", ".ee", group + " '’") for mark, group in (".,", ",.")}
 _LONGEST_NUMBER = 400
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(1, 10) for part in range(5)][1:]
-_FILLS = [*_NINES, 999.25, 6999, 7777, 7999, 8888, 88888]
-_FILLS += [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)]
+_LIMITS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)]
+_HUGE = [10.0**power for power in range(20, 39)] + [9.96921e36, 9.9e37, 9.91e37, 3.4028235e38]
+_FILLS = np.sort(np.array([*_NINES, 999.25, 6999, 7777, 7999, 8888, 88888, *_LIMITS, *_HUGE], "f4"))
 _UNPLUGGED = -127  # What the commonest digital thermometers report with no probe.
 _FEW_LEVELS = 10  # A column with no more values than this may be a switch, with -1 for one side.
-_HUGE_FILLS = [10.0**power for power in range(20, 39)] + [9.96921e36, 9.9e37, 9.91e37, 3.4028235e38]
 
 
 def is_missing(cell: str) -> bool:
@@ -80,15 +82,14 @@ def read_numbers(column: Column, cells: Cells, lines: Index, mark: str, usual: s
     column = replace(column, values=values)
     if not doubtful.any():
         return column
-    cell, line = fold(cells[doubtful.argmax()]), lines[doubtful.argmax()]
-    either = " or ".join(f"{value:g}" for value in sorted(readings(cell).values()))
-    doubt = f"Line {line}: {cell!r} in {column.name!r} could be {either}."
+    cell, line = fold(cells[doubtful.argmax()]), int(lines[doubtful.argmax()])
+    low, high = sorted(readings(cell).values())
+    doubt = say.two_readings(column.name, cell, line, f"{low:g}", f"{high:g}")
     # Beside hundreds, as in 998, 1.002, 1.010, the mark may well part the thousands.
     if (np.abs(values[~doubtful]) >= 100).any() or not set(cell) & set(usual):
         problem = f"{doubt} Set decimal to 'point' or 'comma' to say which mark is the decimal."
         return replace(column, problem=problem, doubt="decimal")
-    note = f"{doubt} The mark is read as decimal, unless decimal is set."
-    return replace(column, notes=(note,) if "," in usual else ())
+    return column.noting(say.mark_taken_as_decimal(doubt)) if "," in usual else column
 
 
 def without_fills(column: Column, lines: Index, fills: ArrayLike, guess: bool) -> Column:
@@ -99,37 +100,37 @@ def without_fills(column: Column, lines: Index, fills: ArrayLike, guess: bool) -
     # In single precision, since many files were made in it: -99.99 is then written -99.9899979.
     single = values.astype(np.float32)
     filled = np.isin(single, np.asarray(fills, np.float32))
-    usual = np.array(_FILLS + _HUGE_FILLS, np.float32)
-    listed = np.isin(np.abs(single), usual) | (values == _UNPLUGGED)
+    listed = _FILLS[np.searchsorted(_FILLS[:-1], np.abs(single))] == np.abs(single)
+    listed |= values == _UNPLUGGED
     # Any negative whole number may serve, if it comes again and again below all the others.
     lowest = values == (low := np.nanmin(values, initial=0))
     repeated = lowest & bool(low < 0 and low % 1 == 0 and lowest.sum() > 2)
-    suspect = (listed | repeated) & guess
-    if suspect.any() and (rest := values[~suspect & ~filled & np.isfinite(values)]).size >= 3:
+    suspects = np.flatnonzero((listed | repeated) & guess)
+    if (
+        suspects.size
+        and (rest := values[~(listed | repeated | filled) & np.isfinite(values)]).size > 2
+    ):
         # Apart on the column's scale and on its own, so that a 99 among values near 100 stays.
-        gap = np.maximum(rest.min() - values, values - rest.max())
-        far = gap > np.maximum(np.ptp(rest) / 2, np.abs(values) / 4)
+        odd = values[suspects]
+        gap = np.maximum(rest.min() - odd, odd - rest.max())
+        far = gap > np.maximum(np.ptp(rest) / 2, np.abs(odd) / 4)
         # Negative where the others are not, or barely, as with sunlight at night.
-        below = values < 10 * min(rest.min(), 0)
+        below = odd < 10 * min(rest.min(), 0)
         varied = len(np.unique(rest[:10_000])) > _FEW_LEVELS
-        filled |= suspect & np.where(listed, far | below, far & varied)
-    notes = column.notes + _grouping_note(column, lines)
-    if filled.any():
-        notes += (
-            f"Line {lines[filled.argmax()]}: {values[filled.argmax()]:g} in {column.name!r} is "
-            f"taken as a mark for no reading, and counts as missing ({filled.sum():,} in all).",
+        filled[suspects] |= np.where(listed[suspects], far | below, far & varied)
+    if (row := _first_thousand(values)) is not None:
+        column = column.noting(
+            say.maybe_thousands(column.name, float(values[row]), int(lines[row]))
         )
-    return replace(column, values=np.where(filled | np.isinf(values), np.nan, values), notes=notes)
+    if filled.any():
+        value = float(values[filled.argmax()])
+        column = column.noting(say.fill_values(column.name, value, *tally(lines[filled])))
+    return replace(column, values=np.where(filled | np.isinf(values), np.nan, values))
 
 
-def _grouping_note(column: Column, lines: Index) -> tuple[str, ...]:
-    """998 beside 1.002 and nothing between, although other columns prove that mark the decimal."""
-    values = column.values
+def _first_thousand(values: Array) -> int | None:
+    """1.002 beside 998 and nothing between, although other columns prove that mark the decimal."""
     hundreds, units = (values >= 100) & (values < 1000), (values > 1) & (values < 10)
     apart = hundreds.any() and (hundreds | units | (values == 1) | np.isnan(values)).all()
-    if not apart or (values[hundreds] % 1).any() or not (values[units] % 1).any():
-        return ()
-    return (
-        f"Line {lines[units.argmax()]}: {values[units.argmax()]:.3f} in {column.name!r} is read as "
-        "it stands, though other values are in the hundreds. If it is thousands, remove the mark.",
-    )
+    grouped = apart and not (values[hundreds] % 1).any() and (values[units] % 1).any()
+    return int(units.argmax()) if grouped else None

@@ -10,24 +10,15 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.dates import DAY
 from gpssm_core.data.result import Index
 from gpssm_core.data.roles import Roles, find_time, is_age, is_named_time, run_values
-from gpssm_core.data.table import Column, Mask, Table, counted, listing, where
-from gpssm_core.data.timeline import Link, Timeline, build_timeline, duration, step_in_units
+from gpssm_core.data.table import Column, Mask, Table, tally
+from gpssm_core.data.timeline import Link, Timeline, build_timeline, step_in_units
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
 
 DIRECTIONS = {"oldest_first": "Oldest row first", "newest_first": "Newest row first"}
 _INTERLEAVED = 0.4  # Two series in one column repeat near half of the times.
 _UNEVEN = 0.15  # A share of odd steps, or a spread of the step, that is worth a note.
 _HOLIDAYS = 0.08  # No market is closed on a larger share of its weekdays.
-_BREAKS = {
-    Link.NEW_RUN: ("join between runs", "joins between runs"),
-    Link.RESTART: ("restart of time", "restarts of time"),
-    Link.REPEAT: ("repeated time", "repeated times"),
-    Link.GAP: ("gap in time", "gaps in time"),
-    Link.EARLY: ("unusually short interval", "unusually short intervals"),
-}
-_REORDERED = {
-    "sorted": "The rows were not in order of time, and have been sorted.",
-    "turned": "The newest rows came first, and now come last.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +27,7 @@ class Ordered:
     stretch: Index  # Rows with the same number follow one another with no break.
     step: float | None  # From one row to the next.
     unit: str
-    left_out: list[str]
-    notes: list[str]
+    findings: list[Finding]
 
 
 def in_order(table: Table, roles: Roles, rows: Index, direction: str, unit: str) -> Ordered:
@@ -49,20 +39,19 @@ def in_order(table: Table, roles: Roles, rows: Index, direction: str, unit: str)
             f"{time.name!r} cannot be the time: {cause}. Write times as numbers or as "
             "2024-01-31 12:00:00. If the rows are evenly spaced, use no time column."
         )
-    whole, left_out = whole_rows(table, [*roles.states, *roles.inputs, *filter(None, [time])], rows)
+    whole, found = whole_rows(table, [*roles.states, *roles.inputs, *filter(None, [time])], rows)
     runs = None if roles.run is None else run_values(roles.run)
     if time is None:
         return _by_position(table, roles, build_timeline(rows, None, runs), direction)
-    times, notes = time.values, []
+    times = time.values
     if _falls(times) != (direction == "newest_first") if direction else is_age(time):
-        times, notes = -times, [f"{time.name!r} counts down: its largest value is the earliest."]
+        times, found = -times, [*found, say.time_counts_down(time.name)]
     if working := time.kind == "date" and _skips_weekends(times[rows[whole]]):
         holidays = _holidays(times[rows])
         days = np.nan_to_num(times // DAY).astype("M8[D]")
         times = np.busday_count(np.datetime64(0, "D"), days, holidays=holidays).astype(float) * DAY
         if holidays.size:
-            count = counted(holidays.size, "weekday")
-            notes.append(f"Taken for holidays, not gaps: {count} with no row, from {holidays[0]}.")
+            found.append(say.holidays(holidays.size, str(holidays[0])))
     line = build_timeline(rows[whole], times, runs)
     if line.share(Link.REPEAT) > _INTERLEAVED:
         row = line.order[1:][line.links == Link.REPEAT][0]
@@ -73,9 +62,9 @@ def in_order(table: Table, roles: Roles, rows: Index, direction: str, unit: str)
         )
     # A gap that a missing value leaves has been counted with that value.
     holes = np.searchsorted(rows[~whole], line.order)
-    left_out += _breaks(table, line, (line.links != Link.GAP) | (np.diff(holes) == 0))
-    left_out += _other_rates(table, line, time, roles.run)
-    notes += _timing_notes(line, times)
+    found += _breaks(table, line, (line.links != Link.GAP) | (np.diff(holes) == 0))
+    found += _other_rates(table, line, time, roles.run)
+    found += _timing_notes(line, times)
     other_rate = line.links == Link.OTHER_RATE
     keep = ~(np.r_[other_rate, False] | np.r_[False, other_rate])[: len(line.order)]
     step, named = step_in_units(line.step, time, unit) if line.step else (None, "")
@@ -84,17 +73,16 @@ def in_order(table: Table, roles: Roles, rows: Index, direction: str, unit: str)
     elif table.step and step == 1 and not is_named_time(time, roles.run):
         step, named = table.step[0], unit or table.step[1]  # The column only counts the samples.
     stretch = stretches(line.links == Link.STEP)[: len(keep)]
-    return Ordered(line.order[keep], stretch[keep], step, named, left_out, notes)
+    return Ordered(line.order[keep], stretch[keep], step, named, found)
 
 
-def whole_rows(table: Table, columns: list[Column], rows: Index) -> tuple[Mask, list[str]]:
-    """Which of the rows have all these values, and a sentence on each column that lacks some."""
+def whole_rows(table: Table, columns: list[Column], rows: Index) -> tuple[Mask, list[Finding]]:
+    """Which of the rows have all these values, and a finding on each column that lacks some."""
     whole, left_out = np.ones(len(rows), dtype=bool), []
     for column in columns:
         whole &= (known := np.isfinite(column.usable_values()[rows]))
         if (lines := table.lines[rows[~known]]).size:
-            count = counted(lines.size, "row")
-            left_out.append(f"{count} with no value of {column.name!r} {where(lines)}.")
+            left_out.append(say.rows_lack_value(column.name, *tally(lines)))
     return whole, left_out
 
 
@@ -124,56 +112,48 @@ def _holidays(times: Array) -> Array:
 
 def _by_position(table: Table, roles: Roles, line: Timeline, direction: str) -> Ordered:
     """With no time column. One that was set aside still shows which end of the file is newest."""
-    notes = ["There is no time column, so each row is taken to be one step after the last."]
+    notes = [say.no_time_column()]
     used = [*roles.states, *roles.inputs]
     unused = [c for c in table.columns if c not in (*used, roles.run) and c.kind != "text"]
     time = None if direction else find_time(unused, roles.run)
     backward = time and is_named_time(time, roles.run) and _falls(time.values) != is_age(time)
     order, joined = line.order, line.links == Link.STEP
     if direction == "newest_first" or backward:
-        order, joined, notes = order[::-1], joined[::-1], [_REORDERED["turned"], *notes]
+        order, joined, notes = order[::-1], joined[::-1], [say.rows_turned(), *notes]
     keep, left_out = whole_rows(table, used, order)
     stretch = stretches(joined & keep[1:] & keep[:-1])[: len(keep)]
     if (skipped := table.lines[:-1][np.diff(table.lines) > 1] + 1).size:
-        advice = "If the series breaks there, write NaN in them."
-        notes.append(f"Lines with no values {where(skipped)} are passed over. {advice}")
+        notes.append(say.empty_lines(*tally(skipped)))
     step, unit = table.step or (None, "")
-    notes += [f"The step of {duration(step, unit)} is stated above the table."] if step else []
-    left_out += _breaks(table, line, True)
-    return Ordered(order[keep], stretch[keep], step, unit, left_out, notes)
+    notes += [say.step_stated(step, unit)] if step else []
+    found = [*left_out, *_breaks(table, line, True), *notes]
+    return Ordered(order[keep], stretch[keep], step, unit, found)
 
 
-def _breaks(table: Table, line: Timeline, untold: Mask | bool) -> Iterator[str]:
-    for link, (one, many) in _BREAKS.items():
+def _breaks(table: Table, line: Timeline, untold: Mask | bool) -> Iterator[Finding]:
+    for link in (Link.NEW_RUN, Link.RESTART, Link.REPEAT, Link.GAP, Link.EARLY):
         if (lines := table.lines[line.order[1:][(line.links == link) & untold]]).size:
-            steps = "step" if lines.size == 1 else "steps"
-            yield f"The {steps} across {counted(lines.size, one, many)} {where(lines)}."
+            yield say.breaks_in_time(link.name.lower(), *tally(lines))
 
 
-def _other_rates(table: Table, line: Timeline, time: Column, run: Column | None) -> Iterator[str]:
+def _other_rates(
+    table: Table, line: Timeline, time: Column, run: Column | None
+) -> Iterator[Finding]:
     other = line.links == Link.OTHER_RATE
     if other.any() and line.step and line.spacing is not None:
         rows = line.order[1:][other]
-        steps = line.spacing[other][0], line.step
-        theirs, ours = (duration(*step_in_units(step, time)) for step in steps)
-        place, remedy = where(table.lines[rows]), ""
-        if run is not None:
-            labels = [run.text(v) for v in np.unique(run.values[rows])[:100] if np.isfinite(v)]
-            place, remedy = f"({run.name} {listing(labels, 5)})", " Choose a run to study it alone."
-        yield (
-            f"{counted(rows.size, 'step')} of {theirs} {place}, which cannot be pooled with "
-            f"steps of {ours}.{remedy}"
+        theirs, ours = (step_in_units(step, time) for step in (line.spacing[other][0], line.step))
+        labels = [*filter(None, map(run.text, np.unique(run.values[rows])[:100]))] if run else []
+        yield say.other_rate(
+            theirs, ours, run.name if run else "", labels, *tally(table.lines[rows])
         )
 
 
-def _timing_notes(line: Timeline, times: Array) -> Iterator[str]:
+def _timing_notes(line: Timeline, times: Array) -> Iterator[Finding]:
     if line.reordered:
-        yield _REORDERED[line.reordered]
+        yield say.rows_sorted() if line.reordered == "sorted" else say.rows_turned()
     if line.share(Link.GAP) + line.share(Link.EARLY) + line.share(Link.REPEAT) > _UNEVEN:
-        yield "If the rows are evenly spaced and their times only rounded, use no time column."
+        yield say.times_may_be_rounded()
     steps = np.diff(times[line.order])[line.links == Link.STEP]
     if line.step and steps.size and (spread := np.std(steps / line.step)) > _UNEVEN:
-        yield (
-            f"The time step varies by {spread:.0%}. The model takes every step to be equally "
-            "long, so this shows up as noise."
-        )
+        yield say.step_varies(float(spread))

@@ -4,7 +4,6 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -16,8 +15,10 @@ from gpssm_core.data.columns import Options, read_columns
 from gpssm_core.data.heading import LONGEST_PREAMBLE, distinct, read_heading
 from gpssm_core.data.layout import SPACES, find_block, split, spread, whole_lines
 from gpssm_core.data.numbers import evident_mark
-from gpssm_core.data.table import Cells, Table, check_size, counted, where
+from gpssm_core.data.table import Cells, Table, check_size, tally
 from gpssm_core.data.workbook import sheet_text
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,12 +26,12 @@ if TYPE_CHECKING:
 Source: TypeAlias = "str | os.PathLike[str] | bytes | np.ndarray | pd.DataFrame | pd.Series"
 
 _BROKEN = "A line is too long, or a quotation mark is never closed. Export the file again."
-# What a line that is no row may be taken for, and how a count of such lines is worded.
+# What a line that is no row may be taken for. Every such line is counted.
 _SKIPPED = {
-    "skipped": "of text or comment",
-    "other table": "of numbers under other names, which header can choose",
-    "does not fit": "that the columns do not fit",
-    "cut short": "that seems to be cut short",
+    "skipped": say.text_skipped,
+    "does not fit": say.misfits_skipped,
+    "other table": say.other_table,
+    "cut short": say.cut_short,
 }
 
 
@@ -64,10 +65,10 @@ def survey(source: Source, **options: Any) -> Table:
         excerpt = tuple((i + 1, "skipped", s[:200]) for i, s in enumerate(lines[:60]) if s)
         problem = str(error) if isinstance(error, InputError) else _BROKEN
         table = Table((), np.arange(0), excerpt=excerpt, problem=problem)
-    return replace(table, notes=notes + table.notes, sheets=sheets)
+    return replace(table, findings=(*notes, *table.findings), sheets=sheets)
 
 
-def _text(source: Any, how: Options) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+def _text(source: Any, how: Options) -> tuple[str, tuple[str, ...], list[Finding]]:
     """The text and, of a workbook, the names of the sheets and some notes."""
     from ftfy import guess_bytes
 
@@ -82,7 +83,7 @@ def _text(source: Any, how: Options) -> tuple[str, tuple[str, ...], tuple[str, .
     cells = max(*map(content.count, b",;\t|"), content.count(b" ") - 2 * content.count(b"  "))
     check_size(rows=max(map(content.count, b"\r\n")) - LONGEST_PREAMBLE, cells=cells)
     try:
-        return content.decode(how.encoding) if how.encoding else guess_bytes(content)[0], (), ()
+        return content.decode(how.encoding) if how.encoding else guess_bytes(content)[0], (), []
     except (UnicodeError, LookupError) as error:
         raise InputError(f"encoding does not suit the file: {error}. Choose another.") from None
 
@@ -141,10 +142,11 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     if len(frame) != len(rows):
         raise InputError(_BROKEN)
     frame.columns = heading.names
-    notes = [f"Passed over {lines}" for lines in _skipped(roles, "skipped", "does not fit")]
-    notes += ["The file has no line of names."] * (heading.names == distinct([""] * width))
-    left_out = tuple(_skipped(roles, "other table", "cut short"))
-    table = Table((), rows + 1, tuple(notes), left_out, heading.step, _excerpt(lines, roles))
+    rest = np.flatnonzero(roles != "data")
+    skipped = {role: rest[roles[rest] == role] + 1 for role in _SKIPPED}
+    notes = [_SKIPPED[role](*tally(at)) for role, at in skipped.items() if at.size]
+    notes += [say.no_names()] * (heading.names == distinct([""] * width))
+    table = Table((), rows + 1, tuple(notes), heading.step, _excerpt(lines, roles))
     usual = ".," if separator == ";" and width > 1 else "."
     return read_columns(table, frame, heading.units, how, heading.fills, mark, usual)
 
@@ -155,14 +157,6 @@ def _is_cut_short(lines: Cells, separator: str) -> bool:
     *usual, final = (len(re.sub(r"^[-+]?\d*", "", row[-1])) for row in [*before, last])
     fewer = len(last) < min(map(len, before), default=0) or lines[-1].count('"') % 2
     return bool(before and fewer) or (len(usual) > 40 and min(usual) == max(usual) > final)
-
-
-def _skipped(roles: Cells, *kinds: str) -> Iterator[str]:
-    """Every line that holds anything, and is no row, is counted."""
-    rest = np.flatnonzero(roles != "data")
-    for kind in kinds:
-        if (lines := rest[roles[rest] == kind] + 1).size:
-            yield f"{counted(lines.size, 'line')} {_SKIPPED[kind]} {where(lines)}."
 
 
 def _excerpt(lines: Cells, roles: Cells) -> tuple[tuple[int, str, str], ...]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.scales import Scale
+from gpssm_core.findings import Finding, sentences
 
 Index = NDArray[np.intp]
 
@@ -42,12 +43,19 @@ class Series:
 
 @dataclass(frozen=True)
 class Account:
-    """Where every row went. `left_out` and `notes` are plain sentences."""
+    """Where every row went."""
 
     rows: int
     pairs: int
-    left_out: tuple[str, ...]
-    notes: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        return sentences(one for one in self.findings if one.severity == "warning")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return sentences(one for one in self.findings if one.severity != "warning")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +82,10 @@ class Transitions:
     def states(self) -> tuple[str, ...]:
         """The measured columns, which are the first model coordinates."""
         return self.series.names
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.account.findings
 
     @cached_property
     def space(self) -> StateSpace:

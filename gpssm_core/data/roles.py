@@ -11,8 +11,11 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.driven import driven_columns
-from gpssm_core.data.table import MOSTLY, Column, Table, fold, listing
+from gpssm_core.data.table import MOSTLY, Column, Table, fold
 from gpssm_core.data.timeline import Link, build_timeline, named_unit, unit_of_time
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
+from gpssm_core.wording import listing
 
 Columns = tuple[Column, ...]
 Names = str | Sequence[str]
@@ -62,7 +65,7 @@ class Roles:
     next_states: Columns  # Empty unless each row holds a whole pair.
     time: Column | None
     run: Column | None
-    notes: tuple[str, ...]
+    findings: list[Finding]
     inputs: Columns = ()
 
 
@@ -105,21 +108,17 @@ def assign_roles(
         found = _partners(chosen or numeric, numeric, timed)
         if found and len(found) >= len(chosen):
             chosen, following = tuple(found), tuple(found.values())
-    notes: tuple[str, ...] = ()
+    notes = []
     if not chosen:
         numeric = [c for c in numeric if c is not time_column]
         chosen = _measured(table, numeric, time_column, run_column)
-        if unused := listing([repr(c.name) for c in numeric if c not in chosen]):
-            notes = (f"Not taken as states, being constant, counters or partly empty: {unused}.",)
+        if unused := [c.name for c in numeric if c not in chosen]:
+            notes.append(say.not_states(unused))
         if propose:
             driven = driven_columns(chosen)
             chosen = tuple(c for c in chosen if c not in driven)
-        elif inputs is not False and (
-            likely := listing([repr(c.name) for c in driven_columns(chosen)])
-        ):
-            notes += (
-                f"Taken as a state, though it looks set from outside like an input: {likely}.",
-            )
+        elif inputs is not False and (likely := driven_columns(chosen)):
+            notes.append(say.like_inputs([c.name for c in likely]))
     if following and len(following) != len(chosen):
         raise InputError(
             f"next_states has {len(following)} column(s) for {len(chosen)} state(s). "

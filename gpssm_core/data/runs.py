@@ -20,7 +20,7 @@ def logged(system: System, rows: int, sensor_sd: float = 0.0, seed: int = 0) -> 
     X, Y, stretch = lagged_pairs(series.values, series.stretch, 1)
     if len(X) < MIN_PAIRS:
         raise InputError(f"A run of {system.label} escapes at once. Give other settings.")
-    account = Account(len(readings), len(X), (), ())
+    account = Account(len(readings), len(X))
     return Transitions(
         X, Y, space.names, space.scales, 1, system.time_step, "", stretch, series, account
     )

@@ -13,6 +13,7 @@ from gpssm_core.data.dates import first_of_month
 from gpssm_core.data.moments import MONTH_NUMBERS, as_part, joint_moment
 from gpssm_core.data.roles import find_time
 from gpssm_core.data.table import MAX_CELLS, Column, Table
+from gpssm_core.findings import reading as say
 
 _VALUE = re.compile(r"_?(data|obs|result|var)?_?(value|val|reading|measurement|result|state|wert)")
 _VARIABLE = re.compile(
@@ -40,8 +41,10 @@ def _by_month(table: Table) -> Table | None:
         return None
     time = Column("month", "date", first_of_month(years[:, None], np.arange(1.0, 13)).ravel())
     values = np.ravel([c.values * (1 if c.kind == "number" else np.nan) for c in months], order="F")
-    notes = ("Each row holds a year's months, which are read as one series.", *months[-1].notes)
-    series = replace(max(months, key=lambda c: c.problem), name="value", kind="number", notes=notes)
+    notes = (say.periods_across("year", "months"), *months[-1].findings)
+    series = replace(
+        max(months, key=lambda c: c.problem), name="value", kind="number", findings=notes
+    )
     series = replace(series, values=values, sources=tuple(table.names))
     own = np.arange(len(values)) % 12 == 0
     old = (replace(c, values=np.where(own, c.values.repeat(12), np.nan), rows=own) for c in columns)
@@ -86,9 +89,8 @@ def _pivot(table: Table, time: Column, label: Column, value: Column) -> list[Col
         values[nearest[rows & known]] = value.values[rows & known]
         name = name if label.labels and name not in table.names else f"{label.name} {name}"
         unit = units.text(units.values[rows.argmax()]) if units else value.unit
-        used = f"{np.isfinite(values).sum():,} of its {count:,} readings"
-        note = f"The {label.name} {name!r} is read as a column, with {used} at shared times."
-        column = replace(value, name=name, values=values, unit=unit, notes=(note, *value.notes))
+        note = say.sensor_as_column(label.name, name, int(np.isfinite(values).sum()), int(count))
+        column = replace(value, name=name, values=values, unit=unit).noting(note)
         made.append(replace(column, rows=own, sources=tuple(table.names)))
     # Labels that follow one another in time are runs or phases of one quantity.
     return made if sum(c.filled for c in made) > len(anchors) + 2 else []

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.result import Index
+from gpssm_core.findings import Finding
+from gpssm_core.wording import listing
 
 MAX_BYTES = 50 * 2**20
 MAX_ROWS = 1_000_000
@@ -39,18 +41,9 @@ def split_unit(name: str) -> tuple[str, str]:
     return (fold(name[: match.start()]), match[1] or match[2]) if match else (fold(name), "")
 
 
-def listing(items: list[str], most: int = 12) -> str:
-    """Items joined for a message, cut short if there are many."""
-    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + rest
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
-def where(lines: Index) -> str:
-    return f"({'' if len(lines) == 1 else 'the first at '}line {lines.min()})"
+def tally(lines: Index) -> tuple[int, int]:
+    """How many lines, and the first of them, as findings take them."""
+    return len(lines), int(lines.min())
 
 
 def check_size(size: int = 0, rows: int = 0, columns: int = 0, cells: int = 0) -> None:
@@ -76,7 +69,7 @@ class Column:
     values: Array
     unit: str = ""
     labels: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     problem: str = ""  # Raised only when the column is used, so that an unused one does no harm.
     doubt: str = ""  # The option that would settle the problem.
     sources: tuple[str, ...] = ()  # The columns that this one was made from.
@@ -93,6 +86,9 @@ class Column:
     @property
     def stem(self) -> str:
         return split_unit(self.name)[0]
+
+    def noting(self, finding: Finding) -> "Column":
+        return replace(self, findings=(*self.findings, finding))
 
     def usable_values(self) -> Array:
         if self.problem:
@@ -116,8 +112,7 @@ class Column:
 class Table:
     columns: tuple[Column, ...]
     lines: Index  # (rows,): each row's line in the file, or its row in the sheet, from 1.
-    notes: tuple[str, ...] = ()
-    left_out: tuple[str, ...] = ()  # Sentences on lines of numbers that are not among the rows.
+    findings: tuple[Finding, ...] = ()
     step: tuple[float, str] | None = None  # Between rows, with its unit, if the preamble says.
     excerpt: tuple[tuple[int, str, str], ...] = ()  # Raw lines: number, what it is taken for, text.
     time_name: str = ""  # The column that is known to be the time.

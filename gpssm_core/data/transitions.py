@@ -13,9 +13,12 @@ from gpssm_core.data.ordering import DIRECTIONS, Ordered, in_order, stretches, w
 from gpssm_core.data.reading import Source, read_table
 from gpssm_core.data.result import Account, Index, Series, Transitions
 from gpssm_core.data.roles import Choice, Columns, Names, Roles, assign_roles, is_run, run_values
-from gpssm_core.data.table import MAX_ROWS, Column, Table, counted, fold, listing
+from gpssm_core.data.table import MAX_ROWS, Column, Table, fold
 from gpssm_core.data.timeline import UNITS, unit_of_time
 from gpssm_core.dynamics.scales import SCALES, Scale
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
+from gpssm_core.wording import counted, listing
 
 MIN_PAIRS = 3
 MAX_LAGS = 24
@@ -87,18 +90,17 @@ def load_transitions(
     if roles.next_states:
         X, Y = z, _on_scale(table, roles.next_states, scales, ordered.rows)
         stretch = ordered.stretch
-    left_out = [*table.left_out, *left_out, *ordered.left_out]
+    used = (*roles.states, *roles.next_states, *roles.inputs, *filter(None, [roles.time]))
+    found = [*table.findings, *roles.findings, *(one for c in used for one in c.findings)]
+    found = [one for k, one in enumerate(found) if one not in found[:k]]
+    account = Account(len(everyone), len(X), (*found, *left_out, *ordered.findings))
     if len(X) < MIN_PAIRS:
-        reasons = f"Left out: {' '.join(left_out[:2])} " if left_out else ""
+        reasons = f"Left out: {' '.join(account.left_out[:2])} " if account.left_out else ""
         raise InputError(
             f"The file's {counted(len(everyone), 'row')} give {counted(len(X), 'pair')} with lags "
             f"= {lags} and thin = {thin}, and a model needs at least {MIN_PAIRS}. {reasons}"
             "Give a longer series, or other settings."
         )
-    used = [
-        c for c in (*roles.states, *roles.next_states, *roles.inputs, roles.time) if c is not None
-    ]
-    notes = (*table.notes, *roles.notes, *(note for c in used for note in c.notes), *ordered.notes)
     step = time_step or ordered.step
     return Transitions(
         X=X,
@@ -110,7 +112,7 @@ def load_transitions(
         time_unit=unit if unit and (time_step or not roles.time) else ordered.unit,
         stretch=stretch,
         series=_series(table, roles, ordered),
-        account=Account(len(everyone), len(X), tuple(left_out), tuple(dict.fromkeys(notes))),
+        account=account,
         gapped=gapped,
     )
 
@@ -161,8 +163,8 @@ def _place_in_stretch(stretch: Index) -> Index:
 
 def _thinned(ordered: Ordered, thin: int) -> Ordered:
     keep = _place_in_stretch(ordered.stretch) % thin == 0
-    told = ordered.left_out + [f"{counted((~keep).sum(), 'row')} thinned out."] * (thin > 1)
-    return replace(ordered, rows=ordered.rows[keep], stretch=ordered.stretch[keep], left_out=told)
+    told = ordered.findings + [say.thinned_out(int((~keep).sum()))] * (thin > 1)
+    return replace(ordered, rows=ordered.rows[keep], stretch=ordered.stretch[keep], findings=told)
 
 
 def _whole_pairs(table: Table, roles: Roles, rows: Index) -> Ordered:
@@ -170,9 +172,8 @@ def _whole_pairs(table: Table, roles: Roles, rows: Index) -> Ordered:
     whole, left_out = whole_rows(table, [*roles.states, *roles.next_states, *roles.inputs], rows)
     rows, sides = rows[whole], list(zip(roles.states, roles.next_states, strict=True))
     joined = np.all([then.values[rows[:-1]] == now.values[rows[1:]] for now, then in sides], axis=0)
-    arrows = listing([f"{now.name!r} to {then.name!r}" for now, then in sides])
-    note = f"Each row is a whole pair: {arrows}."
-    return Ordered(rows, stretches(joined)[: len(rows)], None, "", left_out, [note])
+    note = say.whole_pairs([(now.name, then.name) for now, then in sides])
+    return Ordered(rows, stretches(joined)[: len(rows)], None, "", [*left_out, note])
 
 
 def _on_scale(table: Table, columns: Columns, scales: tuple[Scale, ...], rows: Index) -> Array:
@@ -215,7 +216,9 @@ def _scales(table: Table, states: Columns, scale: Names | Mapping[str, str]) -> 
     return tuple(SCALES[one_of("scale", kind, SCALES)] for kind in kinds)
 
 
-def _in_runs(table: Table, rows: Index, run: Column | None, only: Any) -> tuple[Index, list[str]]:
+def _in_runs(
+    table: Table, rows: Index, run: Column | None, only: Any
+) -> tuple[Index, list[Finding]]:
     if run is None:
         if only is not None:
             raise InputError(f"only is {only!r:.60}, but there is no run column. Choose one.")
@@ -233,5 +236,5 @@ def _in_runs(table: Table, rows: Index, run: Column | None, only: Any) -> tuple[
         others = keep & ~np.isin(values, [labels[key] for key in keys])
         keep &= ~others
         if others.any():
-            left_out.append(f"{counted(int(others.sum()), 'row')} of other runs.")
+            left_out.append(say.other_runs(int(others.sum())))
     return rows[keep], left_out

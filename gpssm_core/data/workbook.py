@@ -10,7 +10,10 @@ from datetime import date, datetime
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from gpssm_core.checks import InputError
-from gpssm_core.data.table import MAX_COLUMNS, check_size, listing
+from gpssm_core.data.table import MAX_COLUMNS, check_size
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
+from gpssm_core.wording import listing
 
 MAX_UNPACKED = 200 * 2**20
 _FREE_ROWS = 1000  # A table may reach this far down however few its cells.
@@ -23,7 +26,7 @@ _TEXT_CELL = rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})<"""
 _NUMBER = re.compile(r"(?<![^\t\n,;])-?[\d.]+(?![^\t\n,;])")
 
 
-def sheet_text(content: bytes, sheet: str | None) -> tuple[str, tuple[str, ...], tuple[str, ...]]:
+def sheet_text(content: bytes, sheet: str | None) -> tuple[str, tuple[str, ...], list[Finding]]:
     """The sheet (by default the visible one with most numbers), the names of all, and notes."""
     try:
         trimmed, notes = _within_limits(zipfile.ZipFile(io.BytesIO(content)))
@@ -38,8 +41,8 @@ def sheet_text(content: bytes, sheet: str | None) -> tuple[str, tuple[str, ...],
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError):
         raise InputError("The workbook is cut short or damaged. Save it again.") from None
     best = max(texts, key=lambda name: len(shown) > 1 and _NUMBER.subn("", texts[name])[1])
-    notes += [f"Read the sheet {best!r}, one of {len(names)}."] * (len(names) > 1)
-    return texts[best], names, tuple(notes)
+    notes += [say.sheet_read(best, len(names))] * (len(names) > 1)
+    return texts[best], names, notes
 
 
 def _as_text(book: CalamineWorkbook, name: str) -> str:
@@ -56,7 +59,7 @@ def _as_text(book: CalamineWorkbook, name: str) -> str:
     return text.getvalue()
 
 
-def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[str]]:
+def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[Finding]]:
     """A sheet is read as a full rectangle, so cells far beyond all the others are taken out."""
     _check_unpacked(unpacked := sum(part.file_size for part in archive.infolist()))
     if "xl/workbook.xml" not in archive.namelist():
@@ -84,7 +87,7 @@ def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[str]]:
                     rows, columns = max(rows, row), max(columns, column)
             check_size(rows=rows - 1, cells=(spanned := spanned + rows * columns))
             copy.writestr(name, edited)
-    return trimmed.getvalue(), [f"Skipped the far-off cells {listing(strays)}."] if strays else []
+    return trimmed.getvalue(), [say.far_cells_skipped(strays)] if strays else []
 
 
 def _check_unpacked(size: int) -> None:

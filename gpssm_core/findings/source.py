@@ -163,8 +163,3 @@ def source_rows_skipped(count: int, line: int) -> str:
     if count == 1:
         return f"Line {line} lacks u or y, and is left out."
     return f"{count:,} rows lack u or y and are left out, the first on line {line}."
-
-
-@finding()
-def source_reader_note(note: str) -> str:
-    return note

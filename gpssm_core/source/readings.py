@@ -11,10 +11,11 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.reading import Source, read_table
 from gpssm_core.data.roles import assign_roles
-from gpssm_core.data.table import Column, Table, listing, split_unit
+from gpssm_core.data.table import Column, Table, split_unit
 from gpssm_core.findings import Finding
 from gpssm_core.findings import source as say
 from gpssm_core.source.inputs import LARGEST, MAX_ORDER, MAX_READINGS
+from gpssm_core.wording import listing
 
 # None leaves the choice to the file, and False says that there is no such column.
 Name = str | Literal[False] | None
@@ -74,8 +75,7 @@ def read_readings(
         if wrong.any():
             raise InputError(f"Line {lines[wrong.argmax()]} cannot be used: {rule}.")
     findings = [say.source_file_read(len(rows), {role: c.name for role, c in columns.items()})]
-    notes = (*table.notes, *(note for column in columns.values() for note in column.notes))
-    findings += map(say.source_reader_note, notes)
+    findings += [*table.findings, *(one for c in columns.values() for one in c.findings)]
     if "u" in columns and columns["u"].kind != "number":
         findings.append(say.source_seconds_from(columns["u"].text(np.nanmin(columns["u"].values))))
     if not whole.all():

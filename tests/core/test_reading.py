@@ -16,6 +16,7 @@ from gpssm_core.data import workbook
 from gpssm_core.data.reading import read_table
 from gpssm_core.data.table import MAX_BYTES, MAX_ROWS
 from gpssm_core.data.transitions import load_transitions
+from gpssm_core.findings import paragraph
 
 ROWS = [[0, 20.5, 1200.25], [1, -19.75, 990.5], [2, 20, 1350.5], [3, 0.5, 1100], [4, 7.25, 1500.75]]
 BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
@@ -134,7 +135,7 @@ def test_details_above_rows_that_start_with_a_label():
 def test_missing_values_keep_their_row(cell):
     table = read_table(f"x,y\n1.5,1\n{cell},2\n2,3\n3,4\n4,5\n5,6\n".encode())
     np.testing.assert_array_equal(table.columns[0].values, [1.5, np.nan, 2, 3, 4, 5])
-    assert ("Line 3" in "".join(table.columns[0].notes)) == (cell in ("ERR", "-9999", "65535"))
+    assert ("Line 3" in paragraph(table.columns[0].findings)) == (cell in ("ERR", "-9999", "65535"))
 
 
 @pytest.mark.parametrize(("cell", "grouped"), [("1.234", "comma"), ("1,234", "point")])
@@ -229,8 +230,8 @@ def test_grouped_thousands_are_doubted_between_tabs_too():
 
 def test_grouped_thousands_beside_decimal_points_are_pointed_out():
     table = read_table(xlsx([["x", "p"], [0.5, 998], [0.25, "1.002"], [1.5, 990]]))
-    assert "Line 3: 1.002 in 'p'" in table.columns[1].notes[0]
-    assert table.columns[0].notes == ()
+    assert "Line 3: 1.002 in 'p'" in paragraph(table.columns[1].findings)
+    assert table.columns[0].findings == ()
 
 
 def test_doubtful_dates_need_an_order():
@@ -297,7 +298,7 @@ def test_refusals(case):
 def test_a_broken_row_is_left_out_and_counted(text, note):
     table = read_table(text.encode())
     assert [column.filled for column in table.columns] == [5, 5, 5]
-    assert note in "".join(table.notes + table.left_out)
+    assert note in paragraph(table.findings)
 
 
 def test_a_last_value_that_was_cut_is_left_out():
@@ -305,7 +306,7 @@ def test_a_last_value_that_was_cut_is_left_out():
     assert len(read_table(text[:-1].encode()).lines) == 60
     table = read_table(text[:-5].encode())
     assert len(table.lines) == 59
-    assert "line 61" in table.left_out[0]
+    assert [(f.code, f.values["line"]) for f in table.findings] == [("cut_short", 61)]
 
 
 def test_limits(tmp_path, monkeypatch):

@@ -5,10 +5,9 @@ from typing import Any
 
 from gpssm_core.arrays import Array
 from gpssm_core.data.holdout import MIN_PAIRS, Holdout, Score, check_holdout
-from gpssm_core.data.table import counted
 from gpssm_core.learning.free_run import FreeRunCheck
 from gpssm_core.learning.learn import learn
-from gpssm_core.wording import shortened
+from gpssm_core.wording import counted, shortened
 from gpssm_ui.framework.content import Content, Figure, Note
 from gpssm_ui.framework.figures import BEFORE, MODEL, MUTED, Trace, axis, faded, figure, line
 from gpssm_ui.framework.view import View

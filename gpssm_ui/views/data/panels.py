@@ -5,9 +5,9 @@ import numpy as np
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.result import Transitions
-from gpssm_core.data.table import Column, counted
+from gpssm_core.data.table import Column
 from gpssm_core.data.timeline import duration
-from gpssm_core.wording import listed, number
+from gpssm_core.wording import counted, listed, number
 from gpssm_ui.framework.content import Action, Content, Fact, Note, Table
 from gpssm_ui.framework.view import View, by_control
 from gpssm_ui.model.data_columns import columns_of
