@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from gpssm_core.estimation.lines import LagPrior, lag_evidence
 from gpssm_core.estimation.noise_choice import NoiseChoice
 from gpssm_core.estimation.noise_fit import Residuals
 from gpssm_core.estimation.parts import LinearMean, linear_mean
-from gpssm_core.estimation.regression import DECISIVE, STRONG, Prior
-from gpssm_core.estimation.soundness import ANCHORS, caught_outside
+from gpssm_core.estimation.regression import DECISIVE, STRONG, Line, Prior
+from gpssm_core.estimation.soundness import ANCHORS, MARGIN, caught_outside
 from gpssm_core.gp.low_rank import spread
 from gpssm_core.gp.posterior import GP
 from gpssm_core.tolerances import TINY
@@ -80,6 +80,14 @@ class PairSearch:
         residuals = Residuals(self.Z[self.rows], misses / self._plain_shrinkage)
         return NoiseChoice(residuals, self.indices, self.noise).choose()
 
+    @cached_property
+    def _stays(self) -> bool:
+        """Whether the pairs keep to their range, as a log's do: evidence that the state returns."""
+        low, high = self.data.X.min(axis=0), self.data.X.max(axis=0)
+        reach = (0.5 + MARGIN) * (high - low)
+        following = self._step(self._plain_means, self.data.X[self.rows])
+        return bool((np.abs(following - (low + high) / 2) <= reach).all())
+
     def better(self) -> Estimate | None:
         """None if the plain model's maps should stay."""
         even = self.plain_noise.fit.form.even
@@ -88,17 +96,31 @@ class PairSearch:
         # Least squares mistakes uneven or wild noise for bends, so each row counts by its pull.
         pull = self.plain_noise.fit.on(self.plain_noise.residuals).pull()
         targets = self._plain_means(self.Z[self.rows]) + pull.residuals * self._plain_shrinkage
-        maps, curved = self._linear_mean(targets, pull.precision / pull.precision.mean(axis=0))
-        gain = sum(
-            as_gp(maps, column).log_marginal_likelihood - gp.log_marginal_likelihood
-            for column, gp in enumerate(self.gps.values())
-        )
+        weights = pull.precision / pull.precision.mean(axis=0)
+        lines = [
+            lag_evidence(self.Z[self.rows], y, w, LagPrior(i, self.Z.shape[1])).priors[0].line(1)
+            for i, y, w in zip(self.gps, targets.T, weights.T, strict=True)
+        ]
+        if even and self.mean == "auto" and not self._stays:
+            # A clearly curved map that throws states out tells of no line to follow beyond them.
+            straight = Maps.plain(self.Z, self.Y, [Prior(line) for line in lines])
+            if self._gain(straight) < -DECISIVE:
+                return None
+        maps, curved = self._linear_mean(targets, weights, lines)
+        gain = self._gain(maps)
         wanted = self.mean == "linear" or not even or gain > STRONG * curved
         if not wanted and (gain < -DECISIVE or not len(self._caught(self._plain_means, 0.0))):
             return None
         estimate = Estimate.of(maps, self.indices, self.noise).settled()
         estimate = self._made_sound(estimate, curved)
         return estimate if self.mean == "linear" or self._keeps_up(estimate) else None
+
+    def _gain(self, maps: Maps) -> float:
+        """In nats of evidence, over the plain model."""
+        return sum(
+            as_gp(maps, column).log_marginal_likelihood - gp.log_marginal_likelihood
+            for column, gp in enumerate(self.gps.values())
+        )
 
     def _keeps_up(self, estimate: Estimate) -> bool:
         """On left-out rows. A small basis can miss fine detail that the exact GPs have."""
@@ -108,11 +130,10 @@ class PairSearch:
         gain = own - theirs + np.log(maps.shrinkage[self.rows] / self._plain_shrinkage).sum()
         return bool(gain > -DECISIVE - BEHIND_PER_ROW * len(self.rows))
 
-    def _linear_mean(self, targets: Array, weights: Array) -> tuple[Maps, bool]:
+    def _linear_mean(self, targets: Array, weights: Array, lines: list[Line]) -> tuple[Maps, bool]:
         """GPs over a line, and whether any of them is more than chance."""
         Z, size, priors, curved = self.Z[self.rows], self.Z.shape[1], [], False
-        for i, y, w in zip(self.gps, targets.T, weights.T, strict=True):
-            line = lag_evidence(Z, y, w, LagPrior(i, size)).priors[0].line(1)
+        for i, y, w, line in zip(self.gps, targets.T, weights.T, lines, strict=True):
             search = BendSearch(Z, y, w, line)
             trial = best_bend(search, [(i,), tuple(range(min(size, BENT_AXES)))], self.kernel)
             curved |= trial.merit > search.straight_evidence
@@ -142,10 +163,12 @@ class PairSearch:
 
     def _caught(self, means: Callable[[Array], Array], radius: float) -> Array:
         data = self.data
+        if not self._stays:
+            return data.X[:0]
+        seen = np.vstack([data.X, data.Y])
+        return data.standardized(caught_outside(partial(self._step, means), seen, radius))
 
-        def step(x: Array) -> Array:
-            outputs = np.zeros(x.shape)
-            outputs[:, list(self.gps)] = means(data.standardized(x))
-            return data.from_standard(x, outputs)
-
-        return data.standardized(caught_outside(step, np.vstack([data.X, data.Y]), radius))
+    def _step(self, means: Callable[[Array], Array], x: Array) -> Array:
+        outputs = np.zeros(x.shape)
+        outputs[:, list(self.gps)] = means(self.data.standardized(x))
+        return self.data.from_standard(x, outputs)

@@ -213,3 +213,19 @@ def test_a_given_tiny_noise_is_honoured_even_on_pure_noise():
 
 def test_a_flat_likelihood_too_large_to_refine_has_no_vertex():
     assert _vertices([0.0, 1.0, 2.0], [-1e40] * 3) == []
+
+
+@pytest.mark.parametrize(("system", "m"), [("vdp", 60), ("vdp", 500), ("cubic", 500)])
+def test_pairs_that_lead_out_of_their_range_keep_the_plain_fit(system, m):
+    X, Y = SYSTEMS[system].training_set(m, 1, "random")
+    plain = GPSSM.fit(X, Y, mean="constant", noise="gaussian")
+    np.testing.assert_array_equal(GPSSM.fit(X, Y).predict_mean(X), plain.predict_mean(X))
+
+
+def test_a_rough_map_of_many_points_ends_on_scikit_learn_s_peak():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-3, 3, (450, 2))
+    y = np.sin(4 * X[:, 0]) * np.cos(3 * X[:, 1]) + 0.05 * rng.standard_normal(450)
+    ours = GPSSM.fit(X, np.c_[y, X[:, 0]], standardize=False).log_marginal_likelihood[0]
+    peer = GaussianProcessRegressor(1.0 * sk.RBF(0.6) + sk.WhiteKernel(0.003)).fit(X, y)
+    assert ours == pytest.approx(peer.log_marginal_likelihood_value_, abs=2e-3)
