@@ -3,16 +3,19 @@
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import get_lapack_funcs, lapack, solve_triangular
 from scipy.optimize import minimize
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import all_cores
 from gpssm_core.gp.conditioning import cholesky
-from gpssm_core.gp.profile_likelihood import Candidate, Family, height
+from gpssm_core.gp.profile_likelihood import SCAN_RANK, Candidate, Family, height
 from gpssm_core.gp.spectrum import Fixed, Levels
 from gpssm_core.progress import checkpoint
 
 TOLERANCE = 1e-3  # nats
+# Above this share of noise for each point, an inverse in single precision leads to the same peak.
+SINGLE_RATIO = 3e-8
 # A noise within this factor of its least is at it, but for rounding.
 AT_LEAST = 1.000001
 
@@ -36,12 +39,16 @@ class _Point:
     def lower_inverse(self) -> Array:
         """One triangle of C⁻¹, with zeros in the other."""
         checkpoint("Fitting the model")
-        return lapack.dpotri(self.factor, lower=True)[0].T
+        count, largest = len(self.y), self.factor.diagonal().max() ** 2
+        single = count > SCAN_RANK and self.candidate.levels.ratio > SINGLE_RATIO * count * largest
+        factor = self.factor.astype(np.float32 if single else float)
+        with all_cores(count):
+            return get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)[0].T
 
     @property
     def noise_freedom(self) -> float:
         """How many of the data's degrees of freedom the noise accounts for."""
-        return self.candidate.levels.ratio * self.lower_inverse.trace()
+        return self.candidate.levels.ratio * self.lower_inverse.trace(dtype=float)
 
     @cached_property
     def slopes(self) -> tuple[Array, Array]:
@@ -52,7 +59,7 @@ class _Point:
             checkpoint("Fitting the model")
             pushes.append(change @ self.solved)
             on_diagonal = lower_inverse.diagonal() @ change.diagonal()
-            traces.append(2 * np.vdot(lower_inverse, change) - on_diagonal)
+            traces.append(2 * np.einsum("ij,ij", lower_inverse, change) - on_diagonal)
         pushes.append(ratio * self.solved)
         traces.append(self.noise_freedom)
         held = self.fixed.noise is not None or signal * ratio <= AT_LEAST * self.fixed.least_noise

@@ -28,7 +28,13 @@ from gpssm_core.gp.profile_likelihood import (
     height,
 )
 from gpssm_core.gp.search import TooCostly, ladder
-from gpssm_core.gp.sparse import DENSE_LIMIT, SAMPLE_LIMIT, exact_posterior, inducing_projection
+from gpssm_core.gp.sparse import (
+    DENSE_LIMIT,
+    SAMPLE_LIMIT,
+    exact_posterior,
+    inducing_projection,
+    largest_basis,
+)
 from gpssm_core.gp.spectrum import Fixed, Levels, fixed_levels
 from gpssm_core.kernels import Polynomial, Stationary
 
@@ -235,7 +241,10 @@ class Fitter:
         kernel = self.kernel(best.shape, np.sqrt(signal))
         noise = np.full(len(y), signal * ratio)
         if len(y) <= DENSE_LIMIT:
-            return exact_posterior(kernel, self.X, y, noise, self.whole.pivots_near(best.shape))
+            # At a high rank, a pool too large to keep shows at once whether any basis will do.
+            rough, too_many = self.whole.too_rough(best.shape), largest_basis(len(y)) + 1
+            pool = spread(len(y), too_many) if rough else self.whole.pivots_near(best.shape)
+            return exact_posterior(kernel, self.X, y, noise, pool)
         projection = inducing_projection(kernel, self.X, y, noise)
         if fixed.noise is None and projection.trust.mean() > TRUSTED:
             # The search may have seen a sample only. All the points pin the noise down better.

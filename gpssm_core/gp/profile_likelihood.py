@@ -35,6 +35,7 @@ class ProfileLikelihood:
         self.family, self.X, self.Y = family, X, Y
         self._reduced: dict[bytes, tuple[Reduced, float] | None] = {}
         self._pivots: dict[float, list[int]] = {-np.inf: first_pool(X).tolist()}
+        self._too_rough: list[Array] = []
         self._energy = (Y * Y).sum(axis=0)
 
     def levels(self, shape: Array, column: int, fixed: Fixed) -> Levels:
@@ -57,13 +58,18 @@ class ProfileLikelihood:
         above = min((known for known in self._pivots if known >= log), default=below)
         return np.array(list({*self._pivots[below], *self._pivots[above]}))
 
+    def too_rough(self, shape: Array) -> bool:
+        """Whether K has had a high rank at lengthscales that are all as long as these."""
+        return any((shape <= known).all() for known in self._too_rough)
+
     def _reduce(self, shape: Array) -> tuple[Reduced, float] | None:
         kernel, X, Y = self.family(shape), self.X, self.Y
         largest, small = kernel.diagonal(X).max(), len(X) <= SCAN_RANK
-        if kernel.compressible and len(X) > FIRST_POOL:
+        if kernel.compressible and len(X) > FIRST_POOL and not self.too_rough(shape):
             max_rank = len(X) // 2 if small else SCAN_RANK
             low = factorise(kernel, X, max_rank, start=self.pivots_near(shape))
             if (F := low.features) is not None:
                 self._pivots[float(shape[0])] = low.pivots.tolist()
                 return Reduced.of_moments(F.T @ F, F.T @ Y, self._energy), largest
+            self._too_rough.append(shape)
         return (Reduced(kernel(X, X), Y, np.zeros(Y.shape[1])), largest) if small else None

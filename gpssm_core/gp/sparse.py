@@ -82,12 +82,17 @@ class Projection:
         return replace(gp, h=h, y_dot_h=misfit, log_marginal_likelihood=likelihood)
 
 
+def largest_basis(count: int) -> int:
+    """One of more points would save too little against the dense GP."""
+    return 2 * count // 3
+
+
 def exact_posterior(
     kernel: Kernel, X: Array, y: Array, noise: Array, start: Indices | None = None
 ) -> GP:
     """The exact GP, on as small a basis as gives it. `noise` has a variance per point."""
     if kernel.compressible and len(y) > FIRST_POOL:
-        low = factorise(kernel, X, 2 * len(y) // 3, _tolerance(kernel, X, noise), start)
+        low = factorise(kernel, X, largest_basis(len(y)), _tolerance(kernel, X, noise), start)
         if low.features is not None:
             projection = Projection(kernel, X[low.pivots], np.tril(low.factor), X, y, noise)
             gp = projection.posterior()

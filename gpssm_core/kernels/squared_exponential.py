@@ -23,7 +23,10 @@ class SquaredExponential(Stationary):
 
     @staticmethod
     def slope(s: Array) -> Array:
-        return -0.5 * np.exp(-0.5 * s)
+        slope = -0.5 * s
+        np.exp(slope, out=slope)
+        slope *= -0.5
+        return slope
 
     @staticmethod
     def profile_derivative(t: Array, order: int) -> Array:
