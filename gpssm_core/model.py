@@ -26,6 +26,7 @@ from gpssm_core.gp.posterior import GP
 from gpssm_core.hyperparameters import MAX_DEGREE, Hyperparameters, given_per_state, in_data_units
 from gpssm_core.kernels import KERNELS, Polynomial, Stationary
 from gpssm_core.notes import findings_on, findings_on_estimate
+from gpssm_core.shown import Shown
 from gpssm_core.training import TrainingSet, training_set
 
 
@@ -38,7 +39,7 @@ class LinearForm(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GPSSM(TrainingSet, NoisyMap):
+class GPSSM(TrainingSet, NoisyMap, Shown):
     """x' = f(x) + noise, with a GP for each state of f, learned from pairs of a state and the next.
 
     `gps` has one GP per state, in standardised coordinates, and None for a lagged copy.

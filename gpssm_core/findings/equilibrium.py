@@ -202,6 +202,11 @@ def unconfirmed() -> str:
     return "No finer answer could confirm this one."
 
 
+@finding("good")
+def grid_agrees() -> str:
+    return "Converged: your grid agrees with the whole space."
+
+
 @finding("warning")
 def wrong_grid(fault: str, measure: str, gap: float) -> str:
     """`gap` is in `measure`: a probability, or the mean or sd as a share of the true sd."""

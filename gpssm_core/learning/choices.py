@@ -19,6 +19,7 @@ from gpssm_core.learning.scoring import HORIZON
 from gpssm_core.learning.search import NEGLIGIBLE, Outcome
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import returns
+from gpssm_core.shown import Shown
 from gpssm_core.tolerances import TINY
 
 _SCALE_WORDS = {
@@ -52,7 +53,7 @@ class Choice:
         return f"{self.label[0].upper()}{self.label[1:]}. {self.reason}"
 
 
-class Chosen:
+class Chosen(Shown):
     """What every result of `learn` has. `data` is the log as pairs, with the lags and scales."""
 
     data: Transitions

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, one_of, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.data.table import fold
@@ -35,6 +36,7 @@ from gpssm_core.training import TrainingSet, check_columns
 _WITH_INPUTS = ("auto", "linear", "se", "se_ard")
 
 
+@public
 def learn(
     log: LogSource,
     states: Any = None,

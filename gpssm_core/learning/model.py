@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.draws import FunctionDraws
@@ -16,6 +17,7 @@ from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state, reading_paths
 from gpssm_core.learning.log import circles, unwrapped
+from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
@@ -53,6 +55,8 @@ class LearnedModel(GPSSM, Chosen):
         draws = hidden_draws(self, own, count, seed) if own else super().draw_functions(count, seed)
         return both(draws, hidden_draws(self, rival, count, seed)) if rival else draws
 
+    @continuing
+    @public
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
     ) -> Tube:
@@ -64,6 +68,7 @@ class LearnedModel(GPSSM, Chosen):
             )
         return propagate(self, rows[-self.lags :], steps, "monte_carlo", True, samples, seed)
 
+    @public
     def simulate(
         self, histories: ArrayLike, steps: int, samples: int = 200, seed: int = 0
     ) -> Array:

@@ -13,6 +13,7 @@ from gpssm_core.dynamics.boxes import scattered_starts
 from gpssm_core.findings import find
 from gpssm_core.findings import stability as say
 from gpssm_core.progress import portion
+from gpssm_core.shown import Shown
 from gpssm_core.stability.times import first_exit
 from gpssm_core.tolerances import ROUND_OFF_TAIL
 from gpssm_core.transfer import survey
@@ -24,7 +25,7 @@ _FEW_PANELS = 40
 
 
 @dataclass(frozen=True, eq=False)
-class CredibleExit:
+class CredibleExit(Shown):
     """Of the mean `steps` until the exit, and of its `probability` within 0, 1, ... steps."""
 
     steps: Credible
