@@ -15,13 +15,14 @@ from gpssm_core.control.rules import names_of
 from gpssm_core.dynamics.contract import jacobian
 from gpssm_core.findings import Finding
 from gpssm_core.findings import control as say
+from gpssm_core.shown import Shown
 
 # A term that moves its input by less than this share of the largest term's is left out.
 _IDLE_TERM = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
-class Regulator:
+class Regulator(Shown):
     """u = u* - gain (s - s*). `stable_share` is that of the plausible plants which it holds."""
 
     gain: Array
@@ -35,7 +36,7 @@ class Regulator:
 
 
 @dataclass(frozen=True, eq=False)
-class Linearisation:
+class Linearisation(Shown):
     """In the user's units. s is `names`: the states, their lags, and then any past inputs.
 
     `A_draws` and `B_draws` are those of plausible plants. A known plant has none.

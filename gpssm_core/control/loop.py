@@ -18,6 +18,7 @@ from gpssm_core.dynamics import GaussianNoise, NoiseLaw, NoisyMap, StateSpace, S
 from gpssm_core.dynamics.contract import mean_map
 from gpssm_core.dynamics.driven import DrivenSpace
 from gpssm_core.findings import Finding, sentences
+from gpssm_core.shown import Shown
 
 
 class Skeleton(NamedTuple):
@@ -120,7 +121,7 @@ class _LoopNoise:
         return replace(step, means=wide(step.means), variances=wide(step.variances))
 
 
-class Loop(NoisyMap):
+class Loop(NoisyMap, Shown):
     """`joint` gives the next states from z, as the first of its outputs."""
 
     def __init__(self, joint: Any, wiring: Wiring) -> None:

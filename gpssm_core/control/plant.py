@@ -18,12 +18,13 @@ from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.contract import mean_map
 from gpssm_core.findings import Finding, sentences
 from gpssm_core.findings import control as say
+from gpssm_core.shown import Shown
 
 MOST_DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Plant:
+class Plant(Shown):
     """`joint` is a model or a known map of z, as `layout` has it. `logged` is a log's inputs."""
 
     joint: Any

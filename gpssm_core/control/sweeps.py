@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array, Mask
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array, one_of
 from gpssm_core.control.linear import radius
 from gpssm_core.control.loop import Loop, Wiring
@@ -36,8 +37,10 @@ class StaticCurve(Verdict):
     stable: Mask
     band: Credible | None
     findings: tuple[Finding, ...]
+    labels: tuple[str, ...]  # Of the states, with their units.
 
 
+@public
 def static_curve(
     plant: Plant, input: str | None = None, setpoints: ArrayLike | None = None, seed: int = 0
 ) -> StaticCurve:
@@ -54,8 +57,9 @@ def static_curve(
     held[:, i] = values
     rows, x = rest_states(joint, layout, held)
     name, u, n, widths = plant.inputs[i], held[rows], layout.space.n_states, plant.space.widths[:m]
+    labels = plant.space.labels[:m]
     if not len(x):
-        return StaticCurve(name, values[rows], x, rows > 0, None, (say.never_rests(name),))
+        return StaticCurve(name, values[rows], x, rows > 0, None, (say.never_rests(name),), labels)
     stable, band = radius(jacobian(joint, steady(layout, x, u))[:, :n, :n]) < 1, None
     if (draws := plant.plausible(_DRAWS, seed)) is not None:
         inverse = np.linalg.pinv(slopes(lambda x: drift(joint, layout, x, u), x, widths))
@@ -65,7 +69,7 @@ def static_curve(
     first, last = ((float(values[rows[j]]), float(states[j, 0])) for j in (0, -1))
     several = len(set(rows)) < len(rows)
     found = say.static_curve(name, plant.names[0], first, last, several, float(stable.mean()))
-    return StaticCurve(name, values[rows], states, stable, band, (found,))
+    return StaticCurve(name, values[rows], states, stable, band, (found,), labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +86,7 @@ class GainSweep(Verdict):
     findings: tuple[Finding, ...]
 
 
+@public
 def gain_sweep(loop: Loop, gains: ArrayLike | None = None, seed: int = 0) -> GainSweep:
     """With u = u* + gain (rule(x) - u*), so that the loop's rest (x*, u*) stays where it is."""
     layout, rule, space = loop.wiring.layout, loop.wiring.rule, loop.space

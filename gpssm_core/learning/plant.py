@@ -14,6 +14,7 @@ from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, run_chain
 from gpssm_core.learning.choices import Choice, Chosen
+from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube
 from gpssm_core.propagation.request import Request
@@ -37,6 +38,7 @@ class LearnedPlant(Plant, Chosen):
         driven = f"{', '.join(self.names)} driven by {', '.join(self.inputs)}"
         return f"LearnedPlant({len(self.data.X):,} pairs of {driven}: {self.summary})"
 
+    @continuing
     def forecast(
         self,
         steps: int,

@@ -20,6 +20,7 @@ from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
+from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in_order
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season
@@ -109,6 +110,7 @@ class SeasonalModel(Seasonal, Chosen):
             self.anomalies, data=anomalies_of(self.data, early, self.calendar, self.lags)
         )
 
+    @continuing
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
     ) -> Tube:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import map_coordinates, spline_filter
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.capabilities import is_learned
 from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
 from gpssm_core.credible import plausible_maps
@@ -35,6 +36,7 @@ _PATIENCE, _STALLED = 250, 0.02
 _NODES = {1: 400, 2: 56}
 
 
+@public
 def reach_probability(
     model: Dynamics,
     starts: ArrayLike,
@@ -56,6 +58,7 @@ def reach_probability(
     return _Question.of(model.space, starts, target, within, steps).chance(dynamics, error, seed)
 
 
+@public
 def reach_agreement(
     model: Dynamics,
     starts: ArrayLike,
@@ -79,6 +82,9 @@ class ReachMap(Verdict):
     axes: tuple[Array, ...]
     probability: Array
     agreement: Array | None
+    space: StateSpace
+    target: Box
+    within: Box  # The part of the data's box that is mapped.
 
     @property
     def safe_share(self) -> float:
@@ -90,6 +96,7 @@ class ReachMap(Verdict):
         return (say.safe_starts(self.safe_share, SAFE, agreed),)
 
 
+@public
 def reach_map(
     model: Dynamics,
     target: Box,
@@ -122,7 +129,9 @@ def reach_map(
     if draws and is_learned(model):
         with portion(1, 2):
             agreement = question.agreement(dynamics, chance, draws, seed).reshape(x.shape[:-1])
-    return ReachMap(states, axes, chance.reshape(x.shape[:-1]), agreement)
+    return ReachMap(
+        states, axes, chance.reshape(x.shape[:-1]), agreement, space, goal, Box(low, high)
+    )
 
 
 @dataclass(frozen=True, eq=False)
