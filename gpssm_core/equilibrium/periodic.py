@@ -27,11 +27,23 @@ class PeriodicEquilibrium(Equilibrium):
     anomalies: Equilibrium
     season: Season
     time_of: Callable[[Any], float]
+    # The true state's, if this one is of the readings.
+    behind: "PeriodicEquilibrium | None" = None
 
     def at(self, when: Any) -> Equilibrium:
         """Where the state is at one date, or at one value of the time column, in any year."""
-        space = self.season.frozen(self.anomalies.space, self.time_of(when))
-        return self.anomalies.coordinates.in_units(space, self.noise)
+        if self.behind is not None:
+            return self.behind.at(when).readings
+        space = self.season.frozen(self.anomalies.space, t := self.time_of(when))
+        sd = None if self.sensor_sd is None else self.sensor_sd / self.season.at(t)[1]
+        return replace(self.anomalies.coordinates, sensor_sd=sd).in_units(space, self.noise)
+
+    @cached_property
+    def readings(self) -> Equilibrium:
+        shown: Any = super().readings
+        if shown is self:
+            return self
+        return replace(shown, anomalies=self.anomalies.readings, behind=self)
 
     def over_cycle(
         self, levels: ArrayLike = (0.05, 0.5, 0.95), times: ArrayLike | None = None
@@ -41,6 +53,8 @@ class PeriodicEquilibrium(Equilibrium):
         each = np.linspace(0, period, min(int(period), _DRAWN_MOMENTS) + 1)
         t = each if times is None else np.asarray(times, dtype=float)
         level, spread = (part[:, None] for part in self.season.at(t))
+        if (state := self.behind) is not None:  # The sensor's noise has no season.
+            spread = np.hypot(spread * state.anomalies.sd, state.sensor_sd) / self.anomalies.sd  # type: ignore[arg-type]
         return t, self.space.to_data(level + spread * self.anomalies.quantiles(levels))
 
     @cached_property
@@ -70,7 +84,7 @@ def around_the_cycle(anomalies: Equilibrium, model: Any) -> PeriodicEquilibrium:
         }
     kept = {field.name: getattr(anomalies, field.name) for field in fields(Equilibrium)}
     gone: dict[str, Any] = dict.fromkeys(("solution", "lagged_dynamics", "solved", "q"))
-    gone |= {"space": space.coordinates, "runs": 0}
+    gone |= {"space": space.coordinates, "runs": 0, "sensor_sd": getattr(model, "sensor_sd", None)}
     whole = PeriodicEquilibrium(
         **kept | gone | parts,
         anomalies=anomalies,

@@ -5,6 +5,14 @@ from collections.abc import Sequence
 from gpssm_core.findings import Finding, finding
 from gpssm_core.wording import count, listed, number
 
+OBSTACLES = {
+    "angle": "a hidden state cannot be an angle that goes all the way round",
+    "pairs": "a hidden state takes rows that follow one another",
+    "lags": "a hidden state cannot have so many lags",
+    "rows": "the log is too short to tell two noises apart",
+    "exact": "the readings follow their map exactly",
+}
+
 
 def _sds(names: Sequence[str], sds: Sequence[float]) -> str:
     noisy = [(name, number(sd, 2)) for name, sd in zip(names, sds, strict=True) if sd]
@@ -43,8 +51,26 @@ def lags_do_as_well() -> str:
 
 
 @finding()
-def sensor_untested() -> str:
-    return "It was not tested: that takes a longer run of rows, and a map that is left free."
+def sensor_untested(why: str) -> str:
+    return f"No sensor noise was looked for, since {OBSTACLES[why]}."
+
+
+@finding()
+def sensor_by_free_runs() -> str:
+    return (
+        "The plant misses single steps by more than its free runs allow, and the excess is put "
+        "down to the sensor."
+    )
+
+
+@finding()
+def rules_see_the_state() -> str:
+    return "A rule is given the true state. Fed the noisy readings, it would spread the state more."
+
+
+@finding("warning")
+def edits_ignore_sensor() -> str:
+    return "Edited pairs are taken as they are, sensor noise included."
 
 
 @finding()
@@ -53,11 +79,11 @@ def chosen_with_state_hidden() -> str:
 
 
 @finding("warning")
-def sensor_possible(names: Sequence[str], sds: Sequence[float]) -> str:
+def sensor_possible(names: Sequence[str], sds: Sequence[float], held: bool) -> str:
+    intervals = ", and the credible intervals hold both accounts" * held
     return (
         f"The log cannot tell a longer memory from sensor noise of sd {_sds(names, sds)}. This "
-        "takes the readings for the state, and the credible intervals hold both accounts. "
-        "If you know the sensor's noise, state it."
+        f"takes the readings for the state{intervals}. If you know the sensor's noise, state it."
     )
 
 
@@ -82,7 +108,7 @@ def hidden_fit_failed() -> str:
 def answer_in_doubt(answer: Finding, failed: bool) -> str:
     if failed:
         return f"{answer} That is of the readings: the fit of the true state did not converge."
-    return f"{answer} The log cannot tell sensor noise from process noise, so see its interval."
+    return f"{answer} The log cannot tell sensor noise from process noise."
 
 
 @finding()

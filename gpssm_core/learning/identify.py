@@ -29,6 +29,7 @@ from gpssm_core.learning.log import Log
 from gpssm_core.learning.plant import LearnedPlant
 from gpssm_core.learning.reading import on_scales
 from gpssm_core.learning.scaling import possible_scales
+from gpssm_core.learning.sensed_plant import with_sensor
 from gpssm_core.learning.settings import Settings
 from gpssm_core.notes import noise_traits
 from gpssm_core.training import TrainingSet
@@ -41,7 +42,12 @@ _LEAST_NOISE = 0.01
 
 
 def identify(
-    data: Transitions, series: Series, asked: Settings, input_lags: Any, dead_time: Any
+    data: Transitions,
+    series: Series,
+    asked: Settings,
+    input_lags: Any,
+    dead_time: Any,
+    sds: Array | None,
 ) -> LearnedPlant:
     """`input_lags` is the length of each input's window, and `dead_time` the rows before it."""
     check_inputs(series.input_names, series.inputs)
@@ -83,7 +89,7 @@ def identify(
         choices[0] = replace(choices[0], reason=fixed_by_user())
     if asked.noise != "auto":
         choices[-1] = replace(choices[-1], reason=fixed_by_user())
-    return LearnedPlant(
+    plant = LearnedPlant(
         joint,
         layout,
         tuple(_on_feedback(first, steered, chosen, series.input_names)),
@@ -93,6 +99,7 @@ def identify(
         sensor_sd=sensor * log.size,
         lead=lead,
     )
+    return with_sensor(plant, field, chosen, log, asked, sds)
 
 
 def _dead_times(given: Any, names: Sequence[str]) -> tuple[int, ...] | None:

@@ -1,6 +1,7 @@
 """One call from a log to a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from gpssm_core.estimation.pairs import MEANS
 from gpssm_core.estimation.parts import parts_of
 from gpssm_core.findings import learning as say
 from gpssm_core.kernels import KERNELS
-from gpssm_core.learning.assembly import hidden_fields, sensor_choice
+from gpssm_core.learning.assembly import hidden_fields, sensor_choice, simulated_pairs
 from gpssm_core.learning.choices import Choice, choices_of, findings_of
 from gpssm_core.learning.identify import identify
 from gpssm_core.learning.log import Log
@@ -27,7 +28,7 @@ from gpssm_core.learning.reading import LogSource, on_scales, read_log, rows_in_
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
 from gpssm_core.learning.seasonal import SeasonalModel, with_season
-from gpssm_core.learning.sensor_search import additive, mended, sense, stated_sds
+from gpssm_core.learning.sensor_search import SMOOTH_KERNELS, additive, mended, sense, stated_sds
 from gpssm_core.learning.settings import Settings
 from gpssm_core.model import GPSSM
 from gpssm_core.notes import noise_traits, on_predictability
@@ -85,13 +86,12 @@ def learn(
     values = lengthscale, signal_sd, noise_sd, sigma_0
     given = dict(zip(("lengthscale", "signal_sd", "noise_sd", "sigma_0"), values, strict=True))
     by_hand = [name for name, value in given.items() if value is not None]
-    by_hand += ["sensor_noise"] * _is_set(sensor_noise)
     if series.input_names:
         _refuse(
             by_hand + ["season"] * _is_set(season) + ["kernel"] * (kernel not in _WITH_INPUTS),
             "inputs",
         )
-        return identify(data, rows_in_order(data), asked, input_lags, dead_time)
+        return identify(data, rows_in_order(data), asked, input_lags, dead_time, sds)
     if input_lags != "auto" or not np.array_equal(dead_time, "auto"):
         raise InputError("input_lags and dead_time are for inputs. Name the input columns.")
     _refuse(by_hand * _is_set(season), "a season")
@@ -102,8 +102,8 @@ def learn(
         "noise": noise,
         "degree": degree,
     }
-    rest = partial(learn, scale="linear", season=False, sensor_noise=False, **fixed)
-    if not by_hand and (seasonal := with_season(data, series, asked.scales, season, rest)):
+    rest = partial(learn, scale="linear", season=False, **fixed)
+    if not by_hand and (seasonal := with_season(data, series, asked.scales, season, rest, sds)):
         return seasonal
     outcome = search(series, asked)
     chosen, estimate = outcome.chosen, outcome.chosen.estimate
@@ -113,11 +113,20 @@ def learn(
     choices = choices_of(outcome, asked, series.names, noise_traits(pairs, estimate.noise))
     found = tuple(findings_of(outcome, series))
     free = kernel != "polynomial" and all(value is None for value in values)
-    sensing = sense(readings, spikes, outcome, asked, sds, free)
+    sensing = sense(readings, spikes, outcome, asked, sds)
     choices["sensor_noise"], found = sensor_choice(sensing), (*found, *sensing.findings)
     if sensing.posterior is not None:
         fields = hidden_fields(sensing, data, chosen, choices)
-        return LearnedModel(**fields, findings=found, sensing=sensing)
+        hidden = LearnedModel(**fields, findings=found, sensing=sensing)
+        if free and kernel in SMOOTH_KERNELS and mean != "constant":
+            return hidden
+        # The hidden state's map cannot have the form that is asked for, so that form imitates it.
+        model, own = _with_given(
+            simulated_pairs(hidden), asked, hidden.choices["mean"].value, degree, given
+        )
+        fields = _fields(vars(model) | {"findings": found + model.findings})
+        own, sensing = {**hidden.choices, **own}, replace(sensing, imitated=True)
+        return LearnedModel(**fields, data=hidden.data, choices=own, sensing=sensing)
     if not free:
         model, own = _with_given(data, asked, choices["mean"].value, degree, given)
         fields = vars(model) | {"findings": found + model.findings}

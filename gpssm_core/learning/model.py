@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -52,8 +53,11 @@ class LearnedModel(GPSSM, Chosen):
 
     def draw_functions(self, count: int, seed: int = 0) -> FunctionDraws:
         own, rival = self.sensing.posterior, self.sensing.rival
-        draws = hidden_draws(self, own, count, seed) if own else super().draw_functions(count, seed)
-        return both(draws, hidden_draws(self, rival, count, seed)) if rival else draws
+        if self.sensing.imitated:
+            own, rival = None, own
+        hidden = partial(hidden_draws, self, self.sensing.log, count=count, seed=seed)
+        draws = hidden(own) if own else super().draw_functions(count, seed)
+        return both(draws, hidden(rival)) if rival else draws
 
     @continuing
     @public

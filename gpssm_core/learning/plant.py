@@ -14,8 +14,11 @@ from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, run_chain
 from gpssm_core.learning.choices import Choice, Chosen
+from gpssm_core.learning.hidden.ensemble import filtered_states, rows_needed
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
+from gpssm_core.learning.sensing import Sensing
+from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube
 from gpssm_core.propagation.request import Request
 from gpssm_core.propagation.sampled import sampled_tube
@@ -33,10 +36,16 @@ class LearnedPlant(Plant, Chosen):
     choices: Mapping[str, Choice]
     sensor_sd: Array
     lead: bool = False
+    sensing: Sensing | None = None
 
     def __repr__(self) -> str:
         driven = f"{', '.join(self.names)} driven by {', '.join(self.inputs)}"
         return f"LearnedPlant({len(self.data.X):,} pairs of {driven}: {self.summary})"
+
+    @property
+    def smoothed(self) -> Smoothed | None:
+        """The true state at each row of the log, if it was hidden."""
+        return self.sensing.smoothed if self.sensing and self.sensing.posterior else None
 
     @continuing
     def forecast(
@@ -60,9 +69,10 @@ class LearnedPlant(Plant, Chosen):
     def run(self, past: Array, coming: Array, samples: int, seed: int) -> Tube:
         """From unbroken rows of the states and then the inputs, under the `coming` inputs."""
         steps, m = len(coming), self.n_states
-        past = past[
-            np.arange(len(past) - max(self.lags, self.layout.input_lags), len(past)).clip(0)
-        ]
+        hidden = self.sensing is not None and self.sensing.posterior is not None
+        read_rows = min(rows_needed(self.joint, self.sensor_sd), len(past)) if hidden else 0
+        depth = read_rows + max(self.lags, self.layout.input_lags)
+        past = past[np.arange(len(past) - depth, len(past)).clip(0)]
         loop = self.wired(Replay(np.vstack([past[:, m:], coming]), len(past) - 1 + self.lead))
         start, rng = loop.space.start(past[-self.lags :, :m]), random_generator(seed)
 
@@ -74,7 +84,12 @@ class LearnedPlant(Plant, Chosen):
             return x
 
         starts = np.tile(start, (samples, 1))
-        later = (read(x[:, :m]) for x in run_chain(loop, read(starts, self.lags), steps, rng))
+        if hidden:
+            history = loop.space.states("history", past[-read_rows:, :m])[None, :, :m]
+            states = filtered_states(loop, self.sensor_sd, history, samples, rng)[0]
+        else:
+            states = read(starts, self.lags)
+        later = (read(x[:, :m]) for x in run_chain(loop, states, steps, rng))
         own = self.space
         space = replace(
             StateSpace(own.region[:m], own.names[:m], own.scales[:m], own.units[:m], {}, m),

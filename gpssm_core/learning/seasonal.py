@@ -16,14 +16,18 @@ from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws
 from gpssm_core.findings import Finding, sentences
 from gpssm_core.findings import seasons as say
 from gpssm_core.findings.learning import fixed_by_user
+from gpssm_core.learning.assembly import sensor_choice
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
+from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in_order
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season
+from gpssm_core.learning.sensed_season import sensed_anomalies, sensor_sd, smoothed_state
+from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.propagation import Tube, propagate
 
 _WORDS = {"day": "daily", "week": "weekly", "year": "yearly"}
@@ -45,7 +49,7 @@ class SeasonalModel(Seasonal, Chosen):
     ) -> None:
         super().__init__(anomalies, season, float(calendar.rows(data.series.time[-1])))
         self.calendar, self.data, self.choices = calendar, data, choices
-        self.sensor_sd = np.zeros(self.n_states)
+        self.sensor_sd = sensor_sd(anomalies, season, calendar.rows(data.series.time))
 
     def __repr__(self) -> str:
         return f"SeasonalModel({len(self.X):,} pairs of {', '.join(self.names)}: {self.summary})"
@@ -75,6 +79,18 @@ class SeasonalModel(Seasonal, Chosen):
     @property
     def time_of(self) -> Callable[[Any], float]:
         return self.calendar.time_of
+
+    @property
+    def smoothed(self) -> Smoothed:
+        """The true state at each row of the log, with its band."""
+        t = self.calendar.rows(self.anomalies.sensing.series.time)
+        return smoothed_state(self.anomalies, self.season, t)
+
+    def last_state(self) -> tuple[Array, Array]:
+        """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
+        return last_state(
+            self, self.sensor_sd, last_rows(replace(self.data, gapped=None), self.names)
+        )
 
     def draw_functions(self, count: int, seed: int = 0) -> SeasonalDraws:
         return SeasonalDraws(self.anomalies.draw_functions(count, seed), self.season, self.start)
@@ -118,7 +134,8 @@ class SeasonalModel(Seasonal, Chosen):
 
         A history with no time column is taken to end at the model's start.
         """
-        source, model, own = self.data if history is None else history, self, self.data.series
+        source = replace(self.data, gapped=None) if history is None else history
+        model, own = self, self.data.series
         if history is not None and not isinstance(history, np.ndarray | list | tuple | int | float):
             if not isinstance(history, Transitions):
                 source = load_transitions(history, self.names)
@@ -129,8 +146,10 @@ class SeasonalModel(Seasonal, Chosen):
                     "Or give its last rows as an array, to model.starting(date)."
                 )
             model = self._from(float(self.calendar.rows(series.time[-1])))
-        rows = last_rows(source, self.names)[-self.lags :]
-        return propagate(model, rows, steps, "monte_carlo", True, samples, seed)
+        rows = last_rows(source, self.names)
+        if self.sensor_sd.any() or np.isnan(rows[-self.lags :]).any():
+            return forecast_readings(model, self.sensor_sd, model.space, rows, steps, samples, seed)
+        return propagate(model, rows[-self.lags :], steps, "monte_carlo", True, samples, seed)
 
     simulate: Any = LearnedModel.simulate
 
@@ -139,11 +158,16 @@ def anomalies_of(
     data: Transitions, season: Season, calendar: Calendar, lags: int = 1
 ) -> Transitions:
     """The log less its season, as a log of its own."""
-    series = data.series
-    level, spread = season.at(calendar.rows(series.time))
-    values = (Log(series.values, series.stretch, season.scales).modelled - level) / spread
-    left = Log(values, series.stretch, (SCALES["linear"],) * len(series.names))
-    return on_scales(data, replace(series, values=values), left, lags)
+
+    def less_season(series: Series) -> Series:
+        level, spread = season.at(calendar.rows(series.time))
+        with np.errstate(all="ignore"):  # A spike may lie off its scale.
+            values = (Log(series.values, series.stretch, season.scales).modelled - level) / spread
+        return replace(series, values=np.where(np.isfinite(values), values, np.nan))
+
+    series, gapped = less_season(data.series), data.gapped and less_season(data.gapped)
+    left = Log(series.values, series.stretch, (SCALES["linear"],) * len(series.names))
+    return replace(on_scales(data, series, left, lags), gapped=gapped)
 
 
 def with_season(
@@ -151,7 +175,8 @@ def with_season(
     series: Series,
     scales: tuple[str, ...],
     given: Any,
-    learn_rest: Callable[[Transitions], Any],
+    learn_rest: Callable[..., Any],
+    sds: Array | None,
 ) -> SeasonalModel | None:
     """None if no season is asked for or found. `learn_rest` learns the anomalies."""
     forced = not (isinstance(given, str) and given == "auto")
@@ -162,9 +187,17 @@ def with_season(
     options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
     if (found := find_season(log, options, calendar.rows(series.time), periods, forced)) is None:
         return None
-    season, data = found.season, replace(data, series=series, gapped=None)
+    spiked = len(series.time) < len(data.series.time)
+    data = replace(data, series=series, gapped=data.gapped or (data.series if spiked else None))
+    t = calendar.rows(series.time)
+    season, rest = sensed_anomalies(
+        found.season,
+        t,
+        series.names,
+        sds,
+        lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
+    )
     log = replace(log, scales=season.scales)
-    rest = learn_rest(anomalies_of(data, season, calendar))
     words = [
         _WORDS.get(str(name)) or f"{p:g}-row"
         for name, p in zip(found.cycles, season.periods, strict=True)
@@ -176,7 +209,8 @@ def with_season(
         "season": Choice(
             "season", found.cycles[0] if len(words) == 1 else found.cycles, label, reason
         ),
-        **{name: choice for name, choice in rest.choices.items() if name != "sensor_noise"},
+        **rest.choices,
+        "sensor_noise": sensor_choice(rest.sensing, sensor_sd(rest, season, t)),
         "scale": scale_choice(log, series.names, why),
     }
     data = on_scales(data, series, log, rest.lags)

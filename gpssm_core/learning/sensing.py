@@ -12,6 +12,7 @@ from gpssm_core.data.result import Series
 from gpssm_core.dynamics import Step
 from gpssm_core.findings import Finding
 from gpssm_core.findings import sensor as say
+from gpssm_core.learning.hidden.linearised import Linearised
 from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.search import Search
 from gpssm_core.learning.log import Log
@@ -38,6 +39,8 @@ class Sensing:
     posterior: Posterior | None = None
     rival: Posterior | None = None
     failed: bool = False
+    # Whether the model is a GP of the user's, fitted to the posterior's map.
+    imitated: bool = False
 
     @cached_property
     def sd(self) -> Array:
@@ -58,12 +61,20 @@ class Sensing:
 
     @cached_property
     def smoothed(self) -> Smoothed:
+        return self.smoothed_under(np.ones(()))
+
+    def smoothed_under(self, blur: Array) -> Smoothed:
+        """With the sensor's sd at each row so many times its usual. A grid keeps it even."""
         readings, n = self.search.readings, self.log.width
         mean, variance = readings.values, np.zeros(readings.values.shape)
         if self.posterior is not None:
-            mean, variance = self.posterior.fit.posterior.path
+            found = self.posterior.fit.posterior
+            if isinstance(found, Linearised):
+                mean, variance = replace(found.chain, trust=found.chain.trust / blur**2).path
+            else:
+                mean, variance = found.path
         elif not readings.seen.all():
-            plain = replace(self.search, lags=None, kernel="linear", mean="auto", noise="gaussian")
+            plain = replace(self.search, lags=None, kernel="linear", noise="gaussian")
             mean, variance = plain.best_order(np.zeros(n)).fit.posterior.path
         exact = readings.seen & (self.sd == 0)
         centre = np.where(exact, readings.values, mean) * self.log.size + self.log.offset
@@ -96,11 +107,14 @@ class Sensing:
     @property
     def findings(self) -> Iterator[Finding]:
         names, values = self.series.names, self.series.values
+        driven = bool(self.series.input_names)  # A plant's draws are its committee's alone.
         if self.sd.any():
             yield say.of_true_state(names, self.sd.tolist())
             yield from self._on_split()
+        if self.reason.values.get("why") in ("angle", "lags"):
+            yield self.reason
         if self.rival:
-            yield say.sensor_possible(names, self._sd_of(self.rival).tolist())
+            yield say.sensor_possible(names, self._sd_of(self.rival).tolist(), not driven)
         if self.failed:
             yield say.hidden_fit_failed()
         if self.spikes.any():

@@ -11,7 +11,6 @@ from gpssm_core.checks import InputError, finite_array
 from gpssm_core.data.gaps import whole_only
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics.scales import SCALES
-from gpssm_core.estimation.noise_choice import NOISE_FREE
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.findings import sensor as say
 from gpssm_core.findings.learning import fixed_by_user
@@ -80,32 +79,41 @@ def mended(data: Transitions, sds: Array | None) -> tuple[Series, Mask, Series]:
 
 
 def sense(
-    series: Series, spikes: Mask, outcome: Outcome, asked: Settings, sds: Array | None, free: bool
+    series: Series, spikes: Mask, outcome: Outcome, asked: Settings, sds: Array | None
 ) -> Sensing:
-    """After the search that takes the readings for the state. `free` is false if the map has parts
-    that a hidden state's cannot have."""
-    log, task, n = outcome.chosen.log, outcome.chosen.task, len(series.names)
+    """After the search that takes the readings for the state."""
+    log, task = outcome.chosen.log, outcome.chosen.task
     readings = _standardised(series, spikes, log)
-    kernel = "linear" if task.drifting and not asked.bends else asked.family
-    search = Search(
-        readings, asked.lags, kernel, asked.mean, asked.noise, task.drifting, task.settles
-    )
+    kernel = asked.kernel if asked.kernel in SMOOTH_KERNELS else "auto"
+    kernel = "linear" if task.drifting and not asked.bends else kernel
+    search = Search(readings, asked.lags, kernel, asked.noise, task.drifting, task.settles)
     plain = Sensing(series, spikes, log, search, fixed_by_user())
     if sds is None:
         return plain
-    running = bool(np.median(readings.age) > 1) and not task.circular
-    free &= asked.kernel in SMOOTH_KERNELS and (asked.lags or 1) * n <= MOST_VALUES and running
-    if (sds > 0).any():
-        return _with_stated(plain, sds, free)
-    unknown = bool(np.isnan(sds).any())
-    enough = (readings.age > 0).sum() >= LEAST_PAIRS * n
-    if not (free and enough) or (outcome.chosen.estimate.noise.form.unit < NOISE_FREE).all():
-        return replace(plain, reason=say.sensor_untested()) if unknown else plain
+    why = _obstacle(outcome, readings, asked, stated := bool((sds > 0).any()))
+    if stated and why:
+        raise InputError(f"sensor_noise is given, but {say.OBSTACLES[why]}. Leave it out.")
+    if stated:
+        return with_stated(plain, sds)
+    if why:
+        return replace(plain, reason=say.sensor_untested(why)) if np.isnan(sds).any() else plain
     try:
         found = _on_evidence(plain, outcome, sds)
         return _on_best_scales(found, asked.scales) if found.sd.any() else found
     except np.linalg.LinAlgError:
         return replace(plain, reason=say.hidden_fit_failed(), failed=True)
+
+
+def _obstacle(outcome: Outcome, readings: Readings, asked: Settings, stated: bool) -> str | None:
+    """What rules out a hidden state, as a key of OBSTACLES. A stated sd needs no evidence."""
+    found = {
+        "angle": outcome.chosen.task.circular,
+        "pairs": np.median(readings.age) <= 1,
+        "lags": (asked.lags or 1) * readings.width > MOST_VALUES,
+        "rows": not stated and (readings.age > 0).sum() < LEAST_PAIRS * readings.width,
+        "exact": not stated and outcome.chosen.noise_free,
+    }
+    return next((why for why, holds in found.items() if holds), None)
 
 
 def _standardised(series: Series, spikes: Mask, log: Log) -> Readings:
@@ -127,7 +135,7 @@ def _on_best_scales(found: Sensing, asked: tuple[str, ...]) -> Sensing:
     assert found.posterior is not None
     if _log_score(fit, log) < _log_score(found.posterior.fit, found.log) - STRONG:
         return found
-    rival = _adopted(replace(found, log=log, search=search, posterior=None), fit)
+    rival = adopted(replace(found, log=log, search=search, posterior=None), fit)
     return rival if rival.posterior else found
 
 
@@ -139,28 +147,26 @@ def _log_score(fit: Fit, log: Log) -> float:
     return float(-(losses / 2 + stretch)[readings.seen].sum())
 
 
-def _with_stated(plain: Sensing, sds: Array, free: bool) -> Sensing:
-    if not free:
-        raise InputError(
-            "sensor_noise is given, but a hidden state takes rows that follow one another, a "
-            "straight or squared exponential map with no fixed hyperparameter, and at most "
-            f"{MOST_VALUES} values with their lags. Change one of those, or leave out sensor_noise."
-        )
+def with_stated(plain: Sensing, sds: Array) -> Sensing:
     for i in np.flatnonzero(sds >= plain.log.size):
         raise InputError(
             f"sensor_noise is {sds[i]:g} for {plain.series.names[i]}, whose readings have an sd of "
             f"only {plain.log.size[i]:.3g} on their scale. Give a smaller one, or 'auto'."
         )
     try:
-        found = _adopted(plain, plain.search.best_order((sds / plain.log.size) ** 2).fit)
+        found = adopted(plain, plain.search.best_order((sds / plain.log.size) ** 2).fit)
     except np.linalg.LinAlgError:
         found = plain
     if found.posterior is None:
-        raise InputError(
-            f"With sensor_noise {sds.tolist()}, the fit of the hidden state did not converge. "
-            "Check the figure and its unit, or give 'auto'."
-        )
+        raise unconverged(sds)
     return found
+
+
+def unconverged(sds: Array) -> InputError:
+    return InputError(
+        f"With sensor_noise {sds.tolist()}, the fit of the hidden state did not converge. "
+        "Check the figure and its unit, or give 'auto'."
+    )
 
 
 def _on_evidence(plain: Sensing, outcome: Outcome, sds: Array) -> Sensing:
@@ -171,19 +177,19 @@ def _on_evidence(plain: Sensing, outcome: Outcome, sds: Array) -> Sensing:
         found = search.across_gaps() if broken else search.with_sensor(clean.estimate.maps)
         plain = replace(plain, reason=say.lags_do_as_well() if found else say.no_sensor_echo())
     if found and found.lead > MARGIN:
-        sensed = _adopted(replace(plain, reason=say.sensor_evidence(found.lead)), found.fit)
+        sensed = adopted(replace(plain, reason=say.sensor_evidence(found.lead)), found.fit)
         return replace(sensed, reason=say.hidden_fit_failed()) if sensed.failed else sensed
     bridged = plain
     if broken or (whole < BRIDGED_BELOW and clean.lags <= search.orders[-1]):
         # If this does not converge, the whole pairs still give a right answer.
-        bridged = replace(_adopted(plain, search.best_order(np.zeros(len(sds))).fit), failed=False)
+        bridged = replace(adopted(plain, search.best_order(np.zeros(len(sds))).fit), failed=False)
     lags = bridged.posterior.fit.account.lags if bridged.posterior else clean.lags
     if found and found.lead > -MARGIN and found.fit.account.lags <= lags:
-        return replace(bridged, rival=_adopted(plain, found.fit).posterior)
+        return replace(bridged, rival=adopted(plain, found.fit).posterior)
     return bridged
 
 
-def _adopted(plain: Sensing, fit: Fit) -> Sensing:
+def adopted(plain: Sensing, fit: Fit) -> Sensing:
     posterior = Posterior(*plain.search.finished(fit))
     if not (posterior.fit.converged and posterior.doubt.converged):
         return replace(plain, failed=True)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.findings.sensor import edits_ignore_sensor
 from gpssm_core.model import GPSSM
 from gpssm_core.systems import System
 from gpssm_core.wording import number
@@ -29,7 +30,7 @@ def of_readings(view: View) -> bool:
 def subject_note(view: View) -> Note | None:
     """Which of the two the numbers are of, with a way to the other."""
     if view.get("edits") and is_logged(view) and learned_model(view).sensor_sd.any():
-        return Note("Edited pairs are taken as they are, sensor noise included.", "warning")
+        return Note(str(edits_ignore_sensor()), "warning")
     if not has_sensor(view):
         return None
     if of_readings(view):

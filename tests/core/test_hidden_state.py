@@ -8,7 +8,7 @@ from scipy.stats import multivariate_normal
 
 from gpssm_core import SYSTEMS
 from gpssm_core.learning.hidden.chain import Chain
-from gpssm_core.learning.hidden.features import Averaged
+from gpssm_core.learning.hidden.features import Averaged, States
 from gpssm_core.learning.hidden.fitting import Fit
 from gpssm_core.learning.hidden.grid import Grid
 from gpssm_core.learning.hidden.pilot import free_line
@@ -60,9 +60,8 @@ def test_averaged_features_match_quadrature():
     normal = np.stack(np.meshgrid(nodes, nodes), axis=-1).reshape(-1, 2)
     weights = np.outer(weights, weights).ravel() / weights.sum() ** 2
     values = account.maps[1].mean(centre + normal @ root.T)
-    value, slope = Averaged(account.priors[1], centre, (root @ root.T)[None]).line_of(
-        account.maps[1]
-    )
+    states = States(centre, (root @ root.T)[None], np.empty((1, 0)))
+    value, slope = Averaged(account.priors[1], states).line_of(account.maps[1])
     assert value[0] == pytest.approx(weights @ values)
     # Stein's lemma.
     np.testing.assert_allclose(slope[0] @ root, (weights * values) @ normal, atol=1e-7)

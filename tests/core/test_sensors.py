@@ -245,7 +245,6 @@ def test_a_stated_sd_is_used_as_given(log):
         ({"sensor_noise": [1, 2]}, "one for each of 1"),
         ({"sensor_noise": {"z": 1}}, "not a state"),
         ({"sensor_noise": 3}, "sd of only"),
-        ({"sensor_noise": 0.5, "kernel": "matern32"}, "hidden state takes"),
     ],
 )
 def test_bad_settings_are_refused(log, options, message):
@@ -279,3 +278,21 @@ def test_a_logged_run_has_the_stated_noises_and_starts_again_after_an_escape():
     np.testing.assert_array_equal(system.logged_run(100, 0.0, seed=1)[1], x[:100])
     x = SYSTEMS["cubic"].logged_run(20_000)[0][:, 0]
     assert set(x[np.flatnonzero(np.isnan(x[:-1])) + 1]) == {3.0}
+
+
+@pytest.mark.parametrize(
+    "options", [{"kernel": "matern32"}, {"kernel": "polynomial"}, {"lengthscale": 2.0}]
+)
+def test_a_map_of_the_users_form_is_of_the_true_state_too(model, log, options):
+    own, task = learn(log, **options), (0.0, -1.5, 1.5)
+    assert own.sensor_sd == pytest.approx(model.sensor_sd, rel=0.02)
+    assert exit_time(own, *task) == pytest.approx(exit_time(model, *task), rel=0.1)
+    draws = own.draw_functions(4)
+    assert all(abs(draw.predict_mean(1.0).item() - 0.9) < 0.1 for draw in draws)
+
+
+def test_a_full_circle_says_that_no_sensor_was_looked_for():
+    log = read(np.cumsum(3 + states(0, 300, (0,), 2)), 5) % 360
+    assert "sensor_untested" in codes(learn(log, scale="angle"))
+    with pytest.raises(InputError, match="all the way round"):
+        learn(log, scale="angle", sensor_noise=5)

@@ -20,18 +20,15 @@ class Account:
 
     priors: tuple[Prior, ...]
     parameters: Array
+    lags: int
 
     @classmethod
-    def of(cls, priors: list[Prior], weights: list[Array], noises: Array) -> "Account":
-        return cls(tuple(priors), np.concatenate([*weights, noises]))
+    def of(cls, priors: list[Prior], weights: list[Array], noises: Array, lags: int) -> "Account":
+        return cls(tuple(priors), np.concatenate([*weights, noises]), lags)
 
     @property
     def width(self) -> int:
         return len(self.priors)
-
-    @property
-    def lags(self) -> int:
-        return len(self.priors[0].line.mean) // self.width
 
     @property
     def bent(self) -> bool:

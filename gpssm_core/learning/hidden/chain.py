@@ -125,6 +125,11 @@ class Chain:
         window[:, :n, :n] = own + times(cross, gain.mT)
         return window
 
+    @property
+    def path(self) -> tuple[Array, Array]:
+        """The mean and variance of each row's state, (T, n) each."""
+        return self.mean, self.window.diagonal(0, 1, 2)[:, : self.trust.shape[1]]
+
     @cached_property
     def with_shocks(self) -> Array:
         """The covariance of (x_t, z_t) with the process noise, (T, n + p n, n)."""

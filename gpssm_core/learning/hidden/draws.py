@@ -9,13 +9,13 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator, whole_number
 from gpssm_core.draws import MAX_DRAWS, FunctionDraws
 from gpssm_core.dynamics import KnownMap
-from gpssm_core.dynamics.mixture import Mixture
 from gpssm_core.estimation.gps import IGNORED
 from gpssm_core.estimation.parts import noise_law
 from gpssm_core.estimation.regression import INTERCEPT_SD
 from gpssm_core.estimation.uncertainty import REDRAWS
 from gpssm_core.gp.paths import Paths, group_sizes
 from gpssm_core.learning.hidden.posterior import Posterior
+from gpssm_core.learning.log import Log
 from gpssm_core.model import GPSSM
 
 
@@ -28,10 +28,8 @@ class HiddenDraws(FunctionDraws):
         draw = super().__getitem__(index)
         if self.model.noise.sd.any():
             rng = np.random.default_rng([self.seed, range(self.count)[index]])
-            law = self.posterior.noise(self.parameters[index], rng)
-            draw.noise = noise_law(
-                cast(GPSSM, self.model), _widened(law, self.model.space.n_states)
-            )
+            law = self.posterior.noise(self.parameters[index], self.model.space.n_states, rng)
+            draw.noise = noise_law(cast(GPSSM, self.model), law)
         return draw
 
 
@@ -56,13 +54,17 @@ def both(draws: FunctionDraws, others: FunctionDraws) -> FunctionDraws:
     return BothDraws(*shared, own=draws, others=others)
 
 
-def hidden_draws(model: GPSSM, posterior: Posterior, count: int, seed: int) -> HiddenDraws:
+def hidden_draws(
+    model: GPSSM, log: Log, posterior: Posterior, count: int, seed: int
+) -> HiddenDraws:
     """On the model's space, which may have more lags than the posterior's maps look at.
 
     Under a bend, the slope matters only beyond the data, so it is held to a radius below 1.
     """
     count, rng = whole_number("count", count, 1, MAX_DRAWS), random_generator(seed)
     account, size = posterior.doubt.account, model.space.n_states
+    offset, unit = (np.resize(each, size) for each in (log.offset, log.size))
+    model = replace(model, x_offset=offset, x_scale=unit, y_offset=offset, y_scale=unit)
     parameters, redo = np.empty((count, len(account.parameters))), np.ones(count, bool)
     lines = np.zeros((count, account.width, 1 + size))
     for _ in range(REDRAWS):
@@ -84,14 +86,3 @@ def hidden_draws(model: GPSSM, posterior: Posterior, count: int, seed: int) -> H
             groups = np.split(weights, np.cumsum(list(group_sizes(count)))[:-1])
             paths[i] = [Paths(kernel, basis, (), group) for group in groups]
     return HiddenDraws(model, count, seed, paths, lines, posterior=posterior, parameters=parameters)
-
-
-def _widened(law: Mixture, size: int) -> Mixture:
-    """The same law of a state with more lags, which it ignores."""
-    effects = []
-    for effect in law.effects:
-        index = effect.ramps.index
-        directions = np.pad(index.directions, [(0, size - len(index.directions)), (0, 0)])
-        ramps = replace(effect.ramps, index=replace(index, directions=directions))
-        effects.append(replace(effect, ramps=ramps))
-    return replace(law, effects=tuple(effects))

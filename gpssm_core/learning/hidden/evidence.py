@@ -102,7 +102,7 @@ class Contest:
         if clean.Z.shape[1] <= Z.shape[1]:
             squares = ((Y - clean.mean(Z[:, : clean.Z.shape[1]])) ** 2).sum(axis=0)
             used = (clean.variance * clean.precision).sum(axis=0)
-            best[int(clean.bent)] = _schwarz(squares, used, len(Y))
+            best[int(clean.bent)] = schwarz(squares, used, len(Y))
         for i in range(n):
             tables = [Z, Z[:, np.r_[: lags * n, lags * n + i : Z.shape[1] : n]]][: min(n, 2)]
             for bend in {None, self.pilots.bends(1)[i], self.pilots.bends(2)[i]}:
@@ -115,11 +115,13 @@ class Contest:
 
     @cached_property
     def doubt(self) -> float:
-        """By how much large errors that come in clusters widen the scatter of a score."""
-        squares = self.pilots.residuals(self.pilots.maps(1)) ** 2
-        rows = self.pilots.rows(2)
-        clustered = (squares[rows] * squares[rows - 1]).mean(axis=0) / squares[rows].mean(0) ** 2
-        return float(max(clustered.mean(), 1))
+        return clustering(self.pilots.residuals(self.pilots.maps(1))[self.pilots.rows(1)])
+
+
+def clustering(residuals: Array) -> float:
+    """By how much large errors that come in clusters widen the scatter of a score."""
+    squares = residuals**2
+    return float(max(((squares[1:] * squares[:-1]).mean(axis=0) / squares.mean(0) ** 2).mean(), 1))
 
 
 def score(fit: Fit, rows: Indices) -> float:
@@ -134,10 +136,10 @@ def score(fit: Fit, rows: Indices) -> float:
     # Only the sensors that show are charged for, since the others will be dropped.
     errors = np.sqrt(doubts[account.blocks[-2]])
     sensors = (errors > 0) & (errors <= max(UNSEEN, errors[errors > 0].min(initial=np.inf)))
-    return float(_schwarz(squares, used + sensors, seen.sum(axis=0)).sum())
+    return float(schwarz(squares, used + sensors, seen.sum(axis=0)).sum())
 
 
-def _schwarz(squares: Array, parameters: Array, count: Array | int) -> Array:
+def schwarz(squares: Array, parameters: Array, count: Array | int) -> Array:
     return -(count * np.log(squares / count + LEAST_VARIANCE) + parameters * np.log(count)) / 2
 
 
@@ -153,4 +155,4 @@ def _nested(Z: Array, y: Array, bend: Bend | None, least: int) -> float:
     weights = np.cumsum(inverse * factor[-1, :-1, None], axis=0)
     left = sums[-1, -1] / noise - np.cumsum(factor[-1, :-1] ** 2) - (weights**2).sum(axis=1)
     used = np.cumsum(1 - (inverse**2).sum(axis=1))
-    return float(_schwarz(noise * np.maximum(left, 0), used, len(y))[size + least - 1 :].max())
+    return float(schwarz(noise * np.maximum(left, 0), used, len(y))[size + least - 1 :].max())

@@ -5,6 +5,8 @@ For a squared exponential with squared lengthscales Λ, and B = (P + Λ)⁻¹:
     E k(z, c) = s² |B Λ|^½ exp(-(m - c)ᵀ B (m - c) / 2),    E ∇k(z, c) = -B (m - c) E k(z, c)
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpssm_core.arrays import Array
@@ -15,13 +17,27 @@ from gpssm_core.learning.hidden.chain import inverses, times
 LEAST_EXPONENT = -100.0
 
 
-class Averaged:
-    """One column's features at T states, with `centre` (T, d) and `spread` (T, d, d)."""
+class States(NamedTuple):
+    """Each row's z: its mean (T, d) and covariance (T, d, d), and the inputs beside it (T, q)."""
 
-    def __init__(self, prior: Prior, centre: Array, spread: Array) -> None:
-        self.prior, self.centre, bend = prior, centre, prior.bend
+    centre: Array
+    spread: Array
+    inputs: Array
+
+    @property
+    def Z(self) -> Array:
+        return np.hstack([self.centre, self.inputs])
+
+
+class Averaged:
+    """One column's features at T states. Slopes are along the state alone, and not the inputs."""
+
+    def __init__(self, prior: Prior, states: States) -> None:
+        centre, known, bend = states.Z, states.inputs.shape[1], prior.bend
+        self.prior, self.centre, self.size = prior, centre, states.centre.shape[1]
         if bend is None:
             return
+        spread = np.pad(states.spread, [(0, 0), (0, known), (0, known)])
         self.axes, squares = list(bend.axes), bend.kernel.lengthscale**2
         self.inverse = inverses(spread[:, self.axes][:, :, self.axes] + np.diag(squares))
         volume = self.inverse[:, 0, 0] if len(squares) == 1 else np.linalg.det(self.inverse)
@@ -52,11 +68,12 @@ class Averaged:
             value += bent
             towards = self._through(self.cross @ (weights[:, None] * bend.basis))
             slope[:, self.axes] += towards - self.aim * bent[:, None]
-        return value, slope
+        return value, slope[:, : self.size]
 
     def gradient(self, by_value: Array, by_slope: Array) -> Array:
         """In the weights, of anything that has these gradients in the values and the slopes."""
         line, bend = self.prior.line, self.prior.bend
+        by_slope = np.pad(by_slope, [(0, 0), (0, self.centre.shape[1] - self.size)])
         total = by_value @ line.features(self.centre)
         total[1:] += by_slope.sum(axis=0) @ line.root
         if bend is None:

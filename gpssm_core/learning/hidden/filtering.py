@@ -40,7 +40,8 @@ def filtered(account: Account, readings: Readings, uneven: Array) -> Filtered:
     for t, row in enumerate(rows):
         checkpoint("Learning the hidden state")
         points = mean[:, None] + nodes @ np.linalg.cholesky(cov + 1e-12 * np.eye(size)).mT
-        following = account.mean(points.reshape(-1, size)).reshape(len(row), -1, n)
+        Z = np.hstack([points.reshape(-1, size), readings.inputs[row].repeat(len(nodes), axis=0)])
+        following = account.mean(Z).reshape(len(row), -1, n)
         following[fresh[t]] = 0
         points = np.concatenate([following, points[..., :-n]], axis=2)
         centre, mean = mean, weights @ points

@@ -10,9 +10,10 @@ from gpssm_core.arrays import Array, Mask
 from gpssm_core.estimation.estimator import Maps
 from gpssm_core.estimation.regression import Line, Prior
 from gpssm_core.learning.hidden.account import EXACT, Account
+from gpssm_core.learning.hidden.features import States
 from gpssm_core.learning.hidden.filtering import Filtered, filtered
 from gpssm_core.learning.hidden.grid import MOST_POINTS, Grid, OnGrid
-from gpssm_core.learning.hidden.linearised import Around, Linearised, States
+from gpssm_core.learning.hidden.linearised import Around, Linearised
 from gpssm_core.learning.hidden.readings import Readings, lagged
 from gpssm_core.learning.hidden.shapes import Shapes, proposals, proposed_bend
 from gpssm_core.progress import checkpoint
@@ -46,8 +47,10 @@ class Fit:
     @classmethod
     def first(cls, readings: Readings, lines: list[Line], sensor: Array, bends: bool) -> "Fit":
         """The plain regression, with its scatter shared out. `sensor` is NaN where unknown."""
-        n, lags = readings.width, len(lines[0].mean) // readings.width
-        Y, Z, rows = readings.filled, lagged(readings.filled, lags), readings.age >= lags
+        n, size = readings.width, len(lines[0].mean) - readings.inputs.shape[1]
+        Y, lags = readings.filled, size // n
+        states = States(lagged(Y, lags), np.zeros((len(Y), size, size)), readings.inputs)
+        Z, rows = states.Z, readings.age >= lags
         priors = [Prior(line) for line in lines]
         for i, line in enumerate(lines if bends else ()):
             search = proposals(Z[rows], readings.values[rows, i], line)
@@ -59,8 +62,7 @@ class Fit:
         ]
         shared = np.zeros(n * (n - 1) // 2)
         weights = [regression.weights for regression in maps.regressions]
-        account = Account.of(priors, weights, np.r_[np.log(noises), shared])
-        states = States(Z, np.zeros((*Z.shape, n * lags)))
+        account = Account.of(priors, weights, np.r_[np.log(noises), shared], lags)
         free = np.r_[np.ones(n, bool), np.isnan(sensor), shared > 0]
         return cls(Around(readings, account.priors, states, np.ones(Y.shape)), account, free)
 
@@ -157,7 +159,8 @@ class Fit:
 
     def about(self, states: States, account: Account, left: float = np.inf) -> "Fit":
         around, grid = replace(self.around, priors=account.priors, states=states), None
-        if states.centre.shape[1] == 1 and (self.grid or around.varies or _curved(states, account)):
+        alone = len(account.priors[0].line.mean) == 1
+        if alone and (self.grid or around.varies or _curved(states, account)):
             grid = Grid.for_account(around, account)
             # A grid that can get no finer stays, or each new one would shift the peak a little.
             if self.grid and len(self.grid.points) == len(grid.points) == MOST_POINTS:
@@ -207,15 +210,16 @@ class Fit:
             if kernel == "linear":
                 shapes.append(options.shape(None))
                 continue
-            search = proposals(self.filtered.centre[rows], self.readings.values[rows, i], line)
+            known = np.hstack([self.filtered.centre, self.readings.inputs])
+            search = proposals(known[rows], self.readings.values[rows, i], line)
             starts = [prior.bend] if prior.bend else []
             if not starts or len(line.mean) > 1:
                 starts.append(proposed_bend(search, i, account.width, kernel))
             shapes.append(options.best(search, starts, kernel != "auto"))
         priors, weights = [s.prior for s in shapes], [s.weights for s in shapes]
         # The new shape may not need the grid.
-        afresh = replace(self, grid=None)
-        return afresh.about(self.posterior.states, Account.of(priors, weights, account.noises))
+        account = Account.of(priors, weights, account.noises, account.lags)
+        return replace(self, grid=None).about(self.posterior.states, account)
 
 
 def _curved(states: States, account: Account) -> bool:

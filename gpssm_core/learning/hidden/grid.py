@@ -11,8 +11,8 @@ import numpy as np
 
 from gpssm_core.arrays import Array, Indices
 from gpssm_core.learning.hidden.account import Account
-from gpssm_core.learning.hidden.features import Averaged
-from gpssm_core.learning.hidden.linearised import Around, States
+from gpssm_core.learning.hidden.features import Averaged, States
+from gpssm_core.learning.hidden.linearised import Around
 from gpssm_core.learning.hidden.readings import START_VARIANCE, lagged, side_by_side
 from gpssm_core.progress import checkpoint
 
@@ -45,7 +45,7 @@ class Grid:
             above, below = (account.mean(x[:, None] + nudge)[:, 0] for nudge in (1e-3, -1e-3))
             return np.maximum(np.abs(above - below) / 2e-3, 1)
 
-        centre, spread = (part.ravel()[around.linked > 0] for part in around.states)
+        centre, spread = (part.ravel()[around.linked > 0] for part in around.states[:2])
         reach = REACH * np.sqrt(np.minimum(spread, np.median(spread)) + account.process)
         low, high = (centre - reach).min(), (centre + reach).max()
         narrow = min(account.process[0] / np.quantile(stretch(centre), 0.9) ** 2, account.sensor[0])
@@ -155,7 +155,8 @@ class OnGrid:
 
     @property
     def states(self) -> States:
-        return States(lagged(self.path[0], 1), lagged(self.path[1], 1)[..., None])
+        mean, variance = (lagged(part, 1) for part in self.path)
+        return States(mean, variance[..., None], self.readings.inputs)
 
     def _by_weights(self, features: Averaged) -> Array:
         return self._smoothed[:, 3:] @ features.prior.features(self.grid.points[:, None])

@@ -107,10 +107,11 @@ def _deblurred(noise: NoiseFit, lines: Linearised, sweeps: int) -> NoiseFit:
     path, window, peaks = chain.sample(rng), account.lags + 1, []
     # A row's state enters its own step and the next few, so rows that far apart move together.
     reach = np.sqrt(1 / (2 / account.process + 1 / account.sensor) / account.width)
+    inputs = lines.around.states.inputs[:count][linked]
 
     def shocks(path: Array) -> Residuals:
         Z = lagged(path, account.lags)[linked]
-        return Residuals(Z, path[linked] - account.mean(Z))
+        return Residuals(Z, path[linked] - account.mean(np.hstack([Z, inputs])))
 
     def by_row(path: Array, noise: NoiseFit) -> Array:
         logs = -(chain.trust * (chain.readings - path) ** 2).sum(axis=1) / 2

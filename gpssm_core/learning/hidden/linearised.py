@@ -7,7 +7,6 @@ and they move with the weights. For a straight map all of this is exact.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.estimation.regression import Prior
 from gpssm_core.learning.hidden.account import Account
 from gpssm_core.learning.hidden.chain import Chain, times
-from gpssm_core.learning.hidden.features import Averaged
+from gpssm_core.learning.hidden.features import Averaged, States
 from gpssm_core.learning.hidden.readings import START_VARIANCE, Readings, lagged
 from gpssm_core.progress import checkpoint
 
@@ -23,13 +22,6 @@ from gpssm_core.progress import checkpoint
 PIECE = 1_000_000
 # Relative to the diagonal: more than rounding could take from a positive definite sum.
 ROUNDING = 1e-10
-
-
-class States(NamedTuple):
-    """Each row's z: its mean (T, d) and covariance (T, d, d)."""
-
-    centre: Array
-    spread: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +37,7 @@ class Around:
 
     @cached_property
     def features(self) -> list[Averaged]:
-        return [Averaged(prior, *self.states) for prior in self.priors]
+        return [Averaged(prior, self.states) for prior in self.priors]
 
     @cached_property
     def linked(self) -> Array:
@@ -84,13 +76,12 @@ class Linearised:
 
     @cached_property
     def states(self) -> States:
-        n = self.account.width
-        return States(lagged(self.chain.mean, self.account.lags), self.chain.window[:, n:, n:])
+        n, centre = self.account.width, lagged(self.chain.mean, self.account.lags)
+        return States(centre, self.chain.window[:, n:, n:], self.around.states.inputs)
 
     @property
     def path(self) -> tuple[Array, Array]:
-        """The mean and variance of each row's state, (T, n) each."""
-        return self.chain.mean, self.chain.window.diagonal(0, 1, 2)[:, : self.account.width]
+        return self.chain.path
 
     @cached_property
     def _pulls(self) -> tuple[Array, Array]:

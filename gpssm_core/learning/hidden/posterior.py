@@ -52,7 +52,7 @@ class Posterior:
             information = np.linalg.inv(covariance[block, block]) + SLACK * np.eye(len(one.weights))
             factor = cholesky((information + information.T) / 2)
             regressions.append(Regression(one.prior, one.weights, factor))
-        Z, Y = fit.posterior.states.centre[rows], fit.posterior.path[0][rows]
+        Z, Y = fit.posterior.states.Z[rows], fit.posterior.path[0][rows]
         precision = np.broadcast_to(1 / account.process, Y.shape)
         maps = Maps(Z, Y, Y, precision, tuple(regressions))
         return Estimate(maps, self._sized(self.law.noise, account), self.law.gains)
@@ -72,11 +72,32 @@ class Posterior:
         steps[:, logs] = np.log((1 + steps[:, logs] / 2) ** 2)
         return best.parameters + steps
 
-    def noise(self, parameters: Array, rng: np.random.Generator) -> Mixture:
-        """The process noise that goes with one row of `parameters`."""
+    def noise(self, parameters: Array, size: int, rng: np.random.Generator) -> Mixture:
+        """The process noise that goes with one row of `parameters`, for a z of this size."""
         account, noise = replace(self.doubt.account, parameters=parameters), self.law.noise
         if not noise.form.even:
             shocks = rng.standard_normal(len(noise.peak))
             step = np.linalg.solve(np.linalg.cholesky(noise.information).T, shocks)
             noise = replace(noise, peak=noise.peak + step)
-        return self._sized(noise, account).law
+        return _widened(self._sized(noise, account), size).law
+
+    def noise_alone(self, size: int) -> NoiseFit:
+        """The process noise, as unsure as the sensor leaves it, for draws apart from the map's."""
+        noise, doubt = self.estimate.noise, self.doubt
+        # With the path known, a log variance would have the variance 2 / rows.
+        share = min(2 / noise.count / doubt.errors[doubt.account.blocks[-3]].max() ** 2, 1)
+        prior = noise.form.precision
+        information = prior + share * (noise.information - prior)
+        return _widened(replace(noise, information=information), size)
+
+
+def _widened(noise: NoiseFit, size: int) -> NoiseFit:
+    """The same law of a z with more lags or inputs, which it ignores."""
+    wide = {}
+    for ramps in {term.ramps for term in noise.form.terms}:
+        directions = np.pad(
+            ramps.index.directions, [(0, size - len(ramps.index.directions)), (0, 0)]
+        )
+        wide[ramps] = replace(ramps, index=replace(ramps.index, directions=directions))
+    terms = tuple(replace(term, ramps=wide[term.ramps]) for term in noise.form.terms)
+    return replace(noise, form=replace(noise.form, terms=terms))

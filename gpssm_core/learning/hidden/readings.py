@@ -14,23 +14,20 @@ START_VARIANCE = 4.0
 @dataclass(frozen=True, eq=False)
 class Readings:
     """`values` (rows, n) has NaN where a reading is missing. `age` counts the rows of its run
-    that come before each row."""
+    that come before each row. `inputs` (rows, q) are known values that act on each row."""
 
     values: Array
     age: Indices
+    inputs: Array
 
     @classmethod
     def of_runs(cls, values: Array, run: Indices | None = None) -> "Readings":
         rows = np.arange(len(values))
         starts = np.diff(run, prepend=run[0]) != 0 if run is not None else False
-        return cls(values, rows - np.maximum.accumulate(np.where(starts, rows, 0)))
+        return cls(values, rows - np.maximum.accumulate(np.where(starts, rows, 0)), values[:, :0])
 
     def __len__(self) -> int:
         return len(self.values)
-
-    def __getitem__(self, rows: slice) -> "Readings":
-        age = self.age[rows]
-        return Readings(self.values[rows], np.minimum(age, np.arange(len(age))))
 
     @property
     def width(self) -> int:

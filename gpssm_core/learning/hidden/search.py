@@ -17,7 +17,7 @@ from gpssm_core.learning.hidden.account import EXACT
 from gpssm_core.learning.hidden.evidence import ECHO, UNSEEN, Bar, Contest, echo, score
 from gpssm_core.learning.hidden.fitting import ROUGH, Fit
 from gpssm_core.learning.hidden.laws import Law, noise_law
-from gpssm_core.learning.hidden.pilot import Pilots
+from gpssm_core.learning.hidden.pilot import Pilots, free_line
 from gpssm_core.learning.hidden.readings import Readings, lagged
 
 # The most lags of a hidden state, and its most values with them, unless the user asks for more.
@@ -50,12 +50,11 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """`lags` is None if free. `kernel`, `mean` and `noise` are as for `learn`."""
+    """`lags` is None if free. `kernel` and `noise` are as for `learn`."""
 
     readings: Readings
     lags: int | None = None
     kernel: str = "auto"
-    mean: str = "auto"
     noise: str = "auto"
     drifting: tuple[int, ...] = ()
     settles: bool = True
@@ -85,8 +84,8 @@ class Search:
     def _line(self, column: int, lags: int) -> Line:
         """Vague in the column's own past. The readings show how much the other columns matter."""
         n, values = self.readings.width, self.readings.filled
-        if self.mean == "constant":
-            return Line.fixed(np.zeros(n * lags))
+        if known := self.readings.inputs.shape[1]:
+            return free_line(n * lags + known)
         prior, rows = (
             LagPrior(column, n, self.drifting, bool(self.drifting)),
             self.readings.age >= lags,
@@ -175,7 +174,7 @@ class Search:
         if lead < -MARGIN:
             return Found(fit, lead)
         heard = heard or lead > CLEAR or echo(self.pilots, lags) > ECHO
-        return Found(fit, lead) if heard and _shows(fit) else None
+        return Found(fit, lead) if heard and shows(fit) else None
 
     def _echoes(self, lags: int) -> bool:
         bent = lags == self.orders[0] and any(self.pilots.bends(lags))
@@ -186,7 +185,7 @@ class Search:
         sensor noise, and up to two lags more."""
         n, rows = self.readings.width, np.flatnonzero(self.readings.age > self.orders[-1] + 1)
         fit = self.best_order(np.full(n, np.nan)).fit.settled()
-        if not len(rows) or not _shows(fit):
+        if not len(rows) or not shows(fit):
             return None
         rivals = (self.rough(fit.account.lags + more, np.zeros(n)) for more in range(3))
         return Found(fit, score(fit, rows) - max(score(rival, rows) for rival in rivals))
@@ -208,7 +207,7 @@ class Search:
 
     def _sound(self, fit: Fit) -> Fit:
         """With its linear part held back, if it would run off or settle where there are no data."""
-        if not self.settles or self.mean == "constant":
+        if not self.settles:
             return fit
         for radius in ANCHORS if fit.account.bent else (1 - 1 / len(self.readings),):
             account, seen = fit.account, fit.around.states.centre[fit.around.linked > 0]
@@ -222,7 +221,7 @@ class Search:
         return fit
 
 
-def _shows(fit: Fit) -> bool:
+def shows(fit: Fit) -> bool:
     """Whether some sensor's noise is clearly above zero."""
     return bool(fit.errors[fit.account.blocks[-2]].min() < UNSEEN)
 

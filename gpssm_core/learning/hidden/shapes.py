@@ -13,9 +13,9 @@ from gpssm_core.arrays import Array
 from gpssm_core.estimation.bends import AXIS_COST, LONGEST, SHORTEST, SIGNALS, BendSearch, best_bend
 from gpssm_core.estimation.regression import STRONG, Bend, Line, Prior, regularised
 from gpssm_core.gp.low_rank import spread
-from gpssm_core.learning.hidden.features import Averaged
+from gpssm_core.learning.hidden.features import Averaged, States
 from gpssm_core.learning.hidden.grid import OnGrid
-from gpssm_core.learning.hidden.linearised import Linearised, States
+from gpssm_core.learning.hidden.linearised import Linearised
 
 # The rows on which axes and basis points are proposed, and the factor between two lengthscales.
 PROPOSAL_ROWS, STEP = 2000, 2**0.5
@@ -75,7 +75,7 @@ class Shapes:
     def shape(self, bend: Bend | None) -> Shape:
         """With the best signal sd, for a bend whose own is 1."""
         prior = Prior(self.line, bend)
-        features = Averaged(prior, *self.states)
+        features = Averaged(prior, self.states)
         products = self.posterior.products(self.column, features)
         gram, current = products[:-1, :-1], products[:-1, -1]
         aim = current + self.posterior.by_weights(self.column, features)

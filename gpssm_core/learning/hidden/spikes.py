@@ -3,6 +3,8 @@
 A real shock carries over into the next row. A faulty reading does not.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import gammaln, ndtri, stdtrit
 
@@ -41,10 +43,10 @@ def _in_whole_rows(readings: Readings) -> Mask:
     # So that one wild value does not decide the first map.
     blanked = np.where(np.abs(values) > 2 * SUSPECT, np.nan, values)
     for _ in range(ROUNDS):
-        pilots = Pilots(Readings(blanked, readings.age), curved=True)
+        pilots = Pilots(replace(readings, values=blanked), curved=True)
         if len(pilots.rows(2)) < LEAST_ROWS / 2:
             break
-        suspects, found = _judged(Readings(values, readings.age), pilots)
+        suspects, found = _judged(replace(readings, values=values), pilots)
         if np.array_equal(suspects, np.isnan(blanked) & readings.seen):
             break
         blanked = np.where(suspects, np.nan, values)

@@ -7,7 +7,6 @@ import numpy as np
 from gpssm_core.data.gaps import of_rows
 from gpssm_core.findings import find
 from gpssm_core.findings.sensor import gaps_bridged, of_true_state, spikes_set_aside
-from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_ui.framework.content import Content, Figure
 from gpssm_ui.framework.figures import ALERT, DATA, MODEL, band, faded, line, points
@@ -22,10 +21,7 @@ _MOST_POINTS, _IN_SIGHT = 3000, 200
 
 def state_panel(view: View) -> Content | None:
     model = learned_model(view)
-    if not isinstance(model, LearnedModel):  # With inputs or a season, no state is smoothed.
-        return None
-    smoothed = model.smoothed
-    if not smoothed.spread.any():
+    if (smoothed := model.smoothed) is None or not smoothed.spread.any():
         return None
     series, (low, high) = smoothed.readings, smoothed.band()
     told = find(model.findings, of_true_state, spikes_set_aside, gaps_bridged)
