@@ -3,6 +3,7 @@
 `gpssm_core.presentation` says what the columns and the overview of each kind of result are.
 """
 
+import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import singledispatch
@@ -56,9 +57,23 @@ class Shown:
         table = columns(self, **options)
         return DataFrame(table).set_index(next(iter(table)))
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A result keeps its `model` for figures alone, so one with a lambda is left behind."""
+        state = vars(self)
+        return state if _can_be_pickled(state.get("model")) else state | {"model": None}
+
     def _repr_html_(self) -> str | None:
         told = overview(self)
         return None if told is None else _html(told)
+
+
+def _can_be_pickled(model: object) -> bool:
+    try:
+        # The callback takes arrays as they are, and so spares copying them.
+        pickle.dumps(model, pickle.HIGHEST_PROTOCOL, buffer_callback=lambda array: None)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return False
+    return True
 
 
 def _html(told: Overview) -> str:

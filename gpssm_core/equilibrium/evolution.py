@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import whole_number
 from gpssm_core.dynamics import Dynamics, Step, bounded_step, with_noise
 from gpssm_core.dynamics.boxes import everywhere
@@ -51,6 +52,7 @@ class Evolution(Verdict):
     start: float
 
 
+@public
 def evolve(model: Dynamics, equilibrium: Equilibrium, x0: ArrayLike, state: int = 0) -> Evolution:
     """The first steps one by one, then ever longer strides until the density has settled."""
     settled = equilibrium

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.dynamics import Dynamics, StateSpace
 from gpssm_core.dynamics.simulation import sample_step
@@ -80,7 +81,9 @@ class Equilibrium(Distribution, Shown):
         whole = self.coordinates
         sd = np.pad(self.sensor_sd, (0, whole.n_states - len(self.sensor_sd)))
         density, cov = through_sensor(whole.density, sd), whole.cov + np.diag(sd**2)
-        shown = replace(whole, density=density, cov=cov, sensor_sd=None, lagged_dynamics=None)
+        # No map takes one reading to the next.
+        gone: dict[str, Any] = dict.fromkeys(("sensor_sd", "lagged_dynamics", "model"))
+        shown = replace(whole, density=density, cov=cov, **gone)
         return shown.in_units(self.space, self.noise)
 
     def in_units(self, space: StateSpace, noise: bool) -> "Equilibrium":
@@ -165,6 +168,10 @@ class Equilibrium(Distribution, Shown):
     def suggested_q(self) -> int | None:
         return self._assessed.suggested_q
 
+    def without_model(self) -> "Equilibrium":
+        """For a cache that holds the model already, which can be far larger than this."""
+        return replace(self, model=None, solved=self.solved and self.solved.without_model())
+
     def with_finding(self, finding: Finding) -> "Equilibrium":
         return replace(self, assessment=Assessment(self.converged, (*self.findings, finding)))
 
@@ -193,6 +200,7 @@ class Equilibrium(Distribution, Shown):
         by_run = self.runs * self._shares(lower, upper).reshape(-1, self.runs).sum(axis=0)
         return float(by_run.std(ddof=1) / np.sqrt(self.runs))
 
+    @public
     def sample(self, size: int, seed: int = 0) -> Array:
         """(size, n) independent states, by inverse transform."""
         size, rng = whole_number("size", size, 1, MOST_SAMPLES), random_generator(seed)
@@ -206,6 +214,7 @@ class Equilibrium(Distribution, Shown):
         return self.space.shown(states)
 
     @cached_property
+    @public
     def spectral_gap(self) -> float | None:
         """One minus the modulus of the second eigenvalue. None if it could not be computed."""
         solution = self.solution

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.learning.reading import LogSource, read_log, rows_in_order
@@ -26,7 +27,7 @@ def continuing(forecast: Forecast) -> Forecast:
         log = model.data if history is None else history
         return replace(tube, past=past_of(log, model.names, tube.steps))
 
-    return cast(Forecast, with_past)
+    return cast(Forecast, public(with_past))
 
 
 def past_of(log: LogSource, names: tuple[str, ...], steps: int) -> Past | None:

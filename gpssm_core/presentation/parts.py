@@ -15,7 +15,7 @@ from gpssm_core.shown import Columns
 _MONTHS_IN = {"months": 1, "years": 12}
 
 
-def by_state(labels: Sequence[str], parts: Mapping[str, Array]) -> Columns:
+def by_state(labels: Sequence[str], parts: Mapping[str, Any]) -> Columns:
     """A column "label, part" for each state of each part, which is (rows, states)."""
     return {
         f"{label}, {part}": values[:, i]

@@ -16,7 +16,7 @@ from gpssm_core.wording import number, percent, place, steps_ahead, unit_of_time
 
 BOUND_LABELS = {"theorem": "Theorem 1", "rkhs": "RKHS bound", "sharp": "Sharp bound"}
 PASSAGE_METHODS = {"integral": "Integral equation", "simulation": "Simulation"}
-MOST_POINTS = 12
+_MOST_POINTS = 12
 
 
 @columns.register
@@ -36,7 +36,7 @@ def _fixed_points(found: Stability) -> Columns:
     }
 
 
-def fixed_point_rows(found: Stability) -> list[tuple[str, ...]]:
+def fixed_point_rows(found: Stability) -> Sequence[Sequence[str]]:
     """The headings, and then the first points, with those inside the data leading."""
     spreads = (np.ptp(found.space.shown_region, axis=1) / 10).tolist()
     return [("State", "Kind", "Multiplier", "Data")] + [
@@ -46,7 +46,7 @@ def fixed_point_rows(found: Stability) -> list[tuple[str, ...]]:
             number(point.spectral_radius, 4),
             "Inside" if point.inside_data else "Outside",
         )
-        for point in sorted(found.fixed_points, key=lambda p: not p.inside_data)[:MOST_POINTS]
+        for point in sorted(found.fixed_points, key=lambda p: not p.inside_data)[:_MOST_POINTS]
     ]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import whole_number
 from gpssm_core.findings import Finding, sentences
 from gpssm_core.gp.conditioning import noise_floor
@@ -137,11 +138,13 @@ class SourceResult(Shown):
         coverage = float(np.mean((lower <= values) & (values <= upper)))
         return CandidateScore(values, self.risk + regret, regret, coverage)
 
+    @public
     def draws(self, count: int = 1, seed: int = 0) -> tuple[Array, Array]:
         """Paired draws of y and its derivatives, (count, orders, len(u)), and of their sources."""
         derivatives = self.solution.draws(self.u, max(self.order, 1), count, seed)
         return derivatives, (derivatives[:, : self.order + 1] * self.coefficients).sum(axis=1)
 
+    @public
     def next_observation(self, order: int = 0, noise_sd: float | None = None) -> NextObservation:
         """Where observing that derivative would be expected to lower the risk most.
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.capabilities import is_learned
 from gpssm_core.checks import InputError, one_of, random_generator, state_vector, whole_number
 from gpssm_core.dynamics import Dynamics, StateSpace, bounded_step, with_noise
@@ -29,6 +30,7 @@ _SEEN, _TWO_SPEEDS = 1e-3, 20
 _ONE_STEP_SDS = 3
 
 
+@public
 def exit_time(
     model: Dynamics, x0: ArrayLike, lower: ArrayLike, upper: ArrayLike, noise: bool = True
 ) -> float:
@@ -41,6 +43,7 @@ def exit_time(
     return _mean_steps(passage, "Narrow the limits, or call first_exit")
 
 
+@public
 def exit_probability(
     model: Dynamics,
     x0: ArrayLike,
@@ -53,6 +56,7 @@ def exit_probability(
     return float(first_exit(model, x0, lower, upper, steps, noise).probability[-1])
 
 
+@public
 def hitting_time(model: Dynamics, x0: ArrayLike, target: Box | Ball, noise: bool = True) -> float:
     """Expected first k >= 1 with x_k in `target`. From a start inside, it is the return time."""
     passage = first_hit(model, x0, target, noise=noise)
@@ -74,6 +78,7 @@ def _mean_steps(passage: Passage, remedy: str) -> float:
     return passage.steps
 
 
+@public
 def first_exit(
     model: Dynamics,
     x0: ArrayLike,
@@ -114,6 +119,7 @@ def checked_exit(
     return start, box
 
 
+@public
 def first_hit(
     model: Dynamics,
     x0: ArrayLike,

@@ -13,4 +13,5 @@ def automatic_solution(view: View) -> Equilibrium:
 
 @stage
 def _automatic_solution(view: View) -> Equilibrium:
-    return solve_equilibrium(fitted_model(view), noise=view["noise"], seed=view["seed"])
+    found = solve_equilibrium(fitted_model(view), noise=view["noise"], seed=view["seed"])
+    return found.without_model()

@@ -2,6 +2,8 @@
 
 from gpssm_core.equilibrium import Convergence, check_long_runs, evolve, study_convergence
 from gpssm_core.findings.checks import LEAST_P
+from gpssm_core.presentation.equilibria import approach_columns
+from gpssm_core.shown import columns
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact
 from gpssm_ui.framework.figures import AFTER, ALERT, BEFORE, INK
@@ -16,9 +18,9 @@ from gpssm_ui.views.equilibrium.figures.checks import (
     densities_figure,
     evolution_figure,
 )
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of, padded
+from gpssm_ui.views.equilibrium.figures.main import state_range
+from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of
 from gpssm_ui.views.equilibrium.keys import state_of
-from gpssm_ui.views.equilibrium.picture import axis_range
 from gpssm_ui.views.equilibrium.results import (
     best_solution,
     given_interval,
@@ -37,7 +39,7 @@ def one_step_panel(view: View) -> Content | None:
     if not solution(view).has_density:
         return None
     training, state, check = training_data(view), state_of(view), one_step_check(view)
-    span = axis_range(view, solution(view))
+    span = state_range(state, solution(view))
     before, after = (
         bars_of(samples[:, state], span, colour, name)
         for samples, colour, name in [
@@ -70,7 +72,7 @@ def long_runs_panel(view: View) -> Content | None:
     if not found.has_density:
         return None
     runs = check_long_runs(fitted_model(view), found, seed=view["seed"])
-    span = axis_range(view, found, best_solution(view))
+    span = state_range(state, found, best_solution(view))
     bars = bars_of(runs.states[:, state], span, AFTER, "Long runs")
     shapes: list[Curve | Bars] = [bars, _own_curve(view)]
     return Content(
@@ -90,7 +92,7 @@ def convergence_panel(view: View) -> Content | None:
         study.verdict,
         (convergence_figure(study, view["q"]),),
         caption="Proposition 1 promises an error of order 1/q² on the interval alone.",
-        numbers={"convergence": {"q": study.q, "error": study.error}},
+        numbers={"convergence": columns(study)},
     )
 
 
@@ -107,21 +109,10 @@ def evolution_panel(view: View) -> Content | None:
         return None
     start = view["x0"] or training.space.to_data(training.X[training.X[:, 0].argmax()])
     motion = evolve(fitted_model(view), best, start, state)
-    settled = Curve(*best.marginal(state), INK, "Equilibrium")
-    span = padded(axis_range(view, best), start[state], margin=0)
     return Content(
         motion.verdict,
-        (
-            evolution_figure(
-                motion.x,
-                motion.densities,
-                motion.steps,
-                settled,
-                training.space.labels[state],
-                span,
-            ),
-        ),
+        (evolution_figure(motion),),
         equation=r"p(x_{k+1}) = \int p(x_{k+1} \mid x_k)\, p(x_k)\, dx_k",
-        numbers={"approach": {"step": motion.steps, "distance": motion.distance}},
+        numbers={"approach": approach_columns(motion)},
         chosen={"x0": as_typed(map(number, start))},
     )

@@ -93,7 +93,7 @@ def pinned_view(view: View) -> View | None:
 
 @stage
 def _solution(view: View) -> Equilibrium:
-    return solve_equilibrium(fitted_model(view), **solver_arguments(view))
+    return solve_equilibrium(fitted_model(view), **solver_arguments(view)).without_model()
 
 
 @stage

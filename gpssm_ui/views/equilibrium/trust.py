@@ -5,19 +5,17 @@ import numpy as np
 from gpssm_core.equilibrium import Equilibrium, solve_equilibrium
 from gpssm_core.equilibrium.bands import CredibleBand, credible_band
 from gpssm_core.findings.truth import truth_is_noiseless, truth_runs_away, truth_saturates
+from gpssm_core.presentation.equilibria import band_columns
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Action, Content, Fact, Note
-from gpssm_ui.framework.figures import DATA, INK, MODEL, TRUTH, band, faded
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
 from gpssm_ui.model.keys import MODEL_KEYS
 from gpssm_ui.model.system_keys import SIMULATION_PARAMS, chosen_system
 from gpssm_ui.model.training_data import fitted_model, loop_arguments, training_data
 from gpssm_ui.server.cache.stages import stage
-from gpssm_ui.views.equilibrium.figures.checks import densities_figure
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, padded
+from gpssm_ui.views.equilibrium.figures.checks import credible_figure
 from gpssm_ui.views.equilibrium.keys import state_of
-from gpssm_ui.views.equilibrium.picture import axis_range, log_histogram
 from gpssm_ui.views.equilibrium.reading import crossing, readout
 
 _LASTING_STEPS = 1e6
@@ -37,34 +35,28 @@ def trust_panel(view: View) -> Content | None:
         switch_on = Action("Put the noise in", {"noise": None})
         return Content("Without noise a drawn map has no density to band.", actions=(switch_on,))
     credible = _band(view.only(MODEL_KEYS))
-    x, (low, _, high) = credible.marginal(state)
-    shapes: list[Curve | Bars] = [Curve(*found.marginal(state), INK, "Equilibrium")]
-    span, notes = axis_range(view, found), []
-    if found.readings is not found:
-        shapes = [Curve(*found.marginal(state), INK, "True state")]
-        shapes.append(Curve(*found.readings.marginal(state), DATA, "Readings", "dot"))
-    if training.system is None:
-        if training.data:  # A log says nothing of the long run under other inputs.
-            shapes.insert(0, bars := log_histogram(view, found, state))
-            span = padded(span, bars.edges, margin=0)
-    elif "limits" in (loop_arguments(view) if "loop" in view else {}):
-        notes.append(Note.of(truth_saturates()))
-    elif not view["sd"]:
-        notes.append(Note.of(truth_is_noiseless()))
-    elif _lasts(truth := _true_equilibrium(view)):
-        shapes.append(Curve(*truth.marginal(state), TRUTH, "True system", "dash"))
-    else:
-        notes.append(Note.of(truth_runs_away()))
-    shade = band(x, low, high, faded(MODEL, 0.25), f"{credible.level:.0%} credible")
+    truth, notes = _truth(view) if training.system else (None, [])
+    # A log says nothing of the long run under other inputs.
+    log = training if training.data and not training.system else None
     return Content(
         credible.verdict,
-        (densities_figure(shapes, training.space.labels[state], span, (shade,)),),
+        (credible_figure(credible, state, log, truth),),
         notes=tuple(notes),
         facts=_intervals(view, credible) if credible.draws else (),
         caption="The curve's width is the noise. Its band is what the data leave unknown.",
         actions=() if training.system else (Action("Test it on held-out data", path="/data"),),
-        numbers={"credible band": {"value": x, "low": low, "high": high}},
+        numbers={"credible band": band_columns(credible, state)},
     )
+
+
+def _truth(view: View) -> tuple[Equilibrium | None, list[Note]]:
+    """The true system's equilibrium, or why there is none to draw."""
+    if "limits" in (loop_arguments(view) if "loop" in view else {}):
+        return None, [Note.of(truth_saturates())]
+    if not view["sd"]:
+        return None, [Note.of(truth_is_noiseless())]
+    truth = _true_equilibrium(view)
+    return (truth, []) if _lasts(truth) else (None, [Note.of(truth_runs_away())])
 
 
 def _lasts(truth: Equilibrium) -> bool:
@@ -100,4 +92,4 @@ def _true_equilibrium(view: View) -> Equilibrium:
 
 @stage
 def _solve_truth(view: View) -> Equilibrium:
-    return solve_equilibrium(chosen_system(view).dynamics)
+    return solve_equilibrium(chosen_system(view).dynamics).without_model()

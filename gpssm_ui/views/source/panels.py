@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.findings import paragraph
 from gpssm_core.findings import source as say
+from gpssm_core.shown import columns
 from gpssm_core.source import LOSSES, NextObservation, SourceResult
 from gpssm_core.source.averaging import UNSEEN
 from gpssm_core.source.examples import EXAMPLES
@@ -61,16 +62,12 @@ def source_panel(view: View) -> Content:
             for order, axis in enumerate(["y", "y2"])
         ]
     }
-    lower, upper = result.band()
-    numbers = {"u": result.u, "source": result.source, "lower_95": lower, "upper_95": upper}
-    for name, known in zip(("y", "dy"), solution, strict=True):
-        numbers |= {name: known.mean, f"{name}_sd": np.sqrt(known.variance)}
     return Content(
         result.summary,
         (figure,),
         notes=_notes(view, result),
         facts=tuple(facts),
-        numbers={"source": numbers | curves},
+        numbers={"source": columns(result, solution=solution) | curves},
         chosen=_chosen(result),
         findings=result.findings,
     )

@@ -6,11 +6,11 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.data.examples import EXAMPLES
+from gpssm_core.presentation.sources import solution_and_slope
 from gpssm_core.source import SourceResult, infer_source
 from gpssm_core.source.averaging import SERIES
 from gpssm_core.source.examples import Example
 from gpssm_core.source.marginals import Marginals
-from gpssm_core.source.priors import Probe
 from gpssm_core.source.problem import average_level
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.data_columns import reading_options
@@ -79,7 +79,7 @@ def inferred(view: View) -> SourceResult:
 @stage
 def _curves(view: View) -> Curves:
     result = _inferred(view.only(PROBLEM_KEYS))
-    solution = [result.solution.marginals(Probe.derivatives(result.u, order)) for order in (0, 1)]
+    solution = solution_and_slope(result)
     return solution, result.draws(view["draws"], view["seed"]) if view["draws"] else None
 
 

@@ -2,17 +2,16 @@
 
 import numpy as np
 
+from gpssm_core.presentation.stability import fixed_point_rows, mean_time
+from gpssm_core.shown import columns
 from gpssm_core.stability import first_hit
 from gpssm_core.wording import number
 from gpssm_ui.framework.content import Content, Table
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.training_data import fitted_model, training_data
 from gpssm_ui.views.stability import results
-from gpssm_ui.views.stability.bounds import place, scale_remark
+from gpssm_ui.views.stability.bounds import scale_remark
 from gpssm_ui.views.stability.figures.moments import BOUNDS, growth_figure
-from gpssm_ui.views.stability.limits import mean_time
-
-_MOST_ROWS = 12
 
 
 def growth_panel(view: View) -> Content | None:
@@ -35,33 +34,21 @@ def growth_panel(view: View) -> Content | None:
 
 
 def fixed_points_panel(view: View) -> Content:
-    training, found = training_data(view), results.stability(view).fixed_points
-    if not found:
+    stability = results.stability(view)
+    if not (found := stability.fixed_points):
         return Content("No fixed point of the mean map was found.")
     stable, inside = sum(p.stable for p in found), sum(p.inside_data for p in found)
-    rows = [
-        (
-            place(training, p.state),
-            p.kind.capitalize(),
-            number(p.spectral_radius, 4),
-            "Inside" if p.inside_data else "Outside",
-        )
-        for p in sorted(found, key=lambda p: not p.inside_data)[:_MOST_ROWS]
-    ]
-    states = np.array([p.state for p in found])
-    more = f" The first {_MOST_ROWS} are listed." if len(found) > _MOST_ROWS else ""
+    header, *rows = fixed_point_rows(stability)
+    more = f" The first {len(rows)} are listed." if len(found) > len(rows) else ""
     return Content(
         f"The mean map has {len(found)} fixed point{'s' * (len(found) > 1)}: "
         f"{stable} stable, and {inside} inside the training data.",
-        table=Table(("State", "Kind", "Multiplier", "Data"), rows),
+        table=Table(header, rows),
         caption=(
             "In the long run, each step scales a small disturbance by the multiplier. "
             f"A point outside the data may exist in the model alone.{more}"
         ),
-        numbers={
-            "fixed points": dict(zip(training.space.labels, states.T, strict=False))
-            | {"spectral radius": [p.spectral_radius for p in found]}
-        },
+        numbers={"fixed points": columns(stability)},
     )
 
 

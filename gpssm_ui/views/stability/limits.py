@@ -12,21 +12,25 @@ from gpssm_core.findings.stability import (
     limits_out_of_sight,
     no_limits,
     passage_chance,
-    passage_time,
 )
-from gpssm_core.stability import Box, Passage, credible_exit
-from gpssm_core.wording import number, percent, steps_ahead, unit_of_time
+from gpssm_core.presentation.stability import PASSAGE_METHODS, mean_time
+from gpssm_core.shown import columns
+from gpssm_core.stability import Box, credible_exit
+from gpssm_core.wording import number, percent, place, steps_ahead, unit_of_time
 from gpssm_ui.framework.content import Content, Fact, Note
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
 from gpssm_ui.model.training_data import TrainingData, fitted_model, training_data
 from gpssm_ui.views.stability import results
-from gpssm_ui.views.stability.figures.exits import chance_figure, paths_figure
+from gpssm_ui.views.stability.figures.exits import (
+    chance_figure,
+    credible_chance_figure,
+    paths_figure,
+)
 
 _PATHS, _MOST_POINTS = 20, 6000
 # Above one state each map is costly, and this many are the fewest that give a 90% interval.
 _FEWER_DRAWS = 20
-METHODS = {"integral": "Integral equation", "simulation": "Simulation"}
 
 
 def limits_panel(view: View) -> Content:
@@ -43,25 +47,21 @@ def limits_panel(view: View) -> Content:
         Fact(f"Leaves within {horizon}", passage_chance(*passage.figures.values["chance"]), chance),
         Fact("Mean exit time", mean_time(passage), time, unit),
         *_equilibrium_facts(view),
-        Fact("Method", METHODS[passage.method]),
+        Fact("Method", PASSAGE_METHODS[passage.method]),
     )
+    known, m = training.space.shown_region, training.space.measured
+    start = place(results.start(view)[:m].tolist(), np.ptp(known, axis=1).tolist())
     findings = *passage.findings, find(passage.model_findings, of_true_state)
     return Content(
         passage.summary,
         figures=(
             paths_figure(training, paths, box, state, (lower[state], upper[state]), zoom),
-            chance_figure(training, passage, zoom),
+            chance_figure(passage, zoom),
         ),
         facts=facts,
         notes=tuple(Note.of(one) for one in findings if one and one != passage.headline),
-        caption=f"Limits: {_described(training, lower, upper)}.",
-        numbers={
-            "chance of leaving": {
-                f"time ({unit})": passage.times,
-                "probability": passage.probability,
-                "error": passage.probability_error,
-            }
-        },
+        caption=f"Limits: {_described(training, lower, upper)}. The start is {start}.",
+        numbers={"chance of leaving": columns(passage)},
     )
 
 
@@ -78,15 +78,10 @@ def doubt_panel(view: View) -> Content | None:
     (low, _, high), horizon = found.probability, steps_ahead(view["horizon"], *clock)
     return Content(
         found.summary,
+        (credible_chance_figure(found, repr((model.space.names, view["horizon"]))),),
         facts=(Fact(f"Leaves within {horizon}", f"{percent(low[-1])} to {percent(high[-1])}"),),
         caption="Each plausible map is one system that could have made the data.",
-        numbers={"credible chance": {"step": np.arange(len(low)), "low": low, "high": high}},
-    )
-
-
-def mean_time(passage: Passage) -> str:
-    return passage_time(
-        passage.steps, passage.error, passage.at_least, passage.time_step, passage.time_unit
+        numbers={"credible chance": columns(found)},
     )
 
 

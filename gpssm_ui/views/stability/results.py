@@ -1,5 +1,6 @@
 """From a view to bounds, moments and passage times."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def stability(view: View) -> Stability:
 
 @stage
 def _stability(view: View) -> Stability:
-    return analyze_stability(fitted_model(view), view["noise"])
+    # The cache holds the model already.
+    return replace(analyze_stability(fitted_model(view), view["noise"]), model=None)
 
 
 def start(view: View) -> Array:

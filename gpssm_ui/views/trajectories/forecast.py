@@ -1,11 +1,16 @@
 """The main panel: the tubes against time, beside a phase portrait or a cobweb."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpssm_core.arrays import Array
 from gpssm_core.dynamics.driven import is_driven, own_count
+from gpssm_core.learning.past import past_of
+from gpssm_core.presentation.parts import elapsed
+from gpssm_core.presentation.tubes import state_columns, time_columns
 from gpssm_core.propagation import METHODS, Tube
+from gpssm_core.propagation.tube import Past
 from gpssm_core.systems import Trajectory
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact
@@ -15,7 +20,7 @@ from gpssm_ui.model.keys import plane_of
 from gpssm_ui.model.training_data import TrainingData, fitted_model, fitted_values, training_data
 from gpssm_ui.views.trajectories.figures.cobweb import cobweb
 from gpssm_ui.views.trajectories.figures.portrait import portrait
-from gpssm_ui.views.trajectories.figures.scene import Scene
+from gpssm_ui.views.trajectories.figures.scene import FEW_PATHS, Scene, drawn_paths
 from gpssm_ui.views.trajectories.figures.tubes import tubes_against_time
 from gpssm_ui.views.trajectories.results import readings_tube, start, true_trajectory, tube, tubes
 from gpssm_ui.views.trajectories.sentences import (
@@ -25,14 +30,12 @@ from gpssm_ui.views.trajectories.sentences import (
 )
 
 COVERED, LEAVES = "True trajectory covered", "Leaves the data"
-# Paths to draw: a few, or enough to show a split.
-_FEW_PATHS, _MANY_PATHS = 5, 24
 
 
 def forecast_panel(view: View) -> Content:
     scene = _scene(view)
     training, first, status = scene.training, scene.first, status_line(scene, view["method"])
-    readings = readings_tube(view)
+    readings, past = readings_tube(view), _past(view)
     x0 = training.space.to_data(scene.start)[: own_count(training.space)]
     if is_driven(training.space):  # A step depends on the time too, so no one picture has it.
         beside, caption = [], ""
@@ -53,7 +56,7 @@ def forecast_panel(view: View) -> Content:
     return Content(
         verdict=str(first.headline(scene.truth)),
         figures=(
-            tubes_against_time(scene, range(training.space.measured), _history(view), readings),
+            tubes_against_time(scene, past, readings),
             *beside,
         ),
         status=status,
@@ -61,7 +64,7 @@ def forecast_panel(view: View) -> Content:
         facts=_facts(first, scene.truth, view),
         caption=caption.strip(),
         equation=training.system.equation if training.system else "",
-        numbers={"tubes": _numbers(scene) | _reading_numbers(readings)},
+        numbers={"tubes": _numbers(scene, past, readings)},
         findings=(first.headline(scene.truth), *first.findings, *scene.model.findings),
         chosen=fitted_values(scene.model)
         | chosen_driving(view)
@@ -75,30 +78,32 @@ def final_label(training: TrainingData, state: int) -> str:
 
 def step_columns(training: TrainingData, last: int) -> dict[str, ArrayLike]:
     """The first columns of a table with a row for each step."""
-    steps, size = np.arange(last + 1), training.space.time_step
-    return {"step": steps} | ({} if size is None else {training.time_title: steps * size})
+    return elapsed(np.arange(last + 1), training.space.time_step, training.space.time_unit)
 
 
 def _scene(view: View) -> Scene:
     truth = true_trajectory(view)
     ticked = tuple(tubes(view, dict.fromkeys(view["method"], view["samples"])))
     runs = [run for result in ticked if (run := result.simulation or result).paths is not None]
-    paths = (runs[0] if runs else tube(view, "monte_carlo", _FEW_PATHS)).coordinates.paths
+    paths = (runs[0] if runs else tube(view, "monte_carlo", FEW_PATHS)).coordinates.paths
     assert paths is not None
-    count = _FEW_PATHS if ticked[0].split is None else _MANY_PATHS
     model = fitted_model(view)
     return Scene(
-        training_data(view), model, model.space.start(start(view)), ticked, paths[:count], truth
+        training_data(view),
+        model,
+        model.space.start(start(view)),
+        ticked,
+        drawn_paths(paths, ticked[0]),
+        truth,
     )
 
 
-def _history(view: View) -> Array | None:
-    """The unbroken observations that lead up to the start, when that is the last of them."""
+def _past(view: View) -> Past | None:
+    """The observations that lead up to the start, when that is the last of them."""
     data = training_data(view).data
     if data is None or view["x0"] is not None:
         return None
-    last = data.stretch == data.stretch[-1]
-    return data.to_data(np.vstack([data.X[last], data.Y[-1]])[-1 - view["steps"] :])
+    return past_of(data, data.states, view["steps"])
 
 
 def _facts(first: Tube, truth: Trajectory | None, view: View) -> tuple[Fact, ...]:
@@ -117,26 +122,13 @@ def _facts(first: Tube, truth: Trajectory | None, view: View) -> tuple[Fact, ...
     return tuple(facts)
 
 
-def _reading_numbers(readings: Tube | None) -> dict[str, ArrayLike]:
-    if readings is None:
-        return {}
-    parts = zip(
-        ("lower", "upper", "centre"), (*readings.band(), readings.quantile(0.5)), strict=True
-    )
-    return {
-        f"{name}, readings, {part}": values[:, i]
-        for part, values in parts
-        for i, name in enumerate(readings.space.labels[: values.shape[1]])
-    }
-
-
-def _numbers(scene: Scene) -> dict[str, ArrayLike]:
+def _numbers(scene: Scene, past: Past | None, readings: Tube | None) -> dict[str, ArrayLike]:
     steps = scene.first.steps
-    columns: dict[str, ArrayLike] = step_columns(scene.training, steps)
+    columns = step_columns(scene.training, steps) | time_columns(replace(scene.first, past=past))
     for result in scene.tubes:
-        for i, name in enumerate(scene.training.space.labels):
-            for part, values in zip(("lower", "centre", "upper"), scene.edges(result), strict=True):
-                columns[f"{name}, {METHODS[result.method].label}, {part}"] = values[:, i]
+        columns |= state_columns(result, kind=METHODS[result.method].label)
+    if readings is not None:
+        columns |= state_columns(readings, kind="readings")
     if scene.truth is not None:
         missing = steps + 1 - len(scene.truth.states)
         for name, values in zip(scene.training.space.names, scene.truth.states.T, strict=True):

@@ -3,7 +3,9 @@
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.equilibrium import Convergence
+from gpssm_core.equilibrium import Convergence, Equilibrium
+from gpssm_core.equilibrium.bands import CredibleBand
+from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.wording import number
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import (
@@ -13,15 +15,19 @@ from gpssm_ui.framework.figures import (
     INK,
     MODEL,
     MUTED,
+    TRUTH,
     Range,
     Trace,
     axis,
+    band,
     faded,
     figure,
     line,
     shading,
 )
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, density_traces
+from gpssm_ui.model.training_data import TrainingData
+from gpssm_ui.views.equilibrium.figures.main import curves_of, log_histogram, state_range
+from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, density_traces, padded
 
 _FRAME_MS = 280
 # Errors below this are round-off, and would only stretch the axis.
@@ -75,13 +81,33 @@ def convergence_figure(study: Convergence, own_q: int | None) -> Figure:
     )
 
 
-def evolution_figure(
-    x: Array, frames: Array, steps: Array, settled: Curve, name: str, span: Range
+def credible_figure(
+    credible: CredibleBand, state: int, log: TrainingData | None, truth: Equilibrium | None = None
 ) -> Figure:
+    """The equilibrium in its band, over the log's histogram or beside the true system's."""
+    found = credible.equilibrium
+    x, (low, _, high) = credible.marginal(state)
+    shapes: list[Curve | Bars] = [*curves_of(found, state)]
+    span = state_range(state, found)
+    if log is not None:
+        shapes.insert(0, bars := log_histogram(log, found, state))
+        span = padded(span, bars.edges, margin=0)
+    if truth is not None:
+        shapes.append(Curve(*truth.marginal(state), TRUTH, "True system", "dash"))
+    shade = band(x, low, high, faded(MODEL, 0.25), f"{credible.level:.0%} credible")
+    return densities_figure(shapes, found.space.labels[state], span, (shade,))
+
+
+def evolution_figure(motion: Evolution) -> Figure:
+    x, frames, steps, found = motion.x, motion.densities, motion.steps, motion.equilibrium
+    settled = Curve(*found.marginal(motion.state), INK, "Equilibrium")
+    name = found.space.labels[motion.state]
+    held = state_range(motion.state, found) if found.has_density else x
+    span, peak = padded(held, motion.start, margin=0), settled.density.max(initial=0)
     labels = [number(k, 4) for k in steps]
     moving = line(x, frames[0], AFTER, "After k steps", fill="tozeroy", fillcolor=faded(AFTER, 0.3))
     # A narrow first step may run off the top, or it would flatten all that follows.
-    top = 1.1 * min(frames.max(), 3 * settled.density.max()) if frames.max() > 0 else 1
+    top = 1.1 * min(frames.max(), 3 * peak or np.inf) if frames.max() > 0 else 1
     # Sliding between frames would show densities that the chain never has.
     jump = {"mode": "immediate", "transition": {"duration": 0}}
     play = jump | {"frame": {"duration": _FRAME_MS, "redraw": False}}
@@ -93,7 +119,7 @@ def evolution_figure(
         [moving, *density_traces([settled])],
         zoom=name,
         xaxis=axis(name, range=span),
-        yaxis=axis("Density", range=[0, max(top, 1.1 * settled.density.max())]),
+        yaxis=axis("Density", range=[0, max(top, 1.1 * peak)]),
         margin={"l": 58, "r": 12, "t": 10, "b": 96},
         updatemenus=[
             {

@@ -29,6 +29,7 @@ def joint_density(
     )
     if not found.has_density:
         return [marks]
+    marks["showlegend"] = len(inputs) > 0  # A known map has none.
     x, y, heights = _cells(found, plane)
     # The square root keeps the quick stretches of a cycle, and the tails, in sight.
     return [shading(x, y, np.sqrt(heights).round(2), colour, hoverinfo="skip"), marks]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.presentation.stability import BOUND_LABELS
 from gpssm_core.stability import Stability
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import AFTER, BEFORE, DATA, INK, MODEL, axis, figure, line, points
@@ -16,11 +17,8 @@ class BoundStyle(NamedTuple):
     dash: str
 
 
-BOUNDS = {
-    "theorem": BoundStyle("Theorem 1", "dot"),
-    "rkhs": BoundStyle("RKHS bound", "dash"),
-    "sharp": BoundStyle("Sharp bound", "solid"),
-}
+_DASHES = {"theorem": "dot", "rkhs": "dash", "sharp": "solid"}
+BOUNDS = {key: BoundStyle(label, _DASHES[key]) for key, label in BOUND_LABELS.items()}
 # Of a moment that grows without bound, no more decades than this are drawn.
 _MOST_DECADES = 30
 

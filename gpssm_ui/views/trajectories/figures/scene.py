@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.model import GPSSM
+from gpssm_core.presentation.parts import dates
 from gpssm_core.propagation import METHODS, Tube
+from gpssm_core.propagation.tube import Past
 from gpssm_core.systems import Trajectory
 from gpssm_core.wording import duration
 from gpssm_ui.framework.figures import (
@@ -31,6 +32,8 @@ from gpssm_ui.framework.figures import (
 from gpssm_ui.model.training_data import TrainingData
 
 PATHS = faded(AFTER, 0.45)
+# Paths to draw: a few, or enough to show a split.
+FEW_PATHS, _MANY_PATHS = 5, 24
 # Axes make room for a true path that blows up only within this many widths of the training box.
 _NEAR = 1.5
 # A range below this share of the training box is rounding error.
@@ -42,7 +45,7 @@ class Scene:
     """`start` and `paths` are in model coordinates. The first tube is the one that is filled in."""
 
     training: TrainingData
-    model: GPSSM
+    model: Any  # For the figures of the map. Those against time need none.
     start: Array
     tubes: tuple[Tube, ...]
     paths: Array  # (k, steps + 1, n)
@@ -63,7 +66,7 @@ class Scene:
         """The part of the true path that axes should hold, (k, n), if there is a true path."""
         if self.truth is None:
             return []
-        states, region = self.truth.states, self.model.space.region
+        states, region = self.truth.states, self.first.space.region
         if self.truth.blow_up_step is None:
             return [states]
         reach = _NEAR * np.ptp(region, axis=1)
@@ -81,7 +84,7 @@ class Scene:
         A series that goes further than `reach` training ranges is cut short, so that one runaway
         cannot flatten the rest.
         """
-        lowest, highest = self.training.space.to_data(self.model.space.region.T)[:, state]
+        lowest, highest = self.training.space.to_data(self.first.space.region.T)[:, state]
         start = self.training.space.to_data(self.start)[state]
         lowest, highest = min(lowest, start), max(highest, start)
         size, ends = highest - lowest, [start]
@@ -94,6 +97,10 @@ class Scene:
                 )
         bottom, top = rounded_out(min(ends), max(ends), size)
         return max(bottom, self.training.space.scales[state].lowest - 0.01 * top), top
+
+
+def drawn_paths(paths: Array, tube: Tube) -> Array:
+    return paths[: FEW_PATHS if tube.split is None else _MANY_PATHS]
 
 
 def true_path(truth: Trajectory, curve: Array, limits: ArrayLike, **style: Any) -> list[Trace]:
@@ -133,10 +140,14 @@ def method_colours(shown: Sequence[str]) -> dict[str, str]:
     return colours | {next(iter(METHODS)): colours[shown[0]], shown[0]: MODEL}
 
 
-def step_title(training: TrainingData) -> str:
-    space = training.space
-    return (
-        "step"
-        if space.time_step is None
-        else f"step ({duration(1, space.time_step, space.time_unit)} each)"
-    )
+def step_title(training: TrainingData, past: Past | None = None) -> str:
+    """Such as "step (1 year each), from 2008"."""
+    space, title = training.space, "step"
+    if space.time_step is not None:
+        title += f" ({duration(1, space.time_step, space.time_unit)} each)"
+    if past is None or past.time_name is None:
+        return title
+    if past.dated:
+        last = np.datetime_as_string(dates(past.time[-1]), "auto").replace("T", " ")
+        return f"{title}, from {last}"
+    return f"{title}, from {past.time_name} {past.time[-1]:.10g}"

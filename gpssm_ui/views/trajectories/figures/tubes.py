@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.propagation import METHODS, Tube
+from gpssm_core.propagation.tube import Past
 from gpssm_core.wording import shortened
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import (
@@ -34,11 +35,11 @@ _GAP = 0.05
 _MOST_PATH_POINTS = 6000
 
 
-def tubes_against_time(
-    scene: Scene, states: range, history: Array | None, readings: Tube | None = None
-) -> Figure:
-    """One row per state, on a shared time axis. `history` holds observations up to step 0, and
+def tubes_against_time(scene: Scene, log: Past | None, readings: Tube | None = None) -> Figure:
+    """One row per state, on a shared time axis. `log` holds observations up to step 0, and
     `readings` is the forecast of a noisy sensor."""
+    states = range(scene.training.space.measured)
+    history = None if log is None else log.values[-1 - scene.first.steps :]
     traces: list[Trace] = []
     layout: dict[str, Any] = {}
     gap = _GAP if len(states) < 5 else _GAP / 2
@@ -54,7 +55,7 @@ def tubes_against_time(
         name = shortened(scene.training.space.labels[state], 60 // len(states))
         layout[f"yaxis{suffix}"] = axis(name, range=limits, domain=domain)
     steps = [0 if history is None else 1 - len(history), scene.first.steps]
-    layout["xaxis"] = axis(step_title(scene.training), range=steps, anchor=f"y{suffix}")
+    layout["xaxis"] = axis(step_title(scene.training, log), range=steps, anchor=f"y{suffix}")
     if scene.first.steps < 8:
         layout["xaxis"]["dtick"] = 1
     return figure(traces, scene.zoom, meta={"share": 1.3}, **layout)
@@ -69,7 +70,8 @@ def _row(
     paths = to_data(scene.paths[: max(_MOST_PATH_POINTS // len(steps), 4), :, state])
     truth = [states[:, state] for states in scene.near_truth]
     # Stray paths may leave the axis; their bulk may not.
-    bulk = np.sort(paths, axis=0)[[1 + len(paths) // 12, -2 - len(paths) // 12]]
+    stray = 1 + len(paths) // 12
+    bulk = np.sort(paths, axis=0)[stray:-stray]
     limits = scene.limits(state, [*edges, bulk, *truth, *past, *read], _REACH)
 
     held = slice(first.last_step + 1)
@@ -79,7 +81,8 @@ def _row(
     if first.samples:
         low, high = (tamed(edge[held, state], limits) for edge in first.band(0.5))
         traces.append(band(steps[held], low, high, faded(MODEL, 0.3), "Half of the samples"))
-    traces.append(lines(steps, tamed(paths, limits), PATHS, "Sample paths"))
+    if len(paths):
+        traces.append(lines(steps, tamed(paths, limits), PATHS, "Sample paths"))
     colours = method_colours([tube.method for tube in scene.tubes])
     for tube, rows in zip(scene.tubes[1:], edges[1:], strict=True):
         label = METHODS[tube.method].label
