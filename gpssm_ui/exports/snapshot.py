@@ -8,6 +8,7 @@ from gpssm_ui.framework.content import Content
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.framework.view import View, encode_query
 from gpssm_ui.server.answers import panel_content
+from gpssm_ui.server.cache.shared import tag_of
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Snapshot:
     unfinished: tuple[str, ...] = ()
     # The server's address as the user knows it, with no slash at the end.
     site: str = ""
+    # The keys of the panels to export, if not all of them.
+    only: tuple[str, ...] = ()
 
     @property
     def upload(self) -> str | None:
@@ -34,6 +37,16 @@ class Snapshot:
     def link(self) -> str:
         return f"{self.page.path}?{encode_query(self.settings)}".removesuffix("?")
 
+    @property
+    def reopening(self) -> str:
+        """Where the browser that exported this view of an upload gets back to it."""
+        return f"/reopen/{tag_of(self.upload or '')}"
+
+    @property
+    def live_link(self) -> str:
+        """Empty if no server made this."""
+        return self.site and self.site + (self.reopening if self.upload else "") + self.link
+
     def contents(self) -> list[tuple[Panel, Content]]:
         """A later panel that refuses the view says why; a refusal by the main one is raised."""
         found: list[tuple[Panel, Content]] = []
@@ -42,13 +55,15 @@ class Snapshot:
         for panel in self.page.panels:
             if not panel.exported or not panel.when(view):
                 continue
+            if self.only and panel.key not in self.only:
+                continue
             if panel.key in self.unfinished:
                 found.append((panel, Content("This was not finished when the view was exported.")))
                 continue
             try:
                 content = panel_content(self.page.path, panel.key, view)
             except InputError as error:
-                if not found:
+                if panel is self.page.panels[0]:
                     raise
                 content = Content(str(error))
             if content is not None:

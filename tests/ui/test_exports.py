@@ -154,13 +154,23 @@ def test_scripts_give_the_bands_that_the_pages_show(tmp_path):
     assert run(FIG_2)["lower"][0] == pytest.approx(tube["x, Moment matching, lower"][-1])
 
 
-def test_a_report_links_to_its_view_or_names_its_file():
-    report = export("html", "/data?data=sunspots&lags=1").text
-    assert read(unescape(re.search('<a href="(http://.+?)"', report)[1]))[1]["lags"] == 1
-    report = export("html", f"/data?data={add_dataset(LOG, 'tank.csv').id}").text
-    assert "the file “tank.csv”" in report
-    link = unescape(re.search("<code>(http://.+?)<", report)[1])
-    assert "Upload the file again" in read(link)[2][0].message
+def link_in(report):
+    return unescape(re.search('<a href="(http://.+?)"', report)[1])
+
+
+def test_a_report_links_to_its_view():
+    assert read(link_in(export("html", "/data?data=sunspots&lags=1").text))[1]["lags"] == 1
+
+
+def test_an_upload_s_report_reopens_its_view_only_for_whoever_exported_it():
+    upload, own = add_dataset(LOG, "tank.csv"), app().server.test_client()
+    form = {"path": "/data", "query": f"data={upload.id}&lags=2"}
+    report = own.post("/export/html", data=form).text
+    assert "the file “tank.csv”" in report and upload.id not in report
+    page, view, problems = read(own.get(link_in(report)).location)
+    assert (page.path, view["data"], view["lags"], problems) == ("/data", upload.id, 2, ())
+    elsewhere = app().server.test_client().get(link_in(report)).location
+    assert "Upload the file again" in read(elsewhere)[2][0].message
 
 
 def test_a_saved_view_reuses_this_browser_s_own_copy_of_its_file():

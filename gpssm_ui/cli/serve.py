@@ -1,4 +1,4 @@
-"""The `gpssm` command."""
+"""`gpssm` and `gpssm FILE`: the dashboard's server."""
 
 import argparse
 import errno
@@ -9,6 +9,8 @@ import socket
 import subprocess
 import sys
 from ipaddress import ip_address
+from pathlib import Path
+from urllib.parse import urlencode
 
 import waitress
 
@@ -23,24 +25,25 @@ FEW_CONNECTIONS = {"connection_limit": 500, "channel_timeout": 3, "cleanup_inter
 THREADS = 64
 
 
-def main() -> None:
-    options = _parser().parse_args()
+def main(arguments: list[str]) -> None:
+    options = _parser().parse_args(arguments)
     listener = _listen(options.host, options.port)
 
     # Imported late, so that --help and a refused port answer at once.
     from gpssm_ui.factory import create_app
 
+    page, receipt = _page_of(options.file) if options.file else ("", "")
     app = create_app()
     bound, port = ip_address(listener.getsockname()[0]), listener.getsockname()[1]
     root = app.config.routes_pathname_prefix
     app.server.config["HOSTS"].add(options.host.lower() if bound.is_loopback else "*")
     own = "127.0.0.1" if bound.is_unspecified else options.host
-    address = f"http://{_bracketed(own)}:{port}{root}"
+    address = f"http://{_bracketed(own)}:{port}{root}{page}{receipt}"
     print(f"GP-SSM Explorer is at {address} (Ctrl-C stops it)", flush=True)
     if bound.is_unspecified:
         hosts = [f"{host}:{port}" for host in network_addresses()]
         app.server.config["SHARED_HOST"] = hosts[0] if hosts else None
-        links = " or ".join(f"http://{host}{root}" for host in hosts)
+        links = " or ".join(f"http://{host}{root}{page}" for host in hosts)
         print(
             f"Students can use {links}" if hosts else "This machine is on no network.", flush=True
         )
@@ -50,6 +53,17 @@ def main() -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     limits = CONNECTIONS if hasattr(select, "poll") else FEW_CONNECTIONS
     waitress.create_server(app.server, sockets=[listener], threads=THREADS, **limits).run()
+
+
+def _page_of(file: Path) -> tuple[str, str]:
+    """Its link, and the part after # with which the owner's browser can delete the copy."""
+    from gpssm_ui.cli.files import one_line, upload
+
+    with one_line(file):
+        receipt = upload(file)
+    return f"data?data={receipt.id}", "#" + urlencode(
+        {"token": receipt.token, "name": receipt.name}
+    )
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -80,7 +94,12 @@ def _open_browser(address: str) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="gpssm", description="Serve GP-SSM Explorer.")
+    parser = argparse.ArgumentParser(
+        prog="gpssm",
+        description="Serve GP-SSM Explorer.",
+        epilog="`gpssm report FILE` writes a report with no server. It has its own --help.",
+    )
+    parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="a log to open")
     parser.add_argument(
         "--host",
         type=lambda text: text.strip("[]"),

@@ -1,0 +1,82 @@
+"""The panels, from all the pages, that take one log from its file to a decision."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from math import isfinite
+
+from gpssm_core.checks import MAX_STATES, InputError
+from gpssm_ui.exports.snapshot import Snapshot
+from gpssm_ui.framework.page import PAGES
+from gpssm_ui.framework.view import View
+from gpssm_ui.model.data_columns import AUTO, NONE, columns_of, suggestion, table_of
+from gpssm_ui.model.training_data import learned_model
+
+_COLUMN_KEYS = ("states", "inputs", "time", "run")
+_READ = "series", "choices", "state", "holdout"
+_SETTLED = "density", "cycle", "sweep", "linear"
+
+
+def log_snapshots(
+    dataset: str, given: Mapping[str, str], names: Mapping[str, str]
+) -> list[Snapshot]:
+    """`given` has texts by URL key, and `names` says what a refusal calls each key."""
+    given = {key: text for key, text in given.items() if text != AUTO}
+    used: set[str] = set()
+
+    def snapshot(path: str, texts: Mapping[str, str], *panels: str) -> Snapshot:
+        view, problems = PAGES[path].read({key: [text] for key, text in texts.items()})
+        for problem in problems:
+            raise InputError(f"{names.get(problem.key, problem.key)}: {problem.message}")
+        used.update(view)
+        return Snapshot(PAGES[path], view, only=panels)
+
+    texts = {"system": "data", "data": dataset} | given
+    unnamed = {key: [text] for key, text in texts.items() if key not in _COLUMN_KEYS}
+    texts |= _columns(PAGES["/data"].read(unnamed)[0], given, names)
+    read = snapshot("/data", texts, *_READ)
+    # The page opens a wide log on two columns, where `learn` takes all that it can.
+    if "states" not in given and (states := _all_states(read.view)) != read.view["states"]:
+        texts["states"] = ",".join(states)
+        read = snapshot("/data", texts, *_READ)
+    tubes = snapshot("/trajectories", texts, "tubes")
+    risk = []
+    if "lower" in given or "upper" in given:
+        horizon = {"horizon": str(tubes.view["steps"])}
+        risk = [snapshot("/stability", texts | horizon, "limits", "doubt")]
+    sweep = {"sweep": "setpoint"} if read.view.get("inputs") else {}
+    settled = snapshot("/equilibrium", texts | sweep | _marked_limit(risk), *_SETTLED)
+    for key in given.keys() - used:
+        if given[key] != NONE:
+            raise InputError(f"{names[key]} does not apply to this log and model. Leave it out.")
+    learned_model(read.view)  # The page of the file shows a refusal, where a command must fail.
+    return [read, settled, tubes, *risk]
+
+
+def _columns(view: View, given: Mapping[str, str], names: Mapping[str, str]) -> dict[str, str]:
+    """Columns as the library takes them, whatever their case and unit, spelled as in a link."""
+    if (table := table_of(view)).problem:
+        raise InputError(table.problem)
+    values = {column.name: value for value, column in columns_of(view).items()}
+
+    def spelled(key: str, text: str) -> str:
+        with suppress(InputError):  # One name may have a comma of its own.
+            return values[table.column(text, key).name]
+        return ",".join(values[table.column(one, names[key]).name] for one in text.split(","))
+
+    return {key: spelled(key, given[key]) for key in _COLUMN_KEYS if given.get(key, NONE) != NONE}
+
+
+def _all_states(view: View) -> tuple[str, ...]:
+    found = suggestion({key: view[key] for key in view if key != "states"}).states
+    states = tuple(state for state in found if state not in view.get("inputs", ()))
+    return states if 0 < len(states) <= MAX_STATES else view["states"]
+
+
+def _marked_limit(risk: list[Snapshot]) -> dict[str, str]:
+    """The equilibrium marks one limit: the first finite one, from the upper ones on."""
+    for view in (snapshot.view for snapshot in risk):
+        for key in ("upper", "lower"):
+            for state, limit in enumerate(view[key] or (), 1):
+                if isfinite(limit):
+                    return {"limit": repr(limit), "state": str(state)}
+    return {}
