@@ -8,11 +8,10 @@ import numpy as np
 
 from gpssm_core.checks import finite_array, one_of, whole_number
 from gpssm_core.data import dates, numbers
-from gpssm_core.data.layout import is_value, spread
 from gpssm_core.data.numbers import without_fills
 from gpssm_core.data.result import Index
 from gpssm_core.data.shapes import reshaped
-from gpssm_core.data.table import MAX_ROWS, Cells, Column, Table, fold, split_unit
+from gpssm_core.data.table import MAX_ROWS, Cells, Column, Table, fold, split_unit, spread
 from gpssm_core.findings import reading as say
 from gpssm_core.progress import checkpoint
 
@@ -66,7 +65,7 @@ def read_columns(
             column = _from_text(column, raw, table.lines, how, mark, usual)
         if column.filled or column.named:
             columns.append(dates.from_numbers(column) if column.kind == "number" else column)
-    table = reshaped(replace(table, columns=tuple(columns)))
+    table = reshaped(replace(table, columns=tuple(columns)), how.order)
     guess, lines = how.missing is None, table.lines
     cleaned = (without_fills(c, lines, fills if guess else how.fills, guess) for c in table.columns)
     return replace(table, columns=tuple(cleaned))
@@ -88,12 +87,12 @@ def _from_text(
     if 2 * sum(bool(numbers.readings(cell)) for cell in sample) >= len(sample):
         mark = how.mark or numbers.evident_mark(sample) or mark
         column = numbers.read_numbers(column, cells, firsts, mark, usual)
-    elif 2 * sum(bool(dates.CLOCK.fullmatch(cell)) for cell in sample) > len(sample):
+    elif dates.are_clocks(column, sample):
         column, cells = dates.read_clocks(column, cells, codes), cells[codes]
         codes, firsts = np.arange(len(codes)), lines
-    elif 2 * sum(map(is_value, sample)) > len(sample):
+    elif 2 * dates.count_dates(sample) > len(sample):
         column = dates.read_dates(column, cells, firsts, how.order)
-    if not column.values.size or (column.kind == "date" and 2 * column.filled < len(sample)):
+    if not column.values.size:
         # Labels that differ only in case or spacing are one label.
         merged, _ = pd.factorize(np.array([fold(c).rstrip(".") or None for c in cells], object))
         kept, first = np.unique(merged, return_index=True)

@@ -1,44 +1,65 @@
-"""Dates and clock times, as seconds. pandas parses; this decides which format is meant."""
+"""Dates and clock times, as seconds.
+
+pandas reads ISO dates and runs of digits. Any other cell is parted into a day and a time of day,
+and each is read from its numbers, whatever stands between them.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.data.months import MONTHS, WORD
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import MOSTLY, Cells, Column, Kind, fold
+from gpssm_core.data.table import MOSTLY, Cells, Column, Kind, fold, spread
 from gpssm_core.findings import reading as say
 
 DAY = 86_400.0
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH = rf"(?:{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t?ember|ober)?"
-WEEKDAY = r"(?:mon|tues?|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?"
+# Days, hours, minutes, seconds, their fraction, and a or p. Of a span, the start is read.
 CLOCK = re.compile(
-    r"(?:(\d+) days?,? )?(\d+):(\d\d?)(?::(\d\d?))?(?:[.,:](\d+))? ?(?:([AP])M|Z)?", re.I
+    r"(?:(\d+)(?: days?,? |\.(?=\d+:\d+:)))?(\d+)[:h](\d\d?)(?::(\d\d?))?(?:[.,:](\d+))?"
+    r" ?(?:([ap])\.? ?m\b)?(?:\D*| ?[-+] ?[\d:]+)",
+    re.I,
 )
-
-_TOKEN = re.compile(r"\d+|[a-z]+", re.I)
-_CLOCK_PART = re.compile(r"(?<!\d)\d\d?:\d\d(?::\d\d)?(?:[.,:]\d+)?( ?[-+]\d\d(?::?\d\d)?$)?")
-_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_DATE_HEADING = re.compile(
-    r"date|datum|day|month|time|yyyy|epoch|unix|stamp|utc|hhmm|^ts?$|\bsecs?$"
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?!.\d\d:\d\d-)")
+_DOTTED = re.compile(r"^([01]?\d|2[0-4])\.([0-5]\d)\.([0-5]\d)(?!\d)")
+# After a whole date, a time of day needs no colons.
+_LOOSE = re.compile(
+    r"^(\d{8}|\d+[-./ ]+[^\W_]+[-./ ]+\d+)(?:,? +|[T_:-])"
+    r"(\d\d?)(?:[-.h]?(\d\d))?(?:[-.]?(\d\d))?(?![\d:])",
+    re.M,
 )
-_QUARTERS = {"Q1": 1, "Q2": 4, "Q3": 7, "Q4": 10}
+# What stands before the time of day, that time, its zone, and the rest but for a span's end.
+_PARTED = re.compile(
+    r"^(.*?)(?:(?<!\d)(\d\d?:\d\d[\d:.,]*(?: ?[ap]\.? ?m\b)?)"
+    r"(?: ?(?:GMT|UTC)?([-+]\d\d?:?(?:\d\d)?))?([^-/(\n]*$|[ ,]+\d.*)?.*| - .*)?$",
+    re.I | re.M,
+)
+_PLAIN_DIGITS = ("%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
+_OTHER_DIGITS = ("%y%m%d", "%Y%j", "%d%m%Y", "%m%d%Y")
+_CLOCK_HEADING = r"time|zeit|heure|\bh?ora\b|tijd|\btid\b|aika|czas"
+_DATE_HEADING = (
+    rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|epoch|unix|stamp|utc|hhmm|^ts?$|\bsecs?$"
+)
+_ORDERS = ("dmy", "mdy", "ymd")
+_YEARS = (1500, 2300)  # In a run of digits.
 _EPOCHS = (6e8, 4e9)  # The Unix times of 1989 and 2096.
 _SERIALS = (20_000, 70_000)  # A spreadsheet's day numbers of 1954 and 2091.
 _SERIAL_1970 = 25_569
-_MOST_FORMATS = 6
 _LAST_SHORT_YEAR = 2049  # A series with two-digit years ends no later.
+_MOST_ZONES = 4  # More offsets than these are the ends of spans, as in 10:00-10:15.
 
 
-def seconds(moments: Any) -> Array:
-    """Since 1970, from anything that pandas holds as moments."""
+def seconds(moments: Any, form: str | None = None) -> Array:
+    """Since 1970, or NaN where pandas reads no moment."""
     import pandas as pd
 
-    naive = pd.DatetimeIndex(pd.to_datetime(moments, utc=True)).tz_localize(None).to_numpy()
+    parsed = pd.to_datetime(moments, format=form, errors="coerce", utc=True)
+    naive = pd.DatetimeIndex(parsed).tz_localize(None).to_numpy()
     return np.asarray((naive - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
@@ -49,17 +70,27 @@ def first_of_month(year: Array, month: Array | int) -> Array:
     return np.nan_to_num(months).astype("M8[M]").astype("M8[s]").astype(float) + 0 * months
 
 
+def count_dates(cells: list[str]) -> int:
+    return max(int(np.isfinite(values).sum()) for values in _dates(cells, _ORDERS).values())
+
+
+def are_clocks(column: Column, cells: list[str]) -> bool:
+    """18.03.21 is a date, unless more cells read as times, or it ticks at its end under 'Time'."""
+    clocks = sum(np.isfinite(_clock(cell)[0]) for cell in cells)
+    ticks = len({cell[-2:] for cell in cells}) > len({cell[:2] for cell in cells})
+    headed = ticks and bool(re.match(_CLOCK_HEADING, fold(column.name)))
+    return bool(2 * clocks > len(cells) and clocks + headed > count_dates(cells))
+
+
 def read_dates(column: Column, cells: Cells, lines: Index, order: str | None) -> Column:
     """The order of day, month and year is the one that reads more cells, then more evenly."""
-    if re.fullmatch(r"\d{4}[- ]?Q\d", cells[len(cells) // 2]):
-        cells = np.array([f"{c[:4]}-{_QUARTERS.get(c[-2:], c)}" for c in cells], dtype=object)
-    first = next((c for c in cells[:1000] if _format(c, "dmy")), "")
+    if _ISO.match(cells[0]) and np.isfinite(values := seconds(cells, "ISO8601")).all():
+        return replace(column, kind="date", values=values)
     # No country writes the month first with points.
-    orders = [order] if order else ["dmy", *["mdy"] * (not re.match(r"\d+\.", first)), "ymd"]
-    forms = [_format(first, order) for order in orders]
-    found = {o: _parse(cells, o) for k, o in enumerate(orders) if forms[k] not in forms[:k]}
+    pointed = re.match(r"\d+\.", cells[len(cells) // 2])
+    found = _dates(list(cells), (order,) if order else _ORDERS[:: 2 if pointed else 1])
     merit = {order: (np.isfinite(v).sum(), -_uneven_steps(v)) for order, v in found.items()}
-    best = max(found, key=merit.__getitem__)
+    best = max(found, key=lambda o: (*merit[o], o != "ymd", -np.nansum(np.abs(np.diff(found[o])))))
     column = replace(column, kind="date", values=found[best])
     rival = "mdy" if best == "dmy" else "dmy"
     shift = np.nan_to_num(found[best] - found.get(rival, found[best]))
@@ -68,48 +99,33 @@ def read_dates(column: Column, cells: Cells, lines: Index, order: str | None) ->
     row = (shift != 0).argmax()
     one, two = (column.text(found[order][row])[:10] for order in (best, rival))
     doubt = say.two_readings(column.name, cells[row], int(lines[row]), one, two)
-    if merit[rival] == merit[best] and np.ptp(shift[np.isfinite(found[best])]) > 1:
-        problem = f"{doubt} Set dates to 'day_first' or 'month_first'."
-        return replace(column, problem=problem, doubt="dates")
+    tied = merit[rival] == merit[best] and np.ptp(shift[np.isfinite(found[best])]) > 1
+    problem = f"{doubt} Set dates to 'day_first' or 'month_first'." * bool(tied)
+    column = replace(column, problem=problem, doubt="dates" * bool(tied))
     return column.noting(say.dates_taken_as_even(doubt))
 
 
 def read_clocks(column: Column, cells: Cells, codes: Index) -> Column:
     """Times of day or elapsed times, `cells[codes]`. They may run through midnight or an hour."""
-    stopwatch = re.search(r"(?<![a-z:])(mm?|min):(ss?|sec)", fold(f"{column.name} {column.unit}"))
-    values, period = np.full(len(cells), np.nan), DAY
-    for row, cell in enumerate(cells):
-        if match := CLOCK.fullmatch(cell):
-            days, hours, minutes, whole, fraction = (float(g or 0) for g in match.groups()[:5])
-            if not match[4] and (stopwatch or match[5]):  # 12:34.5 is minutes and seconds.
-                hours, minutes, whole, period = 0, hours, minutes, 3600
-            if match[6]:
-                hours = hours % 12 + 12 * (match[6] in "pP")
-            fraction = float(f"0.{match[5] or 0}")
-            values[row] = days * DAY + hours * 3600 + minutes * 60 + whole + fraction
+    heading = fold(f"{column.name} {column.unit}")
+    stopwatch = bool(re.search(r"(?<![a-z:])(mm?|min):(ss?|sec)", heading))
+    values, periods = np.array([_clock(cell, stopwatch) for cell in cells]).T
+    period = np.nanmin(periods)
     values = _unwrapped(values[codes], period) if np.nanmax(values) < period else values[codes]
     return replace(column, kind="clock", values=values)
 
 
 def from_numbers(column: Column) -> Column:
     """As dates, if the heading and all values agree that they are like 20240131 or Unix times."""
-    import pandas as pd
-
     values, heading = column.values, fold(column.name)
     numbers = values[np.isfinite(values)]
-    if not numbers.size or (column.named and not _DATE_HEADING.search(heading)):
+    if not numbers.size or (column.named and not re.search(_DATE_HEADING, heading)):
         return column
     low, high = numbers.min(), numbers.max()
-    for digits, form in _COMPACT.items():
-        if 1500 < low / 10 ** (digits - 4) < high / 10 ** (digits - 4) < 2300:
-            texts = np.nan_to_num(values, posinf=0, neginf=0).astype(np.int64).astype(str)
-            moments = seconds(pd.to_datetime(texts, format=form, errors="coerce"))
-            if np.isfinite(moments).sum() == len(numbers) and not (numbers % 1).any():
-                return replace(column, kind="date", values=moments)
-    for kind, moments in _packed(values) if low >= 0 and high < 10**6 else ():
+    for kind, moments, plain in _packed(values, low, high) if low >= 0 else ():
         # 59 is followed by 100, and the 31st by the 1st, so the right reading mends the steps.
         uneven = _uneven_steps(moments if kind == "date" else _unwrapped(moments, DAY))
-        if uneven < min(_uneven_steps(values), (1 - MOSTLY) * len(numbers)):
+        if plain or uneven < min(_uneven_steps(values), (1 - MOSTLY) * len(numbers)):
             return replace(column, kind=kind, values=moments)
     if re.match("dat[eu]", heading) and _SERIALS[0] < low < high < _SERIALS[1]:
         return replace(column, kind="date", values=(values - _SERIAL_1970) * DAY)
@@ -122,15 +138,32 @@ def from_numbers(column: Column) -> Column:
     return column
 
 
-def _packed(values: Array) -> Iterator[tuple[Kind, Array]]:
-    """The ways in which all the values can be read as hhmm, hhmmss or yymmdd."""
-    digits = values * (100 if np.nanmax(values) <= 2400 else 1)
-    first, second, third = digits // 10**4, digits // 100 % 100, digits % 100
-    if not ((first > 24) | (second >= 60) | (third >= 60)).any():
-        clock = first * 3600 + second * 60 + third
-        yield "clock", clock if np.nanmax(clock) == DAY else _unwrapped(clock, DAY)
-    if not ((second < 1) | (second > 12) | (third < 1) | (third > 31)).any():
-        yield "date", first_of_month(first, second) + (third - 1) * DAY
+def _packed(values: Array, low: float, high: float) -> Iterator[tuple[Kind, Array, bool]]:
+    """The ways in which all the values are a date's or a time's digits, and if plainly so."""
+    # Two decimals may be the minutes or the month, as in 18.30 and 1990.01.
+    shift = 100 if high < _YEARS[1] and np.nansum(values % 1) else 1
+    digits, known = (values * shift).round(6), np.isfinite(values)
+    for form in _PLAIN_DIGITS + _OTHER_DIGITS:
+        width = len(f"{date.max:{form}}")
+        fits = 10 ** (width - 3) < low * shift < high * shift < 10**width
+        if fits and np.isfinite(_from_digits(spread(digits[known]), form, width)).all():
+            moments = _from_digits(digits, form, width)
+            if np.isfinite(moments[known]).all():
+                yield "date", moments, shift == 1 and form in _PLAIN_DIGITS
+    digits = digits * (100 if high * shift <= 2400 else 1)
+    if (
+        np.nanmax(digits) <= 240_000
+        and not ((digits // 100 % 100 >= 60) | (digits % 100 >= 60)).any()
+    ):
+        clock = digits // 10**4 * 3600 + digits // 100 % 100 * 60 + digits % 100
+        yield "clock", clock if np.nanmax(clock) == DAY else _unwrapped(clock, DAY), False
+
+
+def _from_digits(digits: Array, form: str, width: int) -> Array:
+    texts = np.where(digits % 1 == 0, digits, 0).astype(np.int64).astype(str)
+    moments = seconds(np.strings.zfill(texts, width), form)
+    first, last = first_of_month(np.array(_YEARS), 1)
+    return np.where((moments > first) & (moments < last), moments, np.nan)
 
 
 def _unwrapped(values: Array, period: float) -> Array:
@@ -146,63 +179,66 @@ def _uneven_steps(values: Array) -> int:
     return int(((np.abs(steps - usual) > usual / 2) & (steps != 3 * DAY)).sum())
 
 
-def _parse(cells: Cells, order: str) -> Array:
-    """Formats may vary within a column, as when midnight or a zero fraction is left off."""
+def _clock(cell: str, stopwatch: bool = False) -> tuple[float, float]:
+    """The seconds, and after how many such a clock starts again."""
+    if not (match := CLOCK.fullmatch(cell) or CLOCK.fullmatch(_DOTTED.sub(r"\1:\2:\3", cell))):
+        return np.nan, DAY
+    days, hours, minutes, whole, fraction, half = match.groups("0")
+    rest = float(f"0.{fraction}")
+    if not match[4] and (stopwatch or match[5]):  # 12:34.5 is minutes and seconds.
+        return 60 * float(hours) + float(minutes) + rest, 3600
+    hour = float(hours) % 12 + 12 * (half in "pP") if match[6] else float(hours)
+    return float(days) * DAY + hour * 3600 + float(minutes) * 60 + float(whole) + rest, DAY
+
+
+def _dates(cells: list[str], orders: tuple[str, ...]) -> dict[str, Array]:
+    """For each order of day, month and year. Each different day and time is read once."""
     import pandas as pd
 
-    values = np.full(len(cells), np.nan)
-    tried = [""]
-    while len(tried) <= _MOST_FORMATS:
-        rows = np.flatnonzero(np.isnan(values))
-        forms = (_format(cell, order) for cell in cells[rows[:1000]])
-        if not (form := next((form for form in forms if form not in tried), "")):
-            break
-        tried.append(form)
-        values[rows] = seconds(pd.to_datetime(cells[rows], format=form, errors="coerce", utc=True))
-    if "%y" in "".join(tried) and (known := np.isfinite(values)).any():
-        # The centuries are those that keep neighbouring rows together.
-        month = values[known].astype("M8[s]").astype("M8[M]")
-        year = 1970 + month.astype(int) // 12
-        meant = np.unwrap(year, period=100)
-        meant += (_LAST_SHORT_YEAR - meant.max()) // 100 * 100
-        values[known] += ((month + 12 * (meant - year)).astype("M8[s]") - month).astype(float)
-    if late := [k for k in np.flatnonzero(np.isnan(values)) if " 24:00" in cells[k]]:
-        ends = np.array([cell.replace(" 24:00", " 00:00") for cell in cells[late]], dtype=object)
-        values[late] = _parse(ends, order) + DAY
-    return values
+    text = "\n".join(cell[:80].replace("\n", " ") for cell in cells)
+    text = _LOOSE.sub(lambda m: "{} {}:{}:{}".format(*m.groups("00")), text)
+    before, clocks, zones, after = np.array(_PARTED.findall(text), dtype=object).T
+    (day, days), (clock, clocks), (zone, zones) = map(pd.factorize, (before + after, clocks, zones))
+    since = np.array([_clock(text)[0] if text else 0 for text in clocks])[clock]
+    if len(zones) <= _MOST_ZONES:
+        offsets = (re.findall(r"([-+])(\d\d?):?(\d\d)?$", text or "+0")[0] for text in zones)
+        since -= np.array([int(s + h) * 3600 + int(f"{s}0{m}") * 60 for s, h, m in offsets])[zone]
+    found, timed = {}, any(clocks)
+    for order in orders:
+        year, month, number = np.array([_day(text, order, timed) for text in days], float).T
+        if (short := year < 100).any():  # In the centuries that keep neighbouring rows together.
+            meant = np.unwrap(year[short], period=100)
+            year[short] = meant + (_LAST_SHORT_YEAR - meant.max()) // 100 * 100
+        found[order] = (first_of_month(year, month) + (number - 1) * DAY)[day] + since
+    return found
 
 
-def _format(cell: str, order: str) -> str:
-    """The strptime format that has the cell's own punctuation, or '' if it is no date."""
-    time = _CLOCK_PART.search(cell)
-    sizes = [len(digits) for digits in re.findall(r"\d+", _CLOCK_PART.sub("", cell))][:3]
-    if sizes[:1] == [8]:
-        date = ["Y%m%d"]
-    elif sizes and re.search(MONTH, cell, re.I):
-        date = list("yd" if sizes[0] == 4 else "dy" if len(sizes) > 1 or time else "y")
-    elif len(sizes) == 2 and 4 in sizes:
-        date = list("my" if sizes[1] == 4 else "yj" if sizes[1] == 3 else "ym")
-    elif len(sizes) == 2 and time:
-        date = list(order.replace("y", ""))
-    elif len(sizes) == 3:
-        date = list("ymd" if sizes[0] == 4 else "dmy" if 4 in sizes and order == "ymd" else order)
-    else:
-        return ""
-    clock = list("IMSf" if re.search(r"\d ?[AP]M", cell, re.I) else "HMSf")
-
-    def directive(match: re.Match[str]) -> str:
-        token = match[0]
-        for words, short in ((MONTH, "%b"), (WEEKDAY, "%a"), ("[ap]m", "%p")):
-            if re.fullmatch(words, token, re.I):
-                return short if len(token) <= 3 else short.upper()
-        if not token.isdigit():
-            return token
-        if date and not (time and time.start() <= match.start() < time.end()):
-            return "%" + date.pop(0).replace("y", "Y" if len(token) == 4 else "y")
-        count = len(token) // 2 if len(clock) == 4 and len(token) in (4, 6) else 1  # As in 120000.
-        return "".join("%" + clock.pop(0) if clock else token for _ in range(count))
-
-    zone = time[1] or "" if time else ""
-    form = _TOKEN.sub(directive, cell.removesuffix(zone)) + re.sub(r"\S+", "%z", zone)
-    used = re.findall("%.", form)
-    return form if "%" not in cell and len(set(used)) == len(used) else ""
+def _day(text: str, order: str, timed: bool) -> tuple[float, float, float]:
+    """Year, month and day. A missing year is 1900, and a missing month or day is the first."""
+    words = WORD.findall(text.casefold())
+    numbers = re.findall(r"\d+", re.sub(r"^(\d{4})(\d\d)(\d\d)", r"\1 \2 \3", text))
+    sizes, months = [*map(len, numbers)], [MONTHS[word] for word in words if word in MONTHS]
+    fields = ""
+    if months and len(sizes) == 2:
+        fields = "yd" if sizes[0] == 4 else "dy"
+    elif months and len(sizes) == 1:
+        fields = "d" if sizes[0] < 4 and (timed or (text[0].isdigit() and order != "ymd")) else "y"
+    elif len(sizes) == 2 and 4 in sizes and len(words) <= 2 and all(len(w) == 1 for w in words):
+        part = words[0] if words in (["q"], ["w"]) else "j" if 3 in sizes else "m"
+        fields = f"y{part}" if sizes[0] == 4 else f"{part}y"
+    elif len(sizes) == 2 and timed:
+        fields = order.replace("y", "")
+    elif len(sizes) == 3 and (4 in sizes or timed or not words):
+        fields = "ymd" if sizes[0] == 4 else "dmy" if 4 in sizes and order == "ymd" else order
+    if not fields or ("y" in fields and sizes[fields.index("y")] not in (2, 4)):
+        return np.nan, np.nan, np.nan
+    part_of = dict(zip(fields, map(int, numbers), strict=True))
+    year = part_of.get("y", 1900)
+    month = part_of.get("m", months[-1] if months else 3 * part_of.get("q", 1) - 2)
+    try:
+        if "w" in part_of:
+            return date.fromisocalendar(year, part_of["w"], 1).timetuple()[:3]
+        checked = date(year or 2000, month, part_of.get("d", 1))
+    except (ValueError, OverflowError):
+        return np.nan, np.nan, np.nan
+    return year, month, part_of.get("j", checked.day)

@@ -1,14 +1,17 @@
 """What the lines above a table say: its names, its units, its time step and its fill value."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+
+import numpy as np
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.layout import COMMENT, SPACES, Block, Row, is_value, split
 from gpssm_core.data.numbers import is_missing, readings
-from gpssm_core.data.table import Cells, split_unit
-from gpssm_core.data.timeline import unit_of_time
+from gpssm_core.data.table import Cells, distinct, split_unit, spread
+from gpssm_core.data.timeline import is_time_word, unit_of_time
+from gpssm_core.findings import Finding
+from gpssm_core.findings import reading as say
 
 _UNIT = re.compile(
     r"[(\[](?!.*: ).*[)\]]|[1%‰]|[%°º].*|[^:]{1,12}/\S{1,8}"
@@ -23,6 +26,9 @@ _SETTING = re.compile(r"^[-+]?\d+[.,]\d+(\S*\d| \S+)?$|^\w+=\S+$|^\(.*: ")
 _TRAPPINGS = re.compile(r'^\s*(~\w+\s|[A-Z]+\s*=|\((?="))|(\||(?<=")\))\s*$')
 LONGEST_PREAMBLE = 1000  # In lines. What stands further up is not read.
 _NEAREST = 6  # Lines above the data in which names are looked for.
+_SMOOTH = 10  # A smooth series crosses its range in more steps than this.
+_APART = 3  # In ranges of the values below.
+_LONG_RISE = 5  # More numbers than this seldom rise from left to right by chance.
 _STATED = r"""(?:\s*[(\[](\w+)[)\]])?[\s:=,;"']+(\+?\d*[.,]?\d+(?:e[-+]?\d+)?)[ ,;\t]*([^\W\d]*)"""
 _STEP = re.compile(rf"(?i)\b(?:(delta.?x|x?increment)|delta.?t|dt|time.?step|\w*interval){_STATED}")
 _RATE = re.compile(rf"(?i)\b(?:((?:sampl|scan)\w*.?(?:rate|freq\w*)|fs)|rate){_STATED}")
@@ -40,6 +46,7 @@ class Heading:
     units: Row
     step: tuple[float, str] | None
     fills: list[float]
+    findings: list[Finding]
 
 
 def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
@@ -66,8 +73,13 @@ def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
     if not names and header is None:
         listed = dict(_NUMBERED.findall(preamble))  # As in 'Column 1: Time (s)'.
         names = [*listed.values()] if len(listed) == block.width else []
-    if header != 0 and rows:
-        _check_fit(names or rows[max(rows)], block)
+    last = max(rows, default=-1)
+    if not names and header is None and _are_few_names(rows.get(last, []), lines[last], block):
+        names, at, block.roles[last] = rows[last], last, "names"
+    found = [] if names else [say.no_names()]
+    if 0 < len(names) <= block.valued[-1]:
+        _check_commas(names, lines[start], block)
+        found.append(say.too_few_names(at + 1, len(names), block.valued[-1] + 1))
     # Units stand beside the names, or else in a line of the preamble that says so.
     choices = {i: rows[i] for i in fitting if i > at >= 0}
     choices |= {i: rows[i] for i in fitting if i == at - 1 and _share(_UNIT, rows[i]) == 1}
@@ -81,7 +93,7 @@ def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
     units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", unit)[:40] for unit in units]
     units = ["" if is_missing(unit) or is_value(unit) else unit for unit in units]
     fills = [float(fill) for fill in _FILL.findall(preamble)]
-    return Heading(names, units + [""] * len(names), _step(preamble), fills)
+    return Heading(names, units + [""] * len(names), _step(preamble), fills, found)
 
 
 def _cells(line: str, block: Block) -> Row:
@@ -122,14 +134,48 @@ def _merit(row: Row, above: Row, block: Block) -> tuple[bool, bool, bool]:
     return different, share < (1 / 4 if under_names else 1 / 2), not any(map(readings, row))
 
 
-def _check_fit(above: Row, block: Block) -> None:
-    """Decimal commas between commas make more values than names, and wrong ones."""
-    short = block.separator == "," and 1 < len(above) <= block.valued[-1]
-    if short and not any(map(is_value, above)) and max(map(len, above)) < 40:
+def _are_few_names(row: Row, line: str, block: Block) -> bool:
+    """Short words, parted as the values are, may name the first columns only."""
+    parted = block.separator != SPACES and len(row) > 1 and not COMMENT.match(line)
+    return parted and len(row) < block.width and not any(is_value(c) or len(c) > 40 for c in row)
+
+
+def _check_commas(names: Row, line: str, block: Block) -> None:
+    """Commas within numbers make more values than names, and wrong ones."""
+    inner = r"(^|,)-?\d{1,3},\d{3}\b" if "." in line else r"(^|,)-?\d+,\d+(,|$)"
+    if block.separator == "," and re.search(inner, line):
         raise InputError(
-            f"Line {block.rows[0] + 1} has {block.width} values, but there are {len(above)} names "
+            f"Line {block.rows[0] + 1} has {block.width} values, but there are {len(names)} names "
             "above it. Put quotes around values that hold a comma, or set header to 0 for no names."
         )
+
+
+def starts_with_names(lines: Cells, block: Block) -> bool:
+    """Whether the first row of numbers is channels, wavelengths or years, unlike those below."""
+    sample = [
+        split(lines[i], block.separator) for i in [*block.rows[:50], *spread(block.rows[50:])]
+    ]
+    cells = [[row[j] if j < len(row) else "" for j in block.valued[:30]] for row in sample]
+    values = np.array([[min(readings(c).values(), default=np.nan) for c in row] for row in cells])
+    known = np.isfinite(values[0])
+    if 2 * np.sum(np.vectorize(is_value)(cells[0]) & ~known & np.isfinite(values[-1])) > len(known):
+        return True  # Dates above numbers.
+    corner = not known[0] and not is_value(cells[0][0])
+    if not (known[1:].all() and (known[0] or corner) and known.any()) or len(values) < 2:
+        return False
+    first, rest = values[0, known], np.ma.masked_invalid(values[1:, known])
+    # A time that steps evenly from the first row on, or a smooth start, shows that row to be data.
+    steps, spans = np.diff(values[:4, known], axis=0), np.ma.ptp(rest, axis=0)
+    ticks = (np.isclose(steps, steps[0]).all(axis=0) & (steps[0] != 0)).any() and len(steps) > 2
+    if ticks or (np.abs(steps[0]) < spans / _SMOOTH).all() or len({*first}) < len(first):
+        return False
+    gaps = np.maximum(rest.min(axis=0) - first, first - rest.max(axis=0))
+    apart = len(rest) > _SMOOTH and 2 * np.sum((gaps > _APART * spans) & (spans > 0)) > len(first)
+    rounder = not (first % 1).any() and 2 * np.sum(rest % 1 > 0) > rest.count()
+    counts = len(first) > 2 and (np.diff(first) == 1).all()
+    unlike = len(first) > _LONG_RISE and not (np.diff(rest[0]) > 0).all()
+    rises = len(first) > 1 - corner and (np.diff(first) > 0).all()
+    return bool(first.min() >= 0 and (apart or (rises and (corner or rounder or counts or unlike))))
 
 
 def _legend(preamble: str, width: int) -> tuple[Row, Row]:
@@ -155,16 +201,8 @@ def _one_each(names: Row, block: Block, first: Row) -> Row:
     if names and len(names) == block.width - 1 == len(first) - 1 and first[-1]:
         if ":" in first[1] and is_value(first[0]):
             names = [names[0], "clock", *names[1:]]
-        elif first[0] == "1" or not readings(first[0]):
+        elif (first[0] in "01" or not readings(first[0])) and not is_time_word(names[0]):
             names = ["row", *names]
         elif names[0].lower().startswith("jan"):
             names = ["year", *names]
     return names + [""] * ((block.valued[-1] + 1 if names else block.width) - len(names))
-
-
-def distinct(names: Row) -> Row:
-    made: dict[str, None] = {}
-    for j, name in enumerate(names):
-        name = unicodedata.normalize("NFC", " ".join(name.split()))[:200] or f"column {j + 1}"
-        made[f"{name} #{j + 1}" if name in made else name] = None
-    return list(made)

@@ -12,10 +12,10 @@ from functools import lru_cache
 import numpy as np
 
 from gpssm_core.checks import InputError
-from gpssm_core.data.dates import MONTH, WEEKDAY
+from gpssm_core.data.months import MONTHS, WORD
 from gpssm_core.data.numbers import is_missing, readings
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import MOSTLY, Cells, Mask, check_size
+from gpssm_core.data.table import MOSTLY, Cells, Mask, check_size, spread
 
 SPACES = " "
 # A spreadsheet's #N/A or #DIV/0!, and the label #2, are data.
@@ -23,7 +23,7 @@ COMMENT = re.compile(
     r"\s*(?:#(?!\d++(?!\. )|N/A|[A-Z/0]+[!?])[#!]*|[%@!]+(?=[ \w])|;(?= [^;]*$)|//|```)"
 )
 _LETTERS_IN_VALUES = re.compile(
-    rf"(?i:{MONTH}|{WEEKDAY})|(?<=0)(?:[eEdDTQM ]+(?=0)"
+    r"(?i:\b(?:mon|tues?|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?)|(?<=0)(?:[eEdDTQMWh ]+(?=0)"
     r"| ?(?:[AaPp][Mm]|Z|UTC|[A-Z]{2,3}T|days?|°[CF]))|[_年月日년월일]"
 )
 _MOMENT = re.compile(r"\d+[-./]\d+[-./]\d+|[^;|\t]*(\d:\d|[a-zA-Z]{2})[^;|\t]*")
@@ -32,7 +32,10 @@ _SUMMARY = re.compile(
     r"""|maximum|std|stdev|sd|count)[\s"':]*([,;|\t ]|$)""",
     re.I,
 )
-_VECTOR = re.compile(r"\(\S*\d \S*\d")
+_BRACKETED = re.compile(
+    r"\(\S*\d \S*\d|^\s*[(\[]\d.*[ ,]"
+)  # A vector, a list, or a stamp in brackets.
+_HALF_DAY = re.compile(r"(?<=:\d\d) (?=[AP]M\b)")
 _LABEL = re.compile(r"(?:, )?\b[^\W\d]+(?:\d*=|: ?)(?=-?\d)")  # As in 'T=20.5' or 'hum: 55'.
 _NO_ROWS = "The file has no rows of numbers. Give a table with one row per time step."
 _SPACED = 0.4  # Near half of the lines are empty in a double-spaced file.
@@ -59,10 +62,6 @@ def split(line: str, separator: str) -> Row:
     return [c.strip() for c in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
 
 
-def spread(items: Cells, size: int = _PROBED) -> Cells:
-    return items[:: max(1, len(items) // size)]
-
-
 def whole_lines(text: str) -> Cells:
     """The lines, with a quoted cell that holds line breaks drawn up into its first one."""
     lines = text.split("\n")
@@ -82,13 +81,15 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
 
     under = slice(header, header + _PROBED) if header else slice(None)
     probe = _probe(lines[under])
-    if probe and not separator and all(map(_VECTOR.search, probe)):
-        lines[:] = [re.sub("[()]", " ", s) if _VECTOR.search(s) else s for s in lines]
-        separator = SPACES
+    if probe and not separator and all(map(_BRACKETED.search, probe)):
+        lines[:] = [re.sub(r"[][()]|, ", " ", s) if _BRACKETED.search(s) else s for s in lines]
+        probe = _probe(lines[under])
     if probe and all(map(_LABEL.search, probe)):
         lines[:] = [_LABEL.sub(" ", line) for line in lines]
         probe = _probe(lines[under])
     separator = separator or _separator(probe, lines)
+    if separator == SPACES and any(map(_HALF_DAY.search, probe)):
+        lines[:] = [_HALF_DAY.sub("", line) for line in lines]
     shape_of, shapes = pd.factorize(np.array(_shapes("\n".join(lines)).split("\n"), dtype=object))
     kind_of, kinds = pd.factorize(np.array([_kinds(s, separator) for s in shapes], dtype=object))
     kind_of = kind_of[shape_of]
@@ -104,8 +105,6 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
     sizes = np.bincount(titles, like)
     ours = titles == (titles[rows[0]] if header else sizes.argmax())
     rows = rows[ours[rows]]
-    if split(lines[rows[0]], separator) == ["", *map(str, range(width - 1))]:
-        rows = rows[len(rows) > 1 :]  # The names that pandas gives to an unnamed array.
     while _SUMMARY.match(lines[rows[-1]]) and not _SUMMARY.match(lines[rows[0]]):
         rows = rows[:-1]
     span = np.arange(rows[0], rows[-1] + 1)
@@ -146,6 +145,8 @@ def _shapes(text: str) -> str:
 def _kind(shape: str) -> str:
     if is_missing(shape):
         return "-"
+    if shape.count("0") > 1 and not re.match(r"[^\W\d]+0", shape):  # Unlike 'Set 1' and 'out1_2'.
+        shape = WORD.sub(lambda word: "" if word[0].casefold() in MONTHS else word[0], shape)
     rest = _LETTERS_IN_VALUES.sub("", shape)
     return "v" if re.search(r"\d", rest) and not re.search(r"[^\W\d]|^#", rest) else "w"
 
@@ -211,7 +212,9 @@ def _separator(probe: Row, lines: Cells) -> str:
     # Spaces are also found within cells, so they must mend something.
     if (spaced := faults.get(SPACES)) and spaced <= faults[best] and spaced[1:] < faults[best][1:]:
         best = SPACES
-    # Lines such as 1,5 or 10 200 are one column if their heading is one name.
+    # Lines such as 1,5 or 10 200 are one column if their heading is one name, or one is like 1,05.
     words = [s for s in lines[:50] if s.strip() and not (is_value(s) or COMMENT.match(s))]
-    one_name = words and all(map(readings, probe)) and all(best not in s.strip() for s in words)
+    padded = any(re.search(r",0\d", line) for line in probe)
+    one_name = all(map(readings, probe)) and all(best not in s.strip() for s in words)
+    one_name &= bool(words or padded)
     return ";" if not faults or (one_name and best in ", ") else best

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.data.dates import DAY, MONTHS, first_of_month
+from gpssm_core.data.dates import DAY, first_of_month
+from gpssm_core.data.months import month_number
 from gpssm_core.data.table import MOSTLY, Column, fold
 
 # Each part's headings, and its least and greatest value.
@@ -24,13 +25,6 @@ _PARTS = {
     "nano": ("(.*[._])?(nsec|nanosec)s?", 0, 10**9 - 1),
 }
 _NEVER_UNNAMED = ("quarter", "milli", "nano")
-# By name, by number, or by the initials around it, as in DJF.
-MONTH_NUMBERS = {
-    name: k
-    for k, month in enumerate(MONTHS, 1)
-    for name in (month, f"{k}", f"{k:02}", f"m{k:02}", "djfmamjjasondj"[k - 1 : k + 2])
-}
-_QUARTER_NUMBERS = {name: k for k in (1, 2, 3, 4) for name in (f"q{k}", f"q0{k}")}
 
 
 def as_part(column: Column, part: str) -> Array | None:
@@ -41,8 +35,8 @@ def as_part(column: Column, part: str) -> Array | None:
         return None
     values = column.values
     if column.kind == "text":
-        numbers = _QUARTER_NUMBERS if part == "quarter" else MONTH_NUMBERS
-        meant = [numbers.get(fold(label)[:3], -1) for label in column.labels]
+        labels = [fold(text).removeprefix("q" * (part == "quarter")) for text in column.labels]
+        meant = [month_number(label) or -1 for label in labels]
         values = np.array([*meant, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
     known = values[np.isfinite(values)]
     least = 1500 if part == "year" and not column.named else least
@@ -69,6 +63,10 @@ def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
     first, names = moment.used[0], tuple(c.name for c in moment.used)
     notes = sum((c.findings for c in moment.used), ())
     joint = replace(first, name=" + ".join(names), unit="", findings=notes, sources=names)
+    # Clock times that run on through each midnight show that the days follow one another.
+    steps = np.abs(np.diff(moment.seconds[np.isfinite(moment.seconds)]))
+    if first.doubt == "dates" and steps.size and steps.max() < DAY:
+        joint = replace(joint, problem="", doubt="")
     dated = first.kind == "date" or as_part(first, "year") is not None
     return [replace(joint, kind="date" if dated else "clock", values=moment.seconds)]
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.columns import Options, read_columns
-from gpssm_core.data.heading import LONGEST_PREAMBLE, distinct, read_heading
-from gpssm_core.data.layout import SPACES, find_block, split, spread, whole_lines
+from gpssm_core.data.heading import LONGEST_PREAMBLE, read_heading, starts_with_names
+from gpssm_core.data.layout import SPACES, find_block, split, whole_lines
 from gpssm_core.data.numbers import evident_mark
-from gpssm_core.data.table import Cells, Table, check_size, tally
+from gpssm_core.data.table import Cells, Table, check_size, distinct, name_of, spread, tally
 from gpssm_core.data.workbook import sheet_text
 from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
@@ -99,14 +99,15 @@ def _from_memory(source: Any, how: Options) -> Table:
         )
     frame = pd.DataFrame(source)
     check_size(rows=len(frame), columns=frame.shape[1])
-    if isinstance(frame.columns, pd.RangeIndex):
-        frame.columns = distinct([""] * frame.shape[1])
-    if isinstance(frame.index, pd.PeriodIndex):
-        frame = frame.to_timestamp()
-    if timed := frame.index.dtype.kind in "mM":
-        frame = frame.rename_axis(frame.index.name or "time")
-    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
-    frame.columns = names = distinct([*map(str, frame.columns)])
+    numbered = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+    names = distinct(["" if numbered else name_of(label) for label in frame.columns])
+    frame = frame.to_timestamp() if isinstance(frame.index, pd.PeriodIndex) else frame
+    index, timed = frame.index, frame.index.dtype.kind in "mMf"
+    # Whole numbers with no name only count the rows, in whatever order they once were.
+    if any(index.names) or index.dtype.kind not in "iu":
+        names = [name_of(name or ("time" if timed else "index")) for name in index.names] + names
+        frame = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(allow_duplicates=True)
+    frame = frame.set_axis(names := distinct(names), axis=1)
     table = Table((), np.arange(1, len(frame) + 1), time_name=names[0] if timed else "")
     return read_columns(table, frame, [""] * len(names), how)
 
@@ -116,6 +117,15 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
 
     block = find_block(lines, separator, how.header)
     heading = read_heading(lines, block, how.header)
+    if (
+        how.header is None
+        and say.no_names() in heading.findings
+        and starts_with_names(lines, block)
+    ):
+        header = int(block.rows[0]) + 1
+        block = replace(block, rows=block.rows[1:], reach=block.reach[1:])
+        heading = read_heading(lines, block, header)
+        heading.findings.append(say.numbers_as_names(header))
     separator, width, rows, roles = block.separator, len(heading.names), block.rows, block.roles
     check_size(rows=len(rows), columns=width)
     roles[rows[block.reach > width]] = "does not fit"
@@ -145,8 +155,7 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     rest = np.flatnonzero(roles != "data")
     skipped = {role: rest[roles[rest] == role] + 1 for role in _SKIPPED}
     notes = [_SKIPPED[role](*tally(at)) for role, at in skipped.items() if at.size]
-    notes += [say.no_names()] * (heading.names == distinct([""] * width))
-    table = Table((), rows + 1, tuple(notes), heading.step, _excerpt(lines, roles))
+    table = Table((), rows + 1, (*notes, *heading.findings), heading.step, _excerpt(lines, roles))
     usual = ".," if separator == ";" and width > 1 else "."
     return read_columns(table, frame, heading.units, how, heading.fills, mark, usual)
 

@@ -12,7 +12,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.driven import driven_columns
 from gpssm_core.data.table import MOSTLY, Column, Table, fold
-from gpssm_core.data.timeline import Link, build_timeline, named_unit, unit_of_time
+from gpssm_core.data.timeline import Link, build_timeline, is_time_word, named_unit
 from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
 from gpssm_core.wording import listing
@@ -22,10 +22,6 @@ Names = str | Sequence[str]
 # None leaves the choice to the file, and False says that there is no such column.
 Choice = str | Literal[False] | None
 
-_TIME = re.compile(
-    r"t|ts|time.*|.*time|.*stamp|date.*|elapsed.*|epoch|quarter|datum|zeit.*|jahr|temps"
-    r"|tiempo|fecha|tempo|tijd|tid|czas|čas|zaman|время|дата|χρόνος|时间|時間|時刻|日時|日期|日付|시간"
-)
 # Letter case tells ka and Ma from the currents kA and mA.
 _AGE = re.compile(
     r"(?<![A-Za-z])((?i:(?<!^)bp|(cal|k?yr)bp|b2k|ago|kyr|age(?=.*(?<![a-z])m(a|yr)\b))"
@@ -85,8 +81,11 @@ def assign_roles(
     chosen = _named(table, states, "states")
     following = _named(table, next_states or None, "next_states")
     time = table.time_name or None if time is None else time
-    time_column = table.column(time, "time") if time else None
-    run_column = table.column(run, "run") if run else None
+    time_column, run_column = (
+        None if name is None or name is False or name == "" else table.column(name, field)
+        for name, field in ((time, "time"), (run, "run"))
+    )
+    timed = time_column is not None
     taken = [c for c in (*chosen, *following, *driven, time_column, run_column) if c is not None]
     if twice := next((c for c in taken if taken.count(c) > 1), None):
         raise InputError(f"{twice.name!r} is chosen twice. Give each column one role.")
@@ -101,7 +100,7 @@ def assign_roles(
     numeric = [c for c in free if c.kind == "number"]
     if time is None:
         time_column = find_time(free, run_column)
-    timed = bool(time or (time_column and is_named_time(time_column, run_column)))
+    timed = timed or bool(time_column and is_named_time(time_column, run_column))
     if not chosen and not timed and numeric == [time_column]:  # The only numbers must be the state.
         time_column = None
     if next_states is None:
@@ -138,7 +137,7 @@ def _named(table: Table, names: Names | None, field: str) -> Columns:
     listed = [names] if isinstance(names, str) or not np.iterable(names) else list(names)
     if not listed:
         raise InputError(f"{field} is empty. Choose from: {listing(table.names)}.")
-    return tuple(table.column(str(name), field) for name in listed)
+    return tuple(table.column(name, field) for name in listed)
 
 
 def run_values(run: Column) -> Array:
@@ -187,7 +186,7 @@ def find_time(free: Sequence[Column], run: Column | None) -> Column | None:
 def time_merit(column: Column, run: Column | None) -> tuple[Timelike, float]:
     """The column's rank as the time, and to settle ties its share of usual steps."""
     stem = column.stem
-    worded = bool(_TIME.fullmatch(stem) or unit_of_time(stem) or is_age(column))
+    worded = is_time_word(column.name) or is_age(column)
     named = worded or bool(named_unit(column))
     if column.kind == "text":
         # Times that cannot be read may hide gaps, so they are refused and not passed over.

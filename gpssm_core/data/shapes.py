@@ -1,18 +1,23 @@
-"""Columns that a table holds in pieces: a split date, a year's months, or sensors taking turns.
+"""Columns that a table holds in pieces: a split date, time across the columns, or sensors in turn.
 
-The new columns stand beside their sources, which can still be chosen.
+Unless the table is turned on its side, the new columns stand beside their sources, which can still
+be chosen.
 """
 
 import re
 from dataclasses import replace
-from itertools import product
+from itertools import groupby
 
 import numpy as np
 
-from gpssm_core.data.dates import first_of_month
-from gpssm_core.data.moments import MONTH_NUMBERS, as_part, joint_moment
-from gpssm_core.data.roles import find_time
-from gpssm_core.data.table import MAX_CELLS, Column, Table
+from gpssm_core.arrays import Array
+from gpssm_core.data.dates import CLOCK, DAY, count_dates, first_of_month, read_clocks, read_dates
+from gpssm_core.data.moments import as_part, joint_moment
+from gpssm_core.data.months import month_number
+from gpssm_core.data.numbers import readings
+from gpssm_core.data.roles import find_time, is_named_time
+from gpssm_core.data.table import MAX_CELLS, MAX_COLUMNS, Column, Table, distinct
+from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
 
 _VALUE = re.compile(r"_?(data|obs|result|var)?_?(value|val|reading|measurement|result|state|wert)")
@@ -20,36 +25,130 @@ _VARIABLE = re.compile(
     r"_?(sensor|channel|variable|parameter|quantity|metric|signal|tag|field|element|key|topic"
     r"|entity)([ _]?(id|name|code))?"
 )
+_NUMBERED = re.compile(r"(|q|m|d|day|value|h|he|hr|hour|stunde|heure|hora|uur)[ _]?(\d\d?)h?")
+_YEAR = re.compile(r"\D{0,5}(1[789]\d\d|20\d\d)(?:\.0| .*)?")
+_FEWEST_ACROSS = 4
+_LONG_ROW = 20  # Three rows are no series, but one of more values than this may be.
 
 
-def reshaped(table: Table) -> Table:
+def reshaped(table: Table, order: str | None) -> Table:
     joined = replace(table, columns=(*table.columns, *joint_moment(table.columns)))
-    return _by_month(table) or _by_variable(joined) or joined
+    return _by_period(joined) or _on_its_side(joined, order) or _by_variable(joined) or joined
 
 
-def _by_month(table: Table) -> Table | None:
-    """A year and twelve months in each row are one monthly series."""
-    columns = table.columns
-    for j, year in product(range(1, min(len(columns) - 11, 6)), columns[:4]):
-        months = columns[j : j + 12]
-        named = sum(MONTH_NUMBERS.get(c.stem[:3]) == k for k, c in enumerate(months, 1))
-        bare = columns[j - 1] is year and len(columns) <= j + 13 and not months[0].named
-        yearly = bare and 2 * np.sum(np.abs(np.diff(year.values)) == 1) >= len(year.values)
-        if (named >= 8 or yearly) and (years := as_part(year, "year")) is not None:
+def _by_period(table: Table) -> Table | None:
+    """A year's months or quarters, a month's days or a day's hours in each row are one series."""
+    for spelling, group in groupby(table.columns, _spelling):
+        across = list(group)
+        if spelling == "unnamed":
+            spelling, across = "month", across[1:13] if len(across) in (13, 14) else across[:12]
+        if spelling and (found := _times_across(table, spelling, across)):
             break
     else:
         return None
-    time = Column("month", "date", first_of_month(years[:, None], np.arange(1.0, 13)).ravel())
-    values = np.ravel([c.values * (1 if c.kind == "number" else np.nan) for c in months], order="F")
-    notes = (say.periods_across("year", "months"), *months[-1].findings)
-    series = replace(
-        max(months, key=lambda c: c.problem), name="value", kind="number", findings=notes
-    )
-    series = replace(series, values=values, sources=tuple(table.names))
-    own = np.arange(len(values)) % 12 == 0
-    old = (replace(c, values=np.where(own, c.values.repeat(12), np.nan), rows=own) for c in columns)
-    table = replace(table, lines=table.lines.repeat(12), time_name=time.name)
+    times, note = found
+    # The 30th of February is no row, but one whose date is missing is counted.
+    width, real = times.shape[1], (np.isfinite(times) | np.isnan(times[:, :1])).ravel()
+    name = distinct([*table.names, note.values["columns"][:-1]])[-1]
+    time = Column(name, "date", times.ravel())
+    cells = [c.values * (1 if c.kind == "number" else np.nan) for c in across]
+    series = replace(max(across, key=lambda c: c.problem), name="value", kind="number", rows=real)
+    series = replace(series, values=np.ravel(cells, order="F"), sources=tuple(table.names))
+    series = replace(series, findings=(note, *[one for c in across for one in c.findings][:1]))
+    own = np.arange(times.size) % width == 0
+    old = [
+        replace(c, values=np.where(own, c.values.repeat(width), np.nan), rows=own)
+        for c in table.columns
+    ]
+    table = replace(table, lines=table.lines.repeat(width), time_name=time.name)
     return replace(table, columns=(time, series, *old))
+
+
+def _spelling(column: Column) -> str:
+    """What neighbouring columns have in common if they are the parts of a period."""
+    if numbered := _NUMBERED.fullmatch(column.stem):
+        return f"{numbered[1]}#"
+    if CLOCK.fullmatch(column.name):
+        return "clock"
+    return "month" if month_number(column.stem) else "" if column.named else "unnamed"
+
+
+def _times_across(
+    table: Table, spelling: str, across: list[Column]
+) -> tuple[Array, Finding] | None:
+    """(rows, len(across)): the time of each cell, if these columns make up their row's period."""
+    count, others = len(across), [c for c in table.columns if c not in across]
+    steps, names = np.arange(count), np.array([c.name for c in across], dtype=object)
+    if spelling.endswith("#") and np.any(
+        np.diff([int(re.sub(r"\D", "", c.stem)) for c in across]) != 1
+    ):
+        return None
+    if dates := [c for c in others if c.kind == "date"]:
+        start = dates[-1].values[:, None]
+        if np.nansum(start % DAY) or dates[-1].problem:
+            return None
+        if spelling == "clock" and count >= _FEWEST_ACROSS:
+            return start + read_clocks(across[0], names, steps).values, say.periods_across(
+                "day", "times"
+            )
+        if spelling.endswith("#") and count in (24, 48, 96):
+            return start + steps * DAY / count, say.periods_across("day", "times")
+        months = np.nan_to_num(start).astype("M8[s]").astype("M8[M]")
+        if (
+            spelling.endswith("#")
+            and count == 31
+            and not np.nansum(months.astype("M8[s]").astype(float) - start)
+        ):
+            days = start + steps * DAY
+            within = days < (months + 1).astype("M8[s]").astype(float)
+            return np.where(within, days, np.nan), say.periods_across("month", "days")
+    years = next((y for c in others[:4] if (y := as_part(c, "year")) is not None), None)
+    if years is None or (
+        not across[0].named and 2 * np.sum(np.abs(np.diff(years)) == 1) < len(years)
+    ):
+        return None
+    if count == 12 and spelling in ("month", "#", "m#"):
+        first = month_number(across[0].stem) or 1
+        return first_of_month(years[:, None], first + steps), say.periods_across("year", "months")
+    if count == 4 and spelling == "q#":
+        return first_of_month(years[:, None], 1 + 3 * steps), say.periods_across("year", "quarters")
+    return None
+
+
+def _on_its_side(table: Table, order: str | None) -> Table | None:
+    """Each row is a series if no time runs down, and the names are times or the rows very few."""
+    numbers = [c for c in table.columns if c.kind == "number"]
+    if len(numbers) < _FEWEST_ACROSS or len(table.lines) > MAX_COLUMNS:
+        return None
+    if any(is_named_time(c, None) for c in table.columns if c.kind != "text"):
+        return None
+    years = {c: float(match[1]) for c in numbers if (match := _YEAR.fullmatch(c.name))}
+    dated = [c for c in numbers if count_dates([c.name])]
+    few = len(table.lines) < _FEWEST_ACROSS and _LONG_ROW < len(numbers) >= len(table.columns) - 1
+    if 2 * len(dated) > len(numbers):
+        headings, across = np.array([c.name for c in dated], dtype=object), dated
+        time = Column("date", "date", np.zeros(0))
+        time = read_dates(time, headings, (table.lines[:1] - 1).repeat(len(dated)), order)
+    elif 2 * len(years) > len(numbers):
+        across, time = list(years), Column("year", "number", np.array([*years.values()]))
+    elif few and not any(c.named for c in numbers):
+        across, time = numbers, Column("step", "number", np.arange(float(len(numbers))))
+    elif few and all(readings(c.name) for c in numbers):
+        moments = [min(readings(c.name).values()) for c in numbers]
+        across, time = numbers, Column("time", "number", np.array(moments))
+    else:
+        return None
+    label = max(table.columns, key=lambda c: len(c.labels))
+    names = [label.text(value) if label.labels else "" for value in label.values]
+    names = distinct([time.name, *(name or f"row {k}" for k, name in enumerate(names, 1))])
+    model = replace(max(across, key=lambda c: c.problem), unit="", findings=())
+    rows = np.array([c.values for c in across]).T
+    made = [
+        replace(model, name=name, values=row) for name, row in zip(names[1:], rows, strict=True)
+    ]
+    lines, findings = table.lines[:1].repeat(len(across)), (*table.findings, say.time_across())
+    table = replace(table, columns=(time, *made), lines=lines, findings=findings)
+    return _by_period(table) or table
 
 
 def _by_variable(table: Table) -> Table | None:

@@ -3,8 +3,9 @@
 import difflib
 import re
 import unicodedata
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,24 @@ def split_unit(name: str) -> tuple[str, str]:
     """'Time (s)' as ('time', 's')."""
     match = _UNIT.search(name)
     return (fold(name[: match.start()]), match[1] or match[2]) if match else (fold(name), "")
+
+
+def name_of(label: Hashable) -> str:
+    """For a label of a DataFrame's column, which may be a number or have several levels."""
+    return " ".join(map(str, label if isinstance(label, tuple) else [label])).strip()
+
+
+def distinct(names: list[str]) -> list[str]:
+    made: dict[str, None] = {}
+    for j, name in enumerate(names):
+        name = unicodedata.normalize("NFC", " ".join(name.split()))[:200] or f"column {j + 1}"
+        made[f"{name} #{j + 1}" if name in made else name] = None
+    return list(made)
+
+
+def spread(items: NDArray[Any], size: int = 200) -> NDArray[Any]:
+    """About so many, from first to last."""
+    return items[:: max(1, len(items) // size)]
 
 
 def tally(lines: Index) -> tuple[int, int]:
@@ -128,9 +147,11 @@ class Table:
         row = np.isfinite(column.values).argmax()
         return f"line {self.lines[row]} holds {column.text(column.values[row])!r:.40}"
 
-    def column(self, name: str, field: str = "column") -> Column:
+    def column(self, label: Hashable, field: str = "column") -> Column:
         """The column of that name. Letter case, spaces and a unit in brackets may differ."""
-        name = str(name)
+        name = name_of(label)
+        if isinstance(label, int | np.integer) and name not in self.names:
+            name = f"column {label + 1}"  # As an array's columns are counted.
         for matches in (
             [c for c in self.columns if c.name == name],
             [c for c in self.columns if fold(c.name) == fold(name)],

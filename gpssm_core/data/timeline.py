@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpssm_core.arrays import Array
 from gpssm_core.data.dates import DAY
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import Column, Mask, fold
+from gpssm_core.data.table import Column, Mask, fold, split_unit
 
 # A step is jitter until it is nearer to no step or to two than to one.
 JITTER = 0.5
@@ -39,6 +39,10 @@ UNITS = {
     "kiloyears": "ka|kyrs?",
     "megayears": "ma|myrs?",
 }
+_TIME = re.compile(
+    r"t|ts|time.*|.*time|.*stamp|date.*|elapsed.*|epoch|quarter|datum|zeit.*|jahr|temps"
+    r"|tiempo|fecha|tempo|tijd|tid|czas|čas|zaman|время|дата|χρόνος|时间|時間|時刻|日時|日期|日付|시간"
+)
 _CURRENTS = ("mA", "kA")
 _SECONDS = {"years": 365.25 * DAY, "months": 365.25 * DAY / 12, "weeks": 7 * DAY, "days": DAY}
 _SECONDS |= {"hours": 3600.0, "minutes": 60.0, "seconds": 1.0, "milliseconds": 1e-3}
@@ -142,6 +146,11 @@ def _piece_medians(steps: Array, piece: Index) -> Array:
 def unit_of_time(word: str) -> str:
     """'hours' for 'hr', or '' if the word is no unit of time."""
     return next((unit for unit in UNITS if re.fullmatch(f"{unit}|{UNITS[unit]}", fold(word))), "")
+
+
+def is_time_word(name: str) -> bool:
+    stem = split_unit(name)[0]
+    return bool(_TIME.fullmatch(stem) or unit_of_time(stem))
 
 
 def named_unit(column: Column) -> str:

@@ -31,6 +31,10 @@ def by_year(gap, end=""):
     return "".join(f"{year}{gap}{gap.join(map(str, row))}{end}\n" for year, row in years)
 
 
+def across(cells):
+    return ",".join(map(str, cells))
+
+
 def commas(text):
     return text.replace(".", ",")
 
@@ -596,6 +600,77 @@ LOGS = {
         + rows("   {t}   {a}   {b}", 0.25),
         ["column 2", "column 3"],
         "0.25",
+    ),
+    "channels for names": ("1,2\n" + rows("{a},{b}"), ["1", "2"], None),
+    "wavelengths for names": ("400.5,450.5\n" + rows("{a},{b}"), ["400.5", "450.5"], None),
+    "depths for names": (",0.5,1.5\n" + rows("{m},{a},{b}"), ["0.5", "1.5"], "1 second"),
+    "a count above the values": ("600\n" + rows("{a}"), ["600"], None),
+    "decimal commas and no name": (commas(rows("{a:.2f}")), ["column 1"], None),
+    "no name for the last column": ("t,x\n" + rows("{n},{a},{b}"), ["x", "column 3"], "1"),
+    "no name for the row numbers": ("x,y\n" + rows("{n},{a},{b}"), ["x", "y"], "1"),
+    "no names for two columns": ("t;x\n" + rows("{k};{a};{b};7"), ["x", "column 3"], "1"),
+    "times with points": (
+        "Date;Time;x\n" + rows("{m:%d/%m/%Y;%H.%M.%S};{a}", HOUR),
+        ["x"],
+        "1 hour",
+    ),
+    "times that could be dates": ("Zeit;x\n" + rows("10.05.{m:%S};{a}"), ["x"], "1 second"),
+    "minutes after a point": ("Zeit;x\n" + rows("{m:%H.%M};{a}", 600), ["x"], "10 minutes"),
+    "months after a point": ("Date,x\n" + monthly("{y}.{m:02},{a}"), ["x"], "1 month"),
+    "hours with an h": ("Heure;x\n" + rows("{m:%Hh%M};{a}", 1800), ["x"], "30 minutes"),
+    "a twelve-hour clock between spaces": (
+        "Date Time x\n" + rows("{m:%m/%d/%Y %I:%M:%S %p} {a}", HOUR),
+        ["x"],
+        "1 hour",
+    ),
+    "spans of time": (
+        "Period,x\n" + rows("{m:%d.%m.%Y %H:%M} - {m:%d.%m.%Y %H}:59,{a}", HOUR),
+        ["x"],
+        "1 hour",
+    ),
+    "spans within a day": ("When,x\n" + rows("{m:%F %H:%M-%H}:59,{a}", HOUR), ["x"], "1 hour"),
+    "numbered weeks": ("week,x\n" + rows("{m:%G-W%V},{a}", 7 * DAY), ["x"], "7 days"),
+    "eight digits, the day first": ("date,x\n" + rows("{m:%d%m%Y},{a}", DAY), ["x"], "1 day"),
+    "stamps in brackets": (rows("[{m}] {a}, {b}"), ["column 3", "column 4"], "1 second"),
+    "years across": (
+        f"Land,{across(range(1960, 2020))}\nEast,{across(A)}\nWest,{across(B)}\n",
+        ["East", "West"],
+        "1 year",
+    ),
+    "dates across": (
+        f"Land,{across(rows('{m:%m/%d/%y}', DAY).split())}\nEast,{across(A)}\n",
+        ["East"],
+        "1 day",
+    ),
+    "two long rows": (f"{across(A)}\n{across(B)}\n", ["row 1", "row 2"], "1"),
+    "months down and years across": (
+        f"Month,{across(range(1990, 1995))}\n"
+        + "".join(f"{name},{across(A[k::12])}\n" for k, name in enumerate(MONTHS.split(","))),
+        ["value"],
+        "1 month",
+    ),
+    "a year that starts in October": (
+        f"Year,{MONTHS[36:]},{MONTHS[:35]}\n" + by_year(","),
+        ["value"],
+        "1 month",
+    ),
+    "quarters across": (
+        "Year,Q1,Q2,Q3,Q4\n"
+        + "".join(f"{year},{across(row)}\n" for year, row in enumerate(A.reshape(-1, 4), 1990)),
+        ["value"],
+        "3 months",
+    ),
+    "days across": (
+        f"Year,Month,{across(f'D{day}' for day in range(1, 32))}\n"
+        f"2020,1,{across(A[:31])}\n2020,2,{across(A[31:])},,\n",
+        ["value"],
+        "1 day",
+    ),
+    "times of day across": (
+        "Date,00:00,06:00,12:00,18:00\n"
+        + "".join(f"2021-03-{d:02},{across(row)}\n" for d, row in enumerate(A.reshape(-1, 4), 1)),
+        ["value"],
+        "6 hours",
     ),
     "text with separators in a label": (
         "t,x,note\n" + rows("{k},{a},pump on; valve 2|3"),

@@ -14,7 +14,7 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.reading import read_table, survey
 from gpssm_core.data.timeline import duration
 from gpssm_core.data.transitions import load_transitions
-from tests.core.made_up_logs import COUNT, LOGS, A, B, rows
+from tests.core.made_up_logs import COUNT, LOGS, A, B, by_year, rows
 
 FOLDER = Path(__file__).with_name("logs")
 
@@ -24,7 +24,7 @@ def file(number):
 
 
 def step_of(data):
-    return duration(data.time_step, data.time_unit)
+    return data.time_step and duration(data.time_step, data.time_unit)
 
 
 @pytest.mark.parametrize("kind", LOGS)
@@ -82,6 +82,73 @@ def test_files(name, labels, pairs, step, first, mean):
     assert (list(data.series.labels), len(data.X), step_of(data)) == (labels, pairs, step)
     assert (data.X[0, 0], data.Y[0, 0]) == first
     assert data.series.values[:, 0].mean() == pytest.approx(mean, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez",
+        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+        "ene feb mar abr may jun jul ago sep oct nov dic",
+        "gen feb mar apr mag giu lug ago set ott nov dic",
+        "jan feb mrt apr mei jun jul aug sep okt nov dec",
+        "sty lut mar kwi maj cze lip sie wrz paź lis gru",
+    ],
+)
+@pytest.mark.parametrize("form", ["01. {} {}", "{} {}", "1-{}-{} 00.00", None])
+def test_months_in_other_languages(names, form):
+    months = names.split()
+    text = f"Jahr;{';'.join(months)}\n" + by_year(";")
+    if form:
+        cells = (form.format(months[k % 12], 1990 + k // 12) for k in range(COUNT))
+        text = "when;x\n" + "".join(f"{cell};{a}\n" for cell, a in zip(cells, A, strict=True))
+    series = load_transitions(text.encode()).series
+    np.testing.assert_array_equal(series.values[:, 0], A)
+    expected = np.arange("1990-01", "1995-01", dtype="M8[M]").astype("M8[s]")
+    np.testing.assert_array_equal(series.time.astype("M8[s]"), expected)
+
+
+@pytest.mark.parametrize("heading", ["{}", "H{:02}", "{}:00"])
+def test_hours_across(heading):
+    values = np.r_[A, B]
+    frame = pd.DataFrame(values.reshape(5, 24), pd.date_range("2021-03-01", periods=5))
+    text = frame.rename(columns=lambda h: heading.format(h + 1)).to_csv(index_label="Date")
+    data = load_transitions(text.encode())
+    np.testing.assert_array_equal(data.series.values[:, 0], values)
+    assert (len(data.X), step_of(data)) == (119, "1 hour")
+    assert len(load_transitions(text.encode(), states=heading.format(2)).X) == 4
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        np.c_[np.arange(COUNT), np.r_[1, A[1:]]],
+        np.c_[np.sin(np.arange(COUNT) / 20), np.cos(np.arange(COUNT) / 20)],
+        100 * 0.4 ** np.arange(COUNT)[:, None],
+        np.c_[np.r_[-999, A[1:]]],
+    ],
+    ids=["counted", "smooth", "decaying", "missing"],
+)
+def test_a_first_row_that_belongs_to_the_series_stays(table):
+    np.savetxt(text := io.BytesIO(), table, "%g", ",")
+    assert len(read_table(text.getvalue()).lines) == COUNT
+
+
+def test_a_first_row_of_noise_is_hardly_ever_taken_for_names():
+    rng, taken = np.random.default_rng(0), 0
+    for k in range(200):
+        table = rng.lognormal(2, 1, (30, 1 + k % 8)).round(k % 3)
+        np.savetxt(text := io.BytesIO(), table, "%g", ",")
+        taken += len(read_table(text.getvalue()).lines) < 30
+    assert taken <= 2
+
+
+def test_numbers_for_names_are_pointed_out_and_can_be_overruled():
+    content = ("1,2,3\n" + rows("{a},{b},{a}")).encode()
+    assert [(f.code, f.values) for f in read_table(content).findings] == [
+        ("numbers_as_names", {"line": 1})
+    ]
+    assert len(read_table(content, header=0).lines) == COUNT + 1
 
 
 def test_the_times_of_files():
@@ -169,22 +236,6 @@ def test_the_raw_lines_say_what_each_was_taken_for():
     unread = survey(b"Dear all,\nhere is the log.\n")
     assert "no rows of numbers" in unread.problem
     assert [text for *_, text in unread.excerpt] == ["Dear all,", "here is the log."]
-
-
-def test_tables_in_memory():
-    hours = pd.date_range("2024-03-30", periods=COUNT + 1, freq="h", tz="Europe/Paris").delete(9)
-    frame = pd.DataFrame({"a (m)": A, "b": B, "note": "ok"}, index=hours)
-    for source, names in ((frame, ("a (m)", "b")), (frame["a (m)"], ("a (m)",))):
-        data = load_transitions(source)
-        assert (data.names, len(data.X), step_of(data)) == (names, COUNT - 2, "1 hour")
-        assert data.series.units[0] == "m"
-    months = pd.Series(A, pd.period_range("2020-01", periods=COUNT, freq="M"))
-    assert step_of(load_transitions(months)) == "1 month"
-    np.testing.assert_array_equal(load_transitions(np.c_[A, B]).Y, np.c_[A, B][1:])
-    assert len(load_transitions(np.where(np.arange(COUNT) == 9, np.nan, A)).X) == COUNT - 3
-    for bad in (np.zeros((3, 3, 3)), np.zeros(0), 5):
-        with pytest.raises(InputError, match="one row per time step"):
-            read_table(bad)
 
 
 def workbook(edit):

@@ -139,8 +139,8 @@ def test_a_time_with_no_heading_and_many_lost_samples():
 
 
 def test_times_that_cannot_be_read_are_refused_unless_set_aside():
-    content = csv({"Zeit": [f"{k + 1}. März 2024" for k in T], "x": X})
-    with pytest.raises(InputError, match=r"'Zeit' cannot be the time: line 2 holds '1\. März"):
+    content = csv({"Zeit": [f"Tag {k + 1}" for k in T], "x": X})
+    with pytest.raises(InputError, match=r"'Zeit' cannot be the time: line 2 holds 'Tag 1"):
         load_transitions(content)
     assert pairs_of(load_transitions(content, time=False)) == pairs_within(X)
 
