@@ -13,6 +13,13 @@
     listFiles();
   }
   gpssm.rememberUpload = (receipt) => keep([receipt, ...receipts()]);
+  // `gpssm FILE` hands its receipt over after a #, which a browser never sends to a server.
+  const handed = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  if (handed.token && handed.name) {
+    const id = new URLSearchParams(location.search).get("data");
+    if (!receipts().some((own) => own.id === id)) gpssm.rememberUpload({ id, token: handed.token, name: handed.name });
+    history.replaceState(history.state, "", location.pathname + location.search);
+  }
   // As many as fit in a header.
   gpssm.recentUploads = () => receipts().slice(0, 100).map(({ id }) => id);
 

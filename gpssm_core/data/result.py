@@ -11,6 +11,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.scales import Scale
 from gpssm_core.findings import Finding, sentences
+from gpssm_core.shown import Shown
 
 Index = NDArray[np.intp]
 
@@ -59,7 +60,7 @@ class Account:
 
 
 @dataclass(frozen=True, eq=False)
-class Transitions:
+class Transitions(Shown):
     """Pairs (x, x') in model coordinates: each state on its scale, the newest lag first.
 
     With states a, b and two lags, a row of X is (a_k, b_k, a_k-1, b_k-1).

@@ -7,6 +7,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.data.holdout import MIN_PAIRS, Holdout, Score, check_holdout
 from gpssm_core.learning.free_run import FreeRunCheck
 from gpssm_core.learning.learn import learn
+from gpssm_core.shown import columns
 from gpssm_core.wording import counted, shortened
 from gpssm_ui.framework.content import Content, Figure, Note
 from gpssm_ui.framework.figures import BEFORE, MODEL, MUTED, Trace, axis, faded, figure, line
@@ -29,13 +30,6 @@ def holdout_panel(view: View) -> Content:
     )
     if isinstance(check, FreeRunCheck):
         return free_run_content(check, cache_key(view))
-    scores = {"model": check.model, "linear": check.linear, "no change": check.no_change}
-    numbers = {
-        f"{rival}: {measure} of {name}": getattr(score, measure)[:, j]
-        for rival, score in scores.items()
-        for measure in ("error", "coverage")
-        for j, name in enumerate(check.states)
-    }
     return Content(
         verdict=str(check.findings[0]),
         figures=holdout_figures(check, cache_key(view)),
@@ -45,7 +39,7 @@ def holdout_panel(view: View) -> Content:
         f"{check.held:,} unseen. The autoregression chose {counted(check.linear_order, 'lag')}. "
         + "Its season is taken out first. " * (seasonal_model(view) is not None)
         + "The model's misses and its equilibrium were also tested against the whole log.",
-        numbers={"hold-out": {"steps ahead": check.steps, **numbers}},
+        numbers={"hold-out": columns(check)},
     )
 
 
