@@ -63,7 +63,7 @@ def seconds(moments: Any, form: str | None = None) -> Array:
     return np.asarray((naive - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def first_of_month(year: Array, month: Array | int) -> Array:
+def first_of_month(year: Array, month: Array | Index | int) -> Array:
     """In seconds. A year may have two digits."""
     year = np.where(year < 100, _LAST_SHORT_YEAR - (_LAST_SHORT_YEAR - year) % 100, year)
     months = 12 * (year - 1970) + month - 1

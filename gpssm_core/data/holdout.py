@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gpssm_core.arrays import Array, Indices, Mask
+from gpssm_core.calls import public
 from gpssm_core.capabilities import is_a_log
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.data.gaps import of_rows, up_to
@@ -82,6 +83,7 @@ class Holdout(Verdict):
         return np.arange(1, len(self.model.error) + 1)
 
 
+@public
 def check_holdout(
     data: Transitions | LearnedModel | SeasonalModel | LearnedPlant,
     fit: Callable[..., Any] | None = None,

@@ -150,7 +150,7 @@ def test_units_and_raw_lines_are_shown():
 
 
 def test_a_table_that_is_not_understood_is_kept_and_shown():
-    file = b"Pump,test\n" + csv({"a": X, "b": -X, "c": X**2}).split(b"\n", 1)[1]
+    file = b"Pump,test\n" + csv({"a": range(40), "b": X}).split(b"\n", 1)[1].replace(b".", b",")
     shown = content(link(file))
     assert "set header to 0" in shown.notes[0].text
     assert shown.table.rows[0] == ["1", "skipped", "Pump,test"]
