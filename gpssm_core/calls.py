@@ -34,9 +34,10 @@ def _pools() -> ThreadpoolController:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    own = _own_threads.set(min((pool.num_threads for pool in _pools().lib_controllers), default=1))
+    counts = [pool.num_threads for pool in _pools().lib_controllers] or [1]
+    own = _own_threads.set(min(counts))
     try:
-        with _pools().limit(limits=1):
+        with _pools().limit(limits=1) if max(counts) > 1 else nullcontext():
             yield
     finally:
         _own_threads.reset(own)

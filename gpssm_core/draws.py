@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.dynamics import Dynamics, KnownMap, NoiseLaw
 from gpssm_core.estimation.uncertainty import MapPosterior
@@ -68,6 +69,7 @@ class FunctionDraws:
     def __len__(self) -> int:
         return self.count
 
+    @public
     def __call__(self, x: ArrayLike) -> Array:
         """Next states without noise, (count, states). A row of NaN, which has escaped, stays so."""
         space, given = self.model.space, np.asarray(x, dtype=float)

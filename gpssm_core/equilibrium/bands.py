@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.credible import Credible, plausible_maps
 from gpssm_core.draws import FunctionDraws
@@ -121,6 +122,7 @@ class CredibleBand(Verdict):
         return tuple(findings)
 
 
+@public
 def credible_band(
     model: Dynamics,
     equilibrium: Equilibrium,

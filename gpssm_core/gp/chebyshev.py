@@ -5,45 +5,71 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
-from numpy.typing import NDArray
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Indices, Mask
 
-ROWS = 2048  # evaluated at once
+# Values of the terms that are computed at once: few enough to stay in the processor's cache.
+BLOCK = 100_000
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """`coefficients[f, i, j, ...]` multiplies T_i T_j ... in function f."""
+    """Function f is the sum of coefficients[f, k, t] T_k(x_0) Π_a T_degrees[a, t](x_(a + 1)).
+
+    Products of high degree on every axis are negligible, so `degrees` lists only a few of them.
+    """
 
     centre: Array
     radius: Array
     coefficients: Array
+    degrees: Indices
 
-    def covers(self, x: Array) -> NDArray[np.bool_]:
+    @classmethod
+    def of(cls, centre: Array, radius: Array, every: Array, negligible: Array) -> "Series":
+        """`every[f, i, j, ...]` multiplies T_i T_j ... in function f.
+
+        The smallest terms go, while their root sum of squares is `negligible` in each function.
+        """
+        sizes = (np.abs(every.T) / negligible).max(axis=-1).T
+        ascending = np.sort(sizes, axis=None)
+        needed = sizes >= ascending[np.searchsorted(np.cumsum(ascending[:-1] ** 2), 1)]
+        terms, first = needed.any(axis=0), np.nonzero(needed)[0].max() + 1
+        listed = np.ascontiguousarray(every[:, :first, terms])
+        return cls(centre, radius, listed, np.argwhere(terms).T)
+
+    def covers(self, x: Array) -> Mask:
         inside = np.abs(np.subtract(x, self.centre, order="F")) <= self.radius
         return np.logical_and.reduce(inside, axis=1)
 
     def __call__(self, x: Array) -> Array:
         """(functions, k). A row outside the box gets the value at the box's edge."""
-        functions, *lengths = self.coefficients.shape
-        flat = self.coefficients.reshape(-1, lengths[-1])
+        functions, first, terms = self.coefficients.shape
         unit = (np.ascontiguousarray(x.T) - self.centre[:, None]) / self.radius[:, None]
         np.clip(unit, -1, 1, out=unit)
-        values = np.empty((functions, len(x)))
-        size = min(ROWS, 2**18 // len(flat))
+        values, count = np.empty((functions, len(x))), max(first, self.degrees.max(initial=0) + 1)
+        size = BLOCK // max(terms, count)
         for start in range(0, len(x), size):
-            table = _polynomials(unit[:, start : start + size], max(lengths))
-            sums = flat @ table[: lengths[-1], -1]
-            for axis in reversed(range(len(lengths) - 1)):
-                by_degree = sums.reshape(-1, lengths[axis], sums.shape[-1])
-                sums = np.einsum("fik,ik->fk", by_degree, table[: lengths[axis], axis])
-            values[:, start : start + size] = sums
+            table = _polynomials(unit[:, start : start + size], count)
+            values[:, start : start + size] = self._sum(table)
         return values
+
+    def _sum(self, table: Array) -> Array:
+        functions, first, terms = self.coefficients.shape
+        if not len(self.degrees):
+            return self.coefficients[..., 0] @ table[:first, 0]
+        products = table[self.degrees[0], 1]
+        for axis, degrees in enumerate(self.degrees[1:], 2):
+            products *= table[degrees, axis]
+        by_degree = (self.coefficients.reshape(-1, terms) @ products).reshape(functions, first, -1)
+        return np.einsum("fik,ik->fk", by_degree, table[:first, 0])
 
 
 def interpolate(
-    functions: Callable[[Array], tuple[Array, ...]], centre: Array, radius: Array, nodes: list[int]
+    functions: Callable[[Array], tuple[Array, ...]],
+    centre: Array,
+    radius: Array,
+    nodes: list[int],
+    negligible: Array,
 ) -> Series:
     """The series through `nodes` Chebyshev points per axis, less the terms lost in rounding."""
     axes = [chebpts1(count) for count in nodes]
@@ -53,7 +79,7 @@ def interpolate(
         transform = np.linalg.inv(chebvander(points, len(points) - 1))
         coefficients = np.tensordot(coefficients, transform, axes=(1, 1))
     kept = [slice(_length(coefficients, axis)) for axis in range(1, coefficients.ndim)]
-    return Series(centre, radius, np.ascontiguousarray(coefficients[:, *kept]))
+    return Series.of(centre, radius, coefficients[:, *kept], negligible)
 
 
 def _length(coefficients: Array, axis: int) -> int:
@@ -67,7 +93,7 @@ def _length(coefficients: Array, axis: int) -> int:
 def _polynomials(t: Array, count: int) -> Array:
     """T_0 to T_(count - 1), doubling the degree at each step: T_(m+j) = 2 T_m T_j - T_(m-j)."""
     table = np.empty((count, *t.shape))
-    table[0], table[1], m = 1, t, 1
+    table[0], table[1:2], m = 1, t, 1
     while m < count - 1:
         new = min(m, count - 1 - m)
         block = np.multiply(2 * table[m], table[1 : new + 1], out=table[m + 1 : m + new + 1])

@@ -106,9 +106,8 @@ class GP:
         rounding = 2e-15 * self.kernel.diagonal(probes) * [[np.linalg.norm(self.weights)], [1]]
         allowed = SERIES_ERROR * np.array([np.sqrt(variance), variance]) + rounding
         for reach in (REACH, 0.5) if (high > low).all() else ():
-            series = interpolate(
-                self._from_kernel, (low + high) / 2, reach * (high - low), self._nodes
-            )
+            box = (low + high) / 2, reach * (high - low)
+            series = interpolate(self._from_kernel, *box, self._nodes, allowed.min(axis=1) / 4)
             if (np.abs(series(probes) - [mean, variance]) <= allowed).all():
                 return series
         return None

@@ -18,6 +18,8 @@ from gpssm_core.propagation.lengthscale import shortest_lengthscale
 
 # The terms of the highest third of the degrees together, as a share of the one-step sd or variance.
 TOLERANCE = 2e-4
+# The share of that error which dropping the smallest terms may add.
+_DROPPED = 0.01
 _SIZES = (6, 8, 11, 16, 24, 36)
 # The box is this much wider than the cloud, so that it lasts a few steps.
 _ROOM = 1.6
@@ -81,9 +83,11 @@ class _Patched(NoisyMap):
         least = variance.min(axis=0) + self.noise.sd**2
         allowed = TOLERANCE * np.stack([np.sqrt(least), least])
         tail = (np.abs(coefficients).reshape(2 * n, -1) @ highest_terms).reshape(2, n)
-        if not (tail <= allowed)[:, list(self.model.learned)].all():
+        allowed[:, list(self.space.lags)] = np.inf
+        if not (tail <= allowed).all():
             return None
-        return Series(centre, half_width, coefficients.reshape(-1, *[size] * n))
+        every = coefficients.reshape(-1, *[size] * n)
+        return Series.of(centre, half_width, every, _DROPPED * allowed.ravel())
 
 
 @cache

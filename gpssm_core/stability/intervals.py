@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gpssm_core.calls import public
 from gpssm_core.credible import Credible, plausible_maps
 from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import Dynamics, StateSpace, bounded_step
@@ -39,6 +40,7 @@ class CredibleExit(Shown):
         return str(say.exit_between(*ends, self.level, self.space.time_step, self.space.time_unit))
 
 
+@public
 def credible_exit(
     model: Dynamics,
     x0: ArrayLike,
@@ -60,6 +62,7 @@ def _needs_a_large_grid(draw: Dynamics) -> bool:
     return survey(draw, np.array([[low.min(), high.max()]])).panels > _FEW_PANELS
 
 
+@public
 def exits_of(
     maps: FunctionDraws, x0: ArrayLike, lower: ArrayLike, upper: ArrayLike, steps: int, level: float
 ) -> CredibleExit:

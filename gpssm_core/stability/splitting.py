@@ -51,21 +51,22 @@ def simulate_passage(
     check = max(least, 20 if wells.count == 1 else _FEWEST_STEPS)
     for step in range(1, last + 1):
         checkpoint("Simulating first passages", step / last)
-        x = sample_step(dynamics, x, rng)
+        # Column by column in memory: NumPy is several times slower along rows this short.
+        x = np.asfortranarray(sample_step(dynamics, x, rng))
         escaped = np.isnan(x[:, 0]) & (not closed)
         going = ~(event.happened(x) | escaped)
-        x, target = x[going], np.where(escaped, flows.escape, flows.event)
+        x, target = x.T.compress(going, axis=1).T, np.where(escaped, flows.escape, flows.event)
         target[going], crossing = wells.visit(x, well[going])
         flows.record(group, well, target, weights)
         if flows.finished or (step == check and flows.sufficient(error)):
             break
         check += (step == check) * max(20, step // 5)
         weights, group, well = weights[going], group[going], target[going]
-        nearness = event.nearness(x, np.average(x, axis=0, weights=weights), wells.scale)
+        nearness = event.nearness(x, weights @ x / weights.sum(), wells.scale)
         level = (nearness - nearness.min()) / (np.ptp(nearness) or 1.0)
         cell = (group * wells.count + well) * (_BINS + _CROSSING_BINS) + _bins(level, crossing)
         kept, weights = _resample(cell, wells.count, nearness, weights, paths, rng)
-        x, group, well = x[kept], group[kept], well[kept]
+        x, group, well = x.T.take(kept, axis=1).T, group[kept], well[kept]
     found = flows.passage(steps)
     missed = np.isfinite(found.steps) and (wells.may_be_deep & ~flows.visited).any()
     return replace(found, findings=(say.unseen_well(),)) if missed else found
@@ -95,7 +96,8 @@ def _resample(
     share += 0.4 * mass / np.maximum(mass.sum(axis=1, keepdims=True), TINY)
     counts = (occupied * np.maximum(np.round(share * paths), 1)).ravel().astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
-    order = np.lexsort((nearness, cell))
+    by_nearness = np.argsort(nearness)
+    order = by_nearness[np.argsort(cell[by_nearness].astype(np.int16), kind="stable")]
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), TINY)[cell])[order])
     members = np.bincount(cell, minlength=size)
     new = np.repeat(np.arange(size), counts)

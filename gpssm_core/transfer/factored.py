@@ -17,6 +17,8 @@ from gpssm_core.transfer.chain import Chain, Window
 
 # Nodes along a tile's side, by dimension: BLAS wants large tiles, and few wasted zeros small ones.
 _TILE_SIDE = {1: 128, 2: 16, 3: 8}
+# A tile that is stored whole keeps its zeros too, which in 3-D soon outweigh a call's overhead.
+_FINER_IF_WHOLE = {1: 1, 2: 2, 3: 8}
 # A lagged copy lands on one node, so all else along its side of a tile is zeros.
 _COPY_SIDE = 4
 
@@ -100,7 +102,7 @@ def _plan_tiles(chain: Chain, reach: float) -> tuple[Indices, Indices, Indices, 
 
     low, high = positions(-reach), positions(reach) + 1
     side = _TILE_SIDE[len(chain.grid.axes)]
-    finer = 1 if chain.step.correlation is None else 8
+    finer = 1 if chain.step.correlation is None else _FINER_IF_WHOLE[len(chain.grid.axes)]
     # Wide steps get large tiles of their own, and do not widen their narrow neighbours' windows.
     level = np.log2(np.maximum((high - low).max(axis=1) / side, 1)).astype(np.intp)
     sides = np.outer(np.maximum((side << level) // finer, 2), np.ones(low.shape[1], dtype=np.intp))
