@@ -6,6 +6,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_core.findings import find
 from gpssm_core.findings.equilibrium import artefact_of_interval, wrong_grid
+from gpssm_core.presentation.equilibria import density_columns
 from gpssm_core.wording import number
 from gpssm_ui.framework.content import Action, Content, Fact, Note
 from gpssm_ui.framework.params import as_typed, write_number
@@ -143,6 +144,5 @@ def _numbers(view: View, found: Equilibrium, best: Equilibrium) -> dict[str, dic
     }.items():
         if result.has_density and (label == "equilibrium" or result is not best):
             for i, name in enumerate(training.space.labels[: result.n_states]):
-                x, density = result.marginal(i)
-                tables[f"{label} of {name}"] = {"value": x, "density": density}
+                tables[f"{label} of {name}"] = density_columns(result, i)
     return tables

@@ -6,6 +6,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics.driven import own_count
 from gpssm_core.findings.stability import infinite_variance, of_the_model_only, on_scale, rounded_up
+from gpssm_core.presentation.stability import grid_columns
 from gpssm_core.stability import DriftMap, Stability, drift_map
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact, Note
@@ -130,6 +131,5 @@ def _chosen(view: View, x0: Array) -> dict[str, str]:
 
 
 def _drift_columns(training: TrainingData, drift: DriftMap) -> dict[str, Array]:
-    grids = zip(drift.states, np.meshgrid(*drift.axes, indexing="ij"), strict=True)
-    columns = {training.space.labels[i]: x.ravel() for i, x in grids}
-    return columns | {"drift of V": drift.values.ravel()}
+    nodes = grid_columns(training.space.labels, drift.states, drift.axes)
+    return nodes | {"drift of V": drift.values.ravel()}
