@@ -96,7 +96,7 @@ def _resample(
     share += 0.4 * mass / np.maximum(mass.sum(axis=1, keepdims=True), TINY)
     counts = (occupied * np.maximum(np.round(share * paths), 1)).ravel().astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
-    by_nearness = np.argsort(nearness)
+    by_nearness = np.argsort(nearness, kind="stable")
     order = by_nearness[np.argsort(cell[by_nearness].astype(np.int16), kind="stable")]
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), TINY)[cell])[order])
     members = np.bincount(cell, minlength=size)
