@@ -3,17 +3,16 @@
 import mimetypes
 import sys
 from functools import cache
-from importlib.metadata import version
 
 from flask import Flask, Response, request
 from flask_compress import Compress
-from plotly.offline import get_plotlyjs
 
 from gpssm_ui.errors import StoreError
+from gpssm_ui.paths import PACKAGE
 from gpssm_ui.server.jobs.job_registry import job_registry
 
 # The version in the address lets browsers keep the script for good.
-PLOTLY_SCRIPT = f"plotly-{version('plotly')}.min.js"
+PLOTLY_SCRIPT = "plotly-cartesian-4.1.1.min.js"
 _YEAR_SECONDS = 365 * 24 * 3600
 # A 50 MB upload, in base64.
 _LARGEST_REQUEST = 70 * 2**20
@@ -43,7 +42,7 @@ def _script_path(_: object) -> str:
 
 @cache
 def plotly_source() -> bytes:
-    return get_plotlyjs().encode()
+    return (PACKAGE / "static" / PLOTLY_SCRIPT).read_bytes()
 
 
 def _allow_open_files() -> None:
