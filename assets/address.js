@@ -57,23 +57,32 @@
     const settings = gpssm.settings();
     const before = new URLSearchParams(settings);
     const changed = Object.keys(changes).filter((key) => changes[key] !== settings.get(key));
-    const follows = (key) => gpssm.page.follows[key]?.some((leader) => changed.includes(leader));
-    const cleared = [...settings.keys()].filter((key) => follows(key) && !(key in changes));
-    for (const key of cleared) settings.delete(key);
+    const leaders = (key) => (key in changes ? [] : (gpssm.page.follows[key] ?? []).filter((k) => changed.includes(k)));
+    const cleared = [...settings.keys()].filter((key) => leaders(key).length && !keepPart(settings, key, leaders(key)));
     const query = encode(apply(settings, changes));
     if (query === encode(before)) return;
     lastChange = { changed, before };
-    offerUndo(cleared);
     write(query, gesture ? Object.keys(changes).join() : null);
+    offerUndo(cleared);
     gpssm.updateNavigation();
-    const redrawControls = !fromControl || cleared.length > 0;
+    const redrawControls = !fromControl || cleared.some((key) => !settings.has(key));
     gpssm.refresh({ redrawControls, next: next && encode(apply(settings, next)) });
   };
+
+  // Leaves what is to stay of a key when these leaders change. Returns whether that is all of it.
+  function keepPart(settings, key, leaders) {
+    const { after = [], text = "" } = gpssm.page.left[key] ?? {};
+    const left = leaders.every((leader) => after.includes(leader)) ? text : "";
+    const whole = left === settings.get(key);
+    apply(settings, { [key]: left });
+    return whole;
+  }
 
   // Says which settings the last edit has taken with it.
   function offerUndo(cleared) {
     const { changed, before } = lastChange;
-    const labels = cleared.map((key) => gpssm.page.labels[key]).filter(Boolean);
+    const named = cleared.filter((key) => key in gpssm.page.labels);
+    const labels = named.map((key) => gpssm.page.labels[key] + (gpssm.settings().has(key) ? ", but for those you placed" : ""));
     const undo = [...changed, ...cleared].map((key) => [key, before.get(key)]);
     if (labels.length) gpssm.toast(`Cleared: ${labels.join(", ")}.`, undo);
   }

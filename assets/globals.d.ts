@@ -2,6 +2,7 @@
 // What the scripts share, for the type check in `make test`. No browser loads this file.
 
 type Changes = Record<string, string | number | null>;
+type Remainders = Record<string, { after: string[]; text: string }>;
 type Command = (button: Part, event?: MouseEvent) => unknown;
 
 /** Made in gpssm_ui/views/shell.py. A page with no panels has only a path. */
@@ -14,6 +15,7 @@ interface PageDescription {
   carried?: string[];
   follows: Record<string, string[]>;
   implies?: Changes;
+  left?: Remainders;
   labels?: Record<string, string>;
   optional?: string[];
   ofStates?: string[];
@@ -31,6 +33,7 @@ interface PanelRequest {
 }
 interface PanelReply {
   form?: string;
+  left?: Remainders;
   controls?: unknown;
   problems?: Problem[];
   panels?: string[];

@@ -97,6 +97,7 @@
   async function receive(reply, turn) {
     const { request } = turn;
     schedule(null);
+    if (reply.left && !turn.outdated) gpssm.page.left = reply.left;
     // In a drag, the server works on the next step while this one is drawn.
     if (turn.outdated) ask();
     else if (state.likelyNext && isMain(request.panel) && !reply.controls) {

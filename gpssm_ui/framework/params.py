@@ -30,6 +30,8 @@ class Param:
     group: str = ""
     # Editing any of these keys drops this one, whose value would no longer make sense.
     follows: tuple[str, ...] = ()
+    # Editing one of these of them leaves the `remainder` of this one.
+    outlasts: tuple[str, ...] = ()
     # Model keys follow the user between pages.
     carried: bool = False
     hidden: bool = False
@@ -70,6 +72,10 @@ class Param:
 
     def write(self, value: Any) -> str:
         return "" if value is None else self.format(value)
+
+    def remainder(self, settings: Settings) -> Any:
+        """The part of its value that does not depend on the keys that it `outlasts`."""
+        return self.default
 
     def parse(self, text: str) -> Any:
         """Raises ValueError for the standard message, or InputError for its own."""
@@ -169,6 +175,23 @@ class Numbers(Number):
             return super().allowed()
         how_many = " or ".join(map(str, counts))
         return f"{how_many} {'whole ' * self.whole}numbers{self.limits()}, comma-separated".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranges(Numbers):
+    """A low and a high for all states, or a pair for each."""
+
+    def parse(self, text: str) -> Any:
+        edges = super().parse(text)
+        for low, high in zip(edges[::2], edges[1::2], strict=True):
+            if low >= high:
+                raise InputError(
+                    f"it runs from {low:g} to {high:g}. Give a low, then a higher end."
+                )
+        return edges
+
+    def allowed(self) -> str:
+        return "a low and a high for all states, or a pair for each, comma-separated"
 
 
 @dataclass(frozen=True, kw_only=True)

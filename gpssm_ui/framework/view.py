@@ -1,5 +1,6 @@
 """A view: the frozen, validated settings that decide what a page shows, and their URL form."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,10 @@ from urllib.parse import parse_qs, urlencode
 from gpssm_core.checks import InputError
 from gpssm_ui.errors import SettingError, StoreError
 from gpssm_ui.framework.params import Choice, Param, Toggle
+
+# What stands in quotes or brackets is taken whole: it is the user's own text, or a value.
+_WORD = re.compile(r"“[^”]*”|(?<!\w)'[^']*'|\([^)]*\)|\w+")
+_VALUE = re.compile(r" is [-\[\d]")
 
 
 class View(Mapping[str, Any]):
@@ -38,14 +43,26 @@ class View(Mapping[str, Any]):
     def replace(self, **values: Any) -> "View":
         return View(self.params.values(), self._values | values)
 
-    def followers(self, key: str) -> list[str]:
-        """The keys that are set, and that an edit of `key` would clear."""
-        return [other for other in self.texts() if key in self.params[other].follows]
+    def followers(self, key: str) -> dict[str, Any]:
+        """The keys that an edit of `key` would clear, wholly or in part, and what it would leave."""
+        left = {
+            other: param.remainder(self) if key in param.outlasts else param.default
+            for other, param in self.params.items()
+            if key in param.follows
+        }
+        return {other: value for other, value in left.items() if value != self[other]}
 
     def edited(self, key: str, value: Any) -> "View":
         """As after an edit on the page: the keys that follow this one are cleared."""
-        cleared = {other: self.params[other].default for other in self.followers(key)}
-        return self.replace(**cleared, **{key: value})
+        return self.replace(**self.followers(key), **{key: value})
+
+    def remainders(self) -> dict[str, dict[str, Any]]:
+        """For the browser: each key that outlasts edits of others, and the text that is left."""
+        return {
+            key: {"after": param.outlasts, "text": param.write(param.remainder(self))}
+            for key, param in self.params.items()
+            if param.outlasts
+        }
 
     def texts(self) -> dict[str, str]:
         """The values that differ from their defaults, as a link spells them."""
@@ -79,14 +96,24 @@ def spelled(param: Param, value: Any) -> str:
 
 
 def by_control(error: InputError, view: View) -> InputError:
-    """The library opens a refusal with the argument at fault. The page names its control."""
-    argument, _, rest = str(error).partition(" ")
-    params = [p for p in view.params.values() if p.argument == argument]
-    params = params or [p for p in view.params.values() if p.key == argument]
-    if not params:
-        return error
-    name = params[0].name if len(params) == 1 else argument.capitalize()
-    return SettingError(f"{name} {rest}", *(param.key for param in params))
+    """A refusal of the library's, with the page's controls in place of its arguments."""
+    keys = list(getattr(error, "keys", ()))
+
+    def renamed(word: re.Match[str]) -> str:
+        argument, opens = word[0], not word.start()
+        params = [p for p in view.params.values() if p.argument == argument]
+        # Within a sentence most arguments could be plain words, unless a value follows.
+        no_word = params and ("_" in argument or argument == params[0].label.lower())
+        params = params or [p for p in view.params.values() if p.key == argument]
+        if not params or not (opens or no_word or _VALUE.match(word.string, word.end())):
+            return argument
+        keys.extend(param.key for param in params)
+        if len(params) > 1:
+            return argument.capitalize() if opens else argument
+        return params[0].name if opens else params[0].label
+
+    message = _WORD.sub(renamed, str(error))
+    return SettingError(message, *dict.fromkeys(keys)) if keys else error
 
 
 def encode_query(texts: Mapping[str, str]) -> str:

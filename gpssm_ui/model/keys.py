@@ -27,6 +27,8 @@ MODEL = "Model"
 HYPERPARAMETERS = {"ell": "lengthscale", "sf": "signal_sd", "s0": "sigma_0", "sn": "noise_sd"}
 # A change of any of these makes a start, an interval or a box meaningless.
 STATE_KEYS = ("system", "data", "states", "inputs", "lags", "scale", "scaled")
+# These draw other points from the same system.
+_SAMPLING_KEYS = ("m", "design", "sensor", "span", "box")
 
 
 def state_count(settings: Settings) -> int:
@@ -147,7 +149,8 @@ _TRAINING_PARAMS = (
         help="Training points added, moved or deleted by hand.",
         default=(),
         hidden=True,
-        follows=(*STATE_KEYS, "m", "design", "sensor", "span", "box", *DATA_KEYS),
+        follows=(*STATE_KEYS, *_SAMPLING_KEYS, *DATA_KEYS),
+        outlasts=_SAMPLING_KEYS,
         when=lambda settings: state_count(settings) == 1 and not has_inputs(settings),
     ),
 )
@@ -199,6 +202,7 @@ _FIT_PARAMS = (
     ),
     Numbers(
         key="sensor_sd",
+        argument="sensor_noise",
         label="Sensor sd",
         help="Learned unless set. 0 takes each reading for the state.",
         lowest=0,

@@ -12,7 +12,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.scales import Scale
 from gpssm_ui.errors import SettingError
-from gpssm_ui.framework.params import Param, read_number, write_number
+from gpssm_ui.framework.params import Param, Settings, read_number, write_number
 
 MOST_EDITS = 200
 _NUMBERS = {"add": 2, "move": 3, "drop": 1}
@@ -32,6 +32,17 @@ class Edits(Param):
             raise ValueError(text)
         return edits
 
+    def remainder(self, settings: Settings) -> Any:
+        """The points that were put somewhere by hand. Those that were deleted are gone anyway."""
+        placed: list[tuple[float, ...] | None] = [None] * settings.get("m", 0)
+        for action, numbers in settings[self.key]:
+            if action == "add":
+                placed.append(numbers)
+            elif _names_a_point(numbers[0], len(placed)):
+                row = int(numbers[0])
+                placed[row : row + 1] = [numbers[1:]] if action == "move" else []
+        return tuple(Edit("add", point) for point in placed if point)
+
     def format(self, value: Any) -> str:
         return write_edits(value)
 
@@ -41,6 +52,10 @@ class Edits(Param):
 
 def _well_formed(edit: Edit) -> bool:
     return _NUMBERS.get(edit.action) == len(edit.numbers) and all(map(math.isfinite, edit.numbers))
+
+
+def _names_a_point(index: float, count: int) -> bool:
+    return index.is_integer() and 0 <= index < count
 
 
 def write_edits(edits: tuple[Edit, ...]) -> str:
@@ -55,7 +70,7 @@ def apply_edits(X: Array, Y: Array, edits: tuple[Edit, ...], scale: Scale) -> tu
             raise _refusal(f"puts a point at {numbers[-2:]}, but this scale needs {scale.needs}")
         if action == "add":
             pairs = np.vstack([pairs, scale.to_model(numbers)])
-        elif not (numbers[0].is_integer() and 0 <= numbers[0] < len(pairs)):
+        elif not _names_a_point(numbers[0], len(pairs)):
             raise _refusal(f"names point {numbers[0]:g}, but the points are 0 to {len(pairs) - 1}")
         elif action == "move":
             pairs[int(numbers[0])] = scale.to_model(numbers[1:])

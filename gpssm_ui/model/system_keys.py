@@ -1,7 +1,6 @@
 """The URL keys that choose a benchmark or typed system and draw its training set."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from gpssm_core.checks import MAX_STATES, InputError
 from gpssm_core.systems import DESIGNS, MAX_POINTS, SYSTEMS, Parameter, System
 from gpssm_core.systems.plant_system import PlantSystem
 from gpssm_core.typed_system import read_formulas, split_formulas, typed_system
-from gpssm_ui.framework.params import Choice, Number, Numbers, Param, Settings, Text
+from gpssm_ui.framework.params import Choice, Number, Param, Ranges, Settings, Text
 
 TRAINING = "Training set"
 DEFAULT_SEED = 3
@@ -68,21 +67,6 @@ def _system_help(settings: Settings) -> dict[str, Any]:
     system = SYSTEMS.get(given.get("system") or default)
     fields = {"default": default, "spelled_out": default != "cubic"}
     return fields | ({"help": system.description} if system else {})
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Box(Numbers):
-    def parse(self, text: str) -> Any:
-        edges = super().parse(text)
-        for low, high in zip(edges[::2], edges[1::2], strict=True):
-            if low >= high:
-                raise InputError(
-                    f"it runs from {low:g} to {high:g}. Give a low, then a higher end."
-                )
-        return edges
-
-    def allowed(self) -> str:
-        return "a low and a high for all states, or a pair for each, comma-separated"
 
 
 def _formula_count(settings: Settings) -> int | None:
@@ -171,7 +155,7 @@ SYSTEM = Choice(
 )
 
 SIMULATION_PARAMS: tuple[Param, ...] = (
-    _Box(
+    Ranges(
         key="box",
         label="Training box",
         help="Low, high: one pair for all states, or a pair for each.",

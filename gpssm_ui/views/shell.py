@@ -42,6 +42,7 @@ def _layout(page: Page, /, **query: Any) -> Component:
         form=form_signature(view, problems),
         panels=[panel.key for panel in page.panels],
         follows={param.key: param.follows for param in page.params if param.follows},
+        left=view.remainders(),
         labels={param.key: param.label for param in page.params if param not in LESSON_PARAMS},
         optional=[p.key for p in page.params if isinstance(p, Emptiable) and p.optional],
         ofStates=[param.key for param in page.params if "states" in param.follows],

@@ -7,12 +7,15 @@ def box(dashboard, key):
     return dashboard.control(key).locator("input[type=text]")
 
 
-def test_edited_points_that_a_new_size_clears_come_back_with_undo(dashboard):
+def test_placed_points_outlast_a_new_size_and_the_other_edits_come_back_with_undo(dashboard):
     link = {"seed": "425", "edits": "add:-7:2;drop:0"}
     verdict = dashboard.open("/equilibrium?seed=425&edits=add:-7:2;drop:0").verdict
     dashboard.type("m", "21")
     assert "Cleared: Edited points" in dashboard.page.locator("#toast").inner_text()
+    assert dashboard.settings["edits"] == "add:-7:2"
     assert (dashboard.press("Undo").settings, dashboard.verdict) == (link, verdict)
+    assert dashboard.type("m", "21").type("m", "22").settings["edits"] == "add:-7:2"
+    assert "edits" not in dashboard.choose("system", "Typed equation").settings
 
 
 def test_edits_that_leave_too_few_points_can_be_reset(dashboard):

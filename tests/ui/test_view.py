@@ -74,6 +74,13 @@ def test_a_repeated_key_is_refused_unless_it_agrees_with_itself():
     assert read("/equilibrium?m=30&m=30")[1]["m"] == 30
 
 
+def test_points_placed_by_hand_outlast_a_new_sample_and_nothing_else_does():
+    view = read("/equilibrium?m=4&edits=add:1:2;add:3:4;drop:0;move:3:5:6;move:0:7:8;drop:4")[1]
+    assert view.edited("m", 9).texts() == {"m": "9", "edits": "add:7:8;add:5:6"}
+    assert view.edited("m", 9).followers("span") == {}
+    assert "edits" not in view.edited("system", "cubic").texts()
+
+
 def test_defaults_and_limits_follow_the_system():
     assert read("/equilibrium?system=vdp")[1]["m"] == 441
     assert "to 80." in read("/equilibrium?system=lorenz&q=81")[2][0].message

@@ -34,7 +34,7 @@ def answer_request(path: str, query: str, panel: str, shown_form: str | None) ->
     view, problems = page.read(decode_query(query))
     if problems and problems[-1].passing:
         return {"answer": failure(problems[-1].message)}
-    reply: dict[str, Any] = {"form": form_signature(view, problems)}
+    reply: dict[str, Any] = {"form": form_signature(view, problems), "left": view.remainders()}
     if reply["form"] != shown_form:
         reply["controls"] = form(page, view, problems)
     if problems and (needs := page.panel(panel).needs):

@@ -5,7 +5,7 @@ from typing import Any
 
 from gpssm_core.dynamics.simulation import MAX_STEPS
 from gpssm_core.kernels import Stationary
-from gpssm_ui.framework.params import Choice, Number, Numbers, Param
+from gpssm_ui.framework.params import Choice, Number, Numbers, Param, Ranges
 from gpssm_ui.model.keys import (
     MODEL,
     PLANE,
@@ -46,7 +46,7 @@ def _limit(key: str, label: str, meaning: str) -> Numbers:
 STABILITY_PARAMS: tuple[Param, ...] = (
     _limit("lower", "Lower limit", "Automatic until set."),
     _limit("upper", "Upper limit", "inf leaves a side open."),
-    Numbers(
+    Ranges(
         key="target",
         label="Target",
         help="Low, high: for each state in turn. Where it settles, until set.",
