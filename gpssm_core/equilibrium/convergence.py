@@ -10,6 +10,7 @@ from gpssm_core.calls import public
 from gpssm_core.checks import one_of
 from gpssm_core.dynamics import Dynamics, with_noise
 from gpssm_core.equilibrium.given_grid import Problem
+from gpssm_core.equilibrium.result import Equilibrium
 from gpssm_core.equilibrium.solve import METHODS, chosen_interval, require_grid
 from gpssm_core.equilibrium.verdict import distance, tolerance
 from gpssm_core.findings import Finding, Verdict
@@ -40,10 +41,16 @@ class Convergence(Verdict):
 
 @public
 def study_convergence(
-    model: Dynamics, interval: ArrayLike | None = None, noise: bool = True, method: str = "auto"
+    model: Dynamics,
+    interval: ArrayLike | None = None,
+    noise: bool = True,
+    method: str = "auto",
+    *,
+    reference: Equilibrium | None = None,
 ) -> Convergence:
+    """`reference` is the model's automatic equilibrium, if that has been solved already."""
     one_of("method", method, METHODS)
-    problem, space = Problem(with_noise(model, noise)), model.space
+    problem, space = Problem(with_noise(model, noise), known=reference), model.space
     require_grid(space)
     box, n = chosen_interval(problem, interval), space.n_states
     shown = space.shown(box.T).T

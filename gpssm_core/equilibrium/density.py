@@ -6,8 +6,9 @@ So are the next steps of simulated states, and the straight lines between Algori
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, reduce, wraps
 from itertools import repeat
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy.optimize import brentq
@@ -17,7 +18,9 @@ from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.dynamics import Step
 from gpssm_core.dynamics.gaussian import normal_box
 from gpssm_core.progress import checkpoint
-from gpssm_core.tolerances import HUGE, TINY, UNSEEN, WHOLE_TAIL
+from gpssm_core.tolerances import HUGE, ROUND_OFF, TINY, UNSEEN, WHOLE_TAIL
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 _CHUNK = 512
 _DRAWN_TAIL = 1e-4
@@ -36,15 +39,22 @@ class _Shape:
     reach: float
 
 
+def _normal_pdf(z: Array) -> Array:
+    """In one array. Far tails are held above the subnormal numbers, which are slow."""
+    exponent = z * z
+    np.minimum(exponent, 1300, out=exponent)
+    exponent *= -0.5
+    exponent -= np.log(2 * np.pi) / 2
+    return np.exp(exponent, out=exponent)
+
+
 def _hat_cdf(z: Array) -> Array:
     tail = np.maximum(1 - np.abs(z), 0) ** 2 / 2
     return np.where(z < 0, tail, 1 - tail)
 
 
 _SHAPES = {
-    "normal": _Shape(
-        lambda z: np.exp(-0.5 * np.minimum(z * z, 1300)) / np.sqrt(2 * np.pi), ndtr, ndtri, 12.0
-    ),
+    "normal": _Shape(_normal_pdf, ndtr, ndtri, 12.0),
     "hat": _Shape(
         lambda z: np.maximum(1 - np.abs(z), 0),
         _hat_cdf,
@@ -54,6 +64,19 @@ _SHAPES = {
     # A lagged state sits exactly on even nodes. Band-limited interpolation adds no spread to it.
     "sinc": _Shape(np.sinc, lambda z: 0.5 + sici(np.pi * z)[0] / np.pi, np.zeros_like, np.inf),
 }
+
+
+def _kept(method: Method) -> Method:
+    """Each figure and sentence asks for the same few sums over all the bumps."""
+
+    @wraps(method)
+    def kept(self: object, *arguments: object) -> Any:
+        answers, key = vars(self).setdefault("_answers", {}), (method.__name__, *arguments)
+        if key not in answers:
+            answers[key] = method(self, *arguments)
+        return answers[key]
+
+    return cast(Method, kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,17 +159,21 @@ class Mixture:
             below += shape.cdf(z) @ weights[rows]
         return below[:-1] - below[-1]
 
+    @_kept
     def quantile(self, i: int, level: float) -> float:
         weights = self._weights_over([i])
         reach = min(_SHAPES[self.shapes[i]].reach, 12.0) * self.scales[:, i]
         matters = weights > UNSEEN * min(level, 1 - level) / len(weights)
         low = max((self.centres[:, i] - reach)[matters].min(), self.box[i, 0])
         high = min((self.centres[:, i] + reach)[matters].max(), self.box[i, 1])
-        cdf = _SHAPES[self.shapes[i]].cdf
-        target = level + weights @ cdf(self._standard(i, self.box[i, 0]))
+        counted = weights > ROUND_OFF * min(level, 1 - level)
+        cdf, weights = _SHAPES[self.shapes[i]].cdf, weights[counted]
+        centres, scales = self.centres[counted, i], self.scales[counted, i]
+        target = level + weights @ cdf((self.box[i, 0] - centres) / scales)
 
+        @cache
         def excess(x: float) -> float:
-            return float(weights @ cdf(self._standard(i, x)) - target)
+            return float(weights @ cdf((x - centres) / scales) - target)
 
         if excess(low) >= 0 or excess(high) <= 0:
             return float(low if excess(low) >= 0 else high)
@@ -167,11 +194,14 @@ class Mixture:
 
     def _scores(self, i: int, rows: Indices | slice, x: Array) -> tuple[Array, Array]:
         scales = np.maximum(self.scales[rows, i], self.blur[i])
-        return np.clip((x[:, None] - self.centres[rows, i]) / scales, -HUGE, HUGE), scales
+        z = x[:, None] - self.centres[rows, i]
+        z /= scales
+        return z.clip(-HUGE, HUGE, out=z), scales
 
     def _bumps(self, i: int, rows: slice, x: Array) -> Array:
         z, scales = self._scores(i, rows, x)
-        return _SHAPES[self.shapes[i]].pdf(z) / scales
+        heights = _SHAPES[self.shapes[i]].pdf(z)
+        return np.divide(heights, scales, out=heights)
 
     def _joint_bumps(self, axes: list[int], rows: Indices | slice, x: list[Array]) -> Array:
         """The density of the correlated `axes`, where each has its values of x."""
@@ -195,7 +225,7 @@ class Mixture:
                 bumps = [self._bumps(i, rows, values[i]) for i in axes if i not in together]
                 if together:
                     bumps.append(self._joint_bumps(together, rows, [values[i] for i in together]))
-                density[points] += np.prod(bumps, axis=0) @ weights[rows]
+                density[points] += reduce(np.multiply, bumps) @ weights[rows]
         return np.maximum(density, 0)
 
     def table(self, i: int, j: int, x: Array, y: Array) -> Array:
@@ -214,6 +244,7 @@ class Mixture:
             density[np.ix_(near_y, near_x)] += self._bumps(j, rows, y[near_y]) @ across.T
         return np.maximum(density, 0)
 
+    @_kept
     def span(self, i: int) -> tuple[float, float]:
         """A range of state i that holds all the mass that a figure could show."""
         low, high = self.quantile(i, _DRAWN_TAIL), self.quantile(i, 1 - _DRAWN_TAIL)
@@ -242,6 +273,16 @@ class Mixture:
         while len(extra := np.unique(np.round((around - low) / step))) > _MOST_DRAWN_POINTS:
             step *= len(extra) / _MOST_DRAWN_POINTS * 1.5
         return np.union1d(even, np.clip(low + step * extra, *self.box[i]))
+
+    def curve(self, i: int, count: int) -> tuple[Array, Array]:
+        """The `drawing_points` of state i, and its density there."""
+        x, density = self._curve(i, count).copy()
+        return x, density
+
+    @_kept
+    def _curve(self, i: int, count: int) -> Array:
+        x = self.drawing_points(i, count)
+        return np.array([x, self.pdf([i], x[:, None])])
 
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         """Inverse-transform samples: first of a bump, then within it."""

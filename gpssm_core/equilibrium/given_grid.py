@@ -51,6 +51,8 @@ class Problem:
 
     dynamics: Dynamics
     seed: int = 0
+    # The whole-space answer, if the caller has it already.
+    known: Equilibrium | None = None
 
     @cached_property
     def far(self) -> FarField:
@@ -58,6 +60,8 @@ class Problem:
 
     @cached_property
     def reference(self) -> Equilibrium:
+        if self.known is not None:
+            return self.known.coordinates
         found = solve_automatically(self.dynamics, self.far, self.seed)
         if is_a_log(model := self.dynamics) and found.exists and found.weights_determined:
             for finding in unlike_the_log(model.space, model.Y, found.cdf):

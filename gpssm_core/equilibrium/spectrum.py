@@ -15,6 +15,8 @@ _LONGEST_BASIS = 320
 _MOST_BASIS_ENTRIES = 3e7
 # Errors as a share of the gap: of the power method, and of Arnoldi's early on and late.
 _POWER_ERROR, _EARLY_ERROR, _LATE_ERROR = 1e-6, 1e-4, 0.3
+# Unless more than this cancels, one pass of Gram-Schmidt leaves a vector orthogonal enough.
+_LITTLE_CANCELLED = 0.1
 
 
 def crossing_gap(matrix: Array, mass: Array) -> float:
@@ -74,7 +76,9 @@ def _largest_modulus(step: Callable[[Array], Array], start: Array) -> float | No
             overlap = basis[:k] @ vector
             vector -= overlap @ basis[:k]
             hessenberg[:k, k - 1] += overlap
-        hessenberg[k, k - 1] = size = np.linalg.norm(vector)
+            hessenberg[k, k - 1] = size = np.linalg.norm(vector)
+            if size > _LITTLE_CANCELLED * np.linalg.norm(overlap):
+                break
         if size < SAME_FLOAT or k == length or k % (12 if k < 60 else 40) == 0:
             values, vectors = np.linalg.eig(hessenberg[:k, :k])
             top = np.abs(values).argmax()

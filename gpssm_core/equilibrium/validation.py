@@ -57,9 +57,12 @@ class OneStepCheck(Verdict):
 
 
 def _ks_statistic(first: Array, second: Array) -> float:
-    from scipy.stats import ks_2samp  # slow to import
-
-    return float(ks_2samp(first, second, method="asymp").statistic)
+    """max |F₁ - F₂|. SciPy's takes over twice as long, which a slider would wait for."""
+    both = np.concatenate([np.sort(first), np.sort(second)])
+    order = both.argsort(kind="stable")  # A merge, since the halves are sorted.
+    gaps = np.cumsum(np.where(order < len(first), len(second), -len(first)))
+    last_of_ties = np.diff(both[order]) > 0
+    return float(np.abs(gaps[:-1][last_of_ties]).max(initial=0) / (len(first) * len(second)))
 
 
 def _limits(equilibrium: Equilibrium) -> Array:
