@@ -3,7 +3,6 @@
 import sys
 
 import dash
-import scipy.stats  # noqa: F401 (the core loads it late, which would hold up the first view)
 from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
 

@@ -16,6 +16,7 @@ from gpssm_ui.framework.view import View
 from gpssm_ui.model.data_keys import transitions
 from gpssm_ui.model.keys import MODEL_PARAMS
 from gpssm_ui.model.reading_keys import COLUMNS
+from gpssm_ui.model.size import require_room
 from gpssm_ui.views.data.choices import choices_panel
 from gpssm_ui.views.data.holdout import holdout_panel
 from gpssm_ui.views.data.lines import lines_panel
@@ -79,6 +80,7 @@ PAGE = Page(
         Panel("file", "The columns, as they were read", file_panel, wide=True),
     ),
     script=script,
+    check=require_room,
     implies={"system": "data"},
     tools=_tools,
 )

@@ -2,6 +2,7 @@
 
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.model.loop_keys import has_inputs
+from gpssm_ui.model.size import require_room
 from gpssm_ui.views.equilibrium.checks import (
     convergence_panel,
     evolution_panel,
@@ -42,5 +43,6 @@ PAGE = Page(
         Panel("trust", "How far to trust it", trust_panel),
     ),
     script=script,
+    check=require_room,
 )
 register_page(__name__, PAGE)

@@ -3,6 +3,7 @@
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.model.driving import in_the_long_run
 from gpssm_ui.model.keys import MODEL_PARAMS
+from gpssm_ui.model.size import require_room
 from gpssm_ui.views.shell import register_page
 from gpssm_ui.views.stability.bounds import bounds_panel
 from gpssm_ui.views.stability.details import fixed_points_panel, growth_panel, recurrence_panel
@@ -26,5 +27,6 @@ PAGE = Page(
         Panel("growth", "Bounds against training size", in_the_long_run(growth_panel), wide=True),
     ),
     script=script,
+    check=require_room,
 )
 register_page(__name__, PAGE)

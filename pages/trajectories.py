@@ -2,6 +2,7 @@
 
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.model.keys import MODEL_PARAMS
+from gpssm_ui.model.size import require_room
 from gpssm_ui.views.shell import register_page
 from gpssm_ui.views.trajectories.checks import methods_panel, shape_panel, widths_panel
 from gpssm_ui.views.trajectories.forecast import forecast_panel
@@ -19,5 +20,6 @@ PAGE = Page(
         Panel("methods", "The five methods", methods_panel, wide=True),
     ),
     script=script,
+    check=require_room,
 )
 register_page(__name__, PAGE)

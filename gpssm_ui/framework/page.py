@@ -13,6 +13,8 @@ from gpssm_ui.framework.view import Problem, View, read_view
 MOST_MINUTES = 3
 # Not all work can be estimated, and a machine may be slow. Whatever runs this long is stopped.
 LAST_MINUTE = 2 * MOST_MINUTES
+# The most that its draws, or its pairs and simulated states, may take.
+MOST_MEGABYTES = 160
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Page:
     implies: Mapping[str, str] = field(default_factory=dict)
     # Components of the page's own, above the controls.
     tools: Callable[[], list[Component]] = list
+    # Raises InputError for a view that is too large to begin on.
+    check: Callable[[View], None] = lambda view: None
 
     def read(self, query: Mapping[str, list[str]]) -> tuple[View, tuple[Problem, ...]]:
         implied = {key: [text] for key, text in self.implies.items()}

@@ -34,6 +34,8 @@ class Param:
     outlasts: tuple[str, ...] = ()
     # Model keys follow the user between pages.
     carried: bool = False
+    # The larger, the more work. A refusal for time names it.
+    costly: bool = False
     hidden: bool = False
     # Links spell it out even at its default, which other keys of this link may have decided.
     spelled_out: bool = False

@@ -10,8 +10,8 @@ from gpssm_core.checks import InputError
 from gpssm_ui.errors import SettingError, StoreError
 from gpssm_ui.framework.params import Choice, Param, Toggle
 
-# What stands in quotes or brackets is taken whole: it is the user's own text, or a value.
-_WORD = re.compile(r"“[^”]*”|(?<!\w)'[^']*'|\([^)]*\)|\w+")
+# What stands in quotes or brackets is the user's own text or a value, and "the" marks a plain word.
+_WORD = re.compile(r"“[^”]*”|(?<!\w)'[^']*'|\([^)]*\)|(?:the )?\w+")
 _VALUE = re.compile(r" is [-\[\d]")
 
 
@@ -44,7 +44,7 @@ class View(Mapping[str, Any]):
         return View(self.params.values(), self._values | values)
 
     def followers(self, key: str) -> dict[str, Any]:
-        """The keys that an edit of `key` would clear, wholly or in part, and what it would leave."""
+        """The keys that an edit of `key` would clear, wholly or in part, and what is left."""
         left = {
             other: param.remainder(self) if key in param.outlasts else param.default
             for other, param in self.params.items()

@@ -238,7 +238,8 @@ _NOISE = Toggle(
 )
 
 MODEL_PARAMS: tuple[Param, ...] = tuple(
-    replace(param, carried=True) for param in (*_TRAINING_PARAMS, LOOP, *_FIT_PARAMS, _NOISE)
+    replace(param, carried=True, costly=param.costly or param.key == "lags")
+    for param in (*_TRAINING_PARAMS, LOOP, *_FIT_PARAMS, _NOISE)
 )
 TRAINING_KEYS = tuple(param.key for param in _TRAINING_PARAMS)
 FIT_KEYS = (*TRAINING_KEYS, *(param.key for param in _FIT_PARAMS))

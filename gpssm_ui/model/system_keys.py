@@ -184,6 +184,7 @@ SIMULATION_PARAMS: tuple[Param, ...] = (
         whole=True,
         follows=("system",),
         when=is_simulated,
+        costly=True,
         adapt=_size,
     ),
     *map(_system_parameter, {p.key: p for s in SYSTEMS.values() for p in s.parameters}.values()),

@@ -4,21 +4,17 @@ import logging
 from typing import Any
 
 from gpssm_core.checks import InputError
-from gpssm_core.progress import time_limit
 from gpssm_ui.errors import SettingError, StoreError
 from gpssm_ui.framework.content import Content
-from gpssm_ui.framework.page import LAST_MINUTE, PAGES
+from gpssm_ui.framework.page import PAGES
 from gpssm_ui.framework.rendering import render
 from gpssm_ui.framework.view import View, by_control
 from gpssm_ui.server.cache.stages import stage
+from gpssm_ui.server.limits import at_pace
 
 Answer = dict[str, Any]
 
 UNEXPECTED = "The server could not finish this. Its log has the details."
-TOO_LONG = (
-    f"This was stopped at the limit of {LAST_MINUTE} minutes. Give the model fewer training "
-    "points, states or lags, or ask for fewer steps."
-)
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +23,8 @@ log = logging.getLogger(__name__)
 def panel_content(path: str, panel: str, view: View) -> Content | None:
     asked = PAGES[path].panel(panel)
     try:
-        with time_limit(60 * LAST_MINUTE, InputError(TOO_LONG)):
+        with at_pace(view):
+            PAGES[path].check(view)
             return asked.compute(view) if asked.when(view) else None
     except InputError as error:
         raise by_control(error, view) from None

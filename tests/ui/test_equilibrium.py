@@ -206,9 +206,9 @@ def test_an_automatic_q_is_never_blamed(link, fault):
     assert status.actions[0].label == "Fix the grid"
 
 
-def test_a_sweep_of_training_size_leaves_out_edits_and_says_so():
+def test_a_sweep_of_training_size_leaves_out_deletions_and_says_so():
     link = "/equilibrium?sweep=m&over=20,22"
-    plain, edited = (content(link + more, "sweep") for more in ("", "&edits=move:3:0:40"))
+    plain, edited = (content(link + more, "sweep") for more in ("", "&edits=drop:3"))
     assert edited.verdict == plain.verdict
     assert "Edited points" in edited.notes[0].text
 

@@ -71,6 +71,7 @@ _GRID_PARAMS = (
         whole=True,
         follows=STATE_KEYS,
         when=_has_grid,
+        costly=True,
         adapt=_parts,
     ),
     Choice(

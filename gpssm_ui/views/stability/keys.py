@@ -70,6 +70,7 @@ STABILITY_PARAMS: tuple[Param, ...] = (
         default=100,
         lowest=1,
         highest=MAX_STEPS,
+        costly=True,
         whole=True,
         half=True,
     ),

@@ -7,9 +7,7 @@ from gpssm_core.model import GPSSM
 from gpssm_core.propagation import MAX_SAMPLE_STEPS, METHODS
 from gpssm_core.propagation.cost import cost_of_step
 from gpssm_core.wording import count
-from gpssm_ui.framework.page import MOST_MINUTES
-
-MOST_MEGABYTES = 160
+from gpssm_ui.framework.page import MOST_MEGABYTES, MOST_MINUTES
 
 
 def checked_seconds(model: GPSSM, samples: Mapping[str, int], steps: int) -> list[float]:

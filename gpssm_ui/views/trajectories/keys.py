@@ -37,6 +37,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
     ),
     Number(
         key="steps",
+        costly=True,
         label="Steps",
         help="How far ahead to predict.",
         lowest=1,
@@ -70,6 +71,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
     ),
     Number(
         key="samples",
+        costly=True,
         label="Samples",
         help="Paths of a sampled method.",
         default=2000,
