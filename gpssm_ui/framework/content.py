@@ -63,6 +63,8 @@ class Content:
     facts: tuple[Fact, ...] = ()
     table: Table | None = None
     caption: str = ""
+    # What a click does. It follows the caption on a page, and a report leaves it out.
+    hint: str = ""
     # LaTeX, from this project only: never users' text.
     equation: str = ""
     actions: tuple[Action, ...] = ()

@@ -15,6 +15,7 @@ from gpssm_core.learning.learn import learn
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.seasonal import SeasonalModel
 from gpssm_core.model import GPSSM
+from gpssm_core.presentation.parts import time_title
 from gpssm_core.systems import System
 from gpssm_core.systems.plant_system import PlantSystem
 from gpssm_core.wording import number
@@ -52,9 +53,7 @@ class TrainingData:
     @property
     def time_title(self) -> str:
         """For an axis of elapsed time."""
-        if self.space.time_step is None:
-            return "step"
-        return f"time ({self.space.time_unit})" if self.space.time_unit else "time"
+        return time_title(self.space.time_step, self.space.time_unit)
 
 
 def training_data(view: View) -> TrainingData:
@@ -224,12 +223,16 @@ def _bound_data(view: View) -> TrainingData:
         if view.get("date"):
             return TrainingData(X, Y, space, start=model.usual_start())
         return TrainingData(X, Y, space, data=model.data, start=Y[-1])
-    # Each pair is shown as it would have gone under this rule, with its own noise.
-    misses = model.wiring.widened(model.joint.Y - model.joint.mean_at(model.joint.X))
     if not is_logged(view):
-        return TrainingData(X, model.mean_at(X) + misses, space, chosen_system(view))
+        return TrainingData(X, outputs_under_rule(model), space, chosen_system(view))
     start = X[0] if getattr(space, "cycle", 0) else Y[-1]
-    return TrainingData(X, model.mean_at(X) + misses, space, start=start)
+    return TrainingData(X, outputs_under_rule(model), space, start=start)
+
+
+def outputs_under_rule(loop: Any) -> Array:
+    """Each pair's next state as it would have gone under the loop's rule, with its own noise."""
+    misses = loop.wiring.widened(loop.joint.Y - loop.joint.mean_at(loop.joint.X))
+    return loop.mean_at(loop.X) + misses
 
 
 @stage
