@@ -18,9 +18,9 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     options = parser.parse_args()
-    # Ours and the peers get one thread each, as the server does.
+    # As a user has it. `timed_peer` also tries each peer on one thread.
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+        os.environ.pop(f"{library}_NUM_THREADS", None)
     print(f"Seed {options.seed}")
     asked = options.areas or ("timings", *STUDIES)
     rows = []

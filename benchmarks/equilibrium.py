@@ -1,11 +1,16 @@
 """Equilibria against Algorithm 1 on SciPy's `nnls`, and against QuantEcon's elimination."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from scipy.linalg import solve_discrete_lyapunov
 from scipy.optimize import nnls
 
-from benchmarks.harness import Growth, Race, Reading, cost, timed
+from benchmarks.harness import Growth, Race, Reading, cost, timed, timed_peer
+from gpssm_core.dynamics import GaussianNoise
+from gpssm_core.dynamics.mixture import Mixture, MixtureNoise
 from gpssm_core.equilibrium import credible_band, solve_equilibrium
 from gpssm_core.model import GPSSM
 from gpssm_core.systems import SYSTEMS
@@ -33,7 +38,7 @@ def _against_algorithm_1(
     work: str, model: GPSSM, box: np.ndarray, q: int, floor: float, goal: float
 ) -> Iterator[Race]:
     ours, eq = timed(lambda: solve_equilibrium(model, box, q))
-    theirs, mean = timed(lambda: _algorithm_1(model, box, q), repeats=3)
+    theirs, mean = timed_peer(lambda: _algorithm_1(model, box, q), repeats=3)
     gap = float(np.max(np.abs(eq.mean - mean) / eq.sd))
     agreement = f"means within {gap:.0e} sd"
     peer = "Algorithm 1 on nnls"
@@ -50,7 +55,7 @@ def _rare_wells(seed: int) -> Iterator[Race]:
     grid = Grid.of([trapezoid(-2, 2, 1000)])
     matrix = discretise(model, grid, True).matrix()
     gth_solve(matrix[:3, :3].copy())  # compiles it
-    theirs, mass = timed(lambda: gth_solve(matrix))
+    theirs, mass = timed_peer(lambda: gth_solve(matrix))
     for work, solve in {
         "Rare wells, q = 1,000 (the peer is handed the matrix)": lambda: (
             solve_equilibrium(model, (-2, 2), 1000).solution.mass
@@ -60,7 +65,27 @@ def _rare_wells(seed: int) -> Iterator[Race]:
         ours, found = timed(solve)
         gap = float(np.abs(found - mass).sum())
         agreement = f"masses within {gap:.0e}"
-        yield Race(work, "QuantEcon's gth_solve", ours, theirs, agreement, gap < 1e-5, 2, 5)
+        yield Race(work, "QuantEcon's gth_solve", ours, theirs, agreement, gap < 1e-5, 5, 10)
+
+
+def _other_noise(model: GPSSM, box: np.ndarray, q: int) -> Iterator[Race]:
+    """Each law on the Gaussian solve's grid, checked against the closed form of the linear map."""
+    sd, none = model.noise.sd, np.zeros(2)
+    tails = Mixture(np.log([0.7, 0.3]), np.zeros((2, 2)), np.outer([0.8, 1.356], [1, 1]))
+    laws = {
+        "a mixture of two Gaussians": MixtureNoise(tails, none, none + 1, np.diag(sd), sd, None),
+        "noise of correlation -0.7": GaussianNoise(sd, np.array([[1, -0.7], [-0.7, 1]])),
+    }
+    theirs, _ = timed(partial(solve_equilibrium, model, box, q))
+    for label, law in laws.items():
+        noisy = replace(model, noise=law)
+        ours, eq = timed(partial(solve_equilibrium, noisy, box, q))
+        forcing = noisy.step(eq.mean[None]).average_cov(np.ones(1))
+        linear = solve_discrete_lyapunov(noisy.jacobian(eq.mean[None])[0], forcing)
+        gap = float(np.abs(eq.sd / np.sqrt(linear.diagonal()) - 1).max())
+        work, peer = f"2-D equilibrium, q = {q}, with {label}", "the Gaussian solve"
+        agreement = f"sd within {gap:.1%} of the linearised map's"
+        yield Race(work, peer, ours, theirs, agreement, gap < 0.02, 5, 2, within=True)
 
 
 def _readings(cubic: GPSSM, blob: GPSSM, seed: int) -> Iterator[Reading]:
@@ -86,11 +111,12 @@ def measure(seed: int) -> Iterator[Race | Growth | Reading]:
     cubic, blob = _learned("cubic", seed), _learned("vdp", seed)
     # Both sides get a grid that holds the mass and resolves it, so that their answers can agree.
     line = solve_equilibrium(cubic, q=1000).interval
-    yield from _against_algorithm_1("1-D equilibrium, q = 1,000", cubic, line, 1000, 10, 30)
+    yield from _against_algorithm_1("1-D equilibrium, q = 1,000", cubic, line, 1000, 30, 60)
     yield from _rare_wells(seed)
     eq = solve_equilibrium(blob)
     square = eq.mean[:, None] + 5.5 * eq.sd[:, None] * [-1, 1]
-    yield from _against_algorithm_1("2-D equilibrium, q = 40", blob, square, 40, 50, 100)
+    yield from _against_algorithm_1("2-D equilibrium, q = 40", blob, square, 40, 100, 200)
+    yield from _other_noise(blob, square, 80)
     yield from _readings(cubic, blob, seed)
     yield Growth(
         "1-D equilibrium, q = 400 and 4,000",

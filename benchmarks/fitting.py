@@ -2,9 +2,9 @@
 
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import GPy
 import numpy as np
@@ -12,36 +12,64 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
 
-from benchmarks.harness import Growth, Race, Reading, cost, timed
+from benchmarks.harness import Growth, Race, Reading, cost, timed, timed_peer
 from gpssm_core.arrays import Array
 from gpssm_core.model import GPSSM
 from gpssm_core.systems import SYSTEMS
 
 VAN_DER_POL = SYSTEMS["vdp"]
-# The peers start at the data's scales: half the box, and the variance of y with 1% of it as noise.
-START_LENGTHSCALE, START_NOISE = 3.0, 0.01
+# The peers' noise variance starts at this share of the variance of y.
+START_NOISE = 0.01
 # Rounding alone moves a likelihood of thousands of nats by a few hundredths.
 SAME_LIKELIHOOD = 0.05
 
 
+class Map(NamedTuple):
+    """`lengthscale` is where the peers start: near enough that they find the peak."""
+
+    label: str
+    pairs: Callable[[int, int], tuple[Array, Array]]
+    lengthscale: float
+
+
+def _rough(m: int, seed: int) -> tuple[Array, Array]:
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-3, 3, (m, 2))
+    return X, np.sin(4 * X) * np.cos(3 * X[:, ::-1]) + 0.05 * rng.standard_normal(X.shape)
+
+
+def _five_states(m: int, seed: int) -> tuple[Array, Array]:
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (m, 5))
+    coupling = np.sin(np.roll(X, 1, axis=1)) * np.cos(np.roll(X, 2, axis=1))
+    return X, 0.6 * X + 0.8 * coupling + 0.05 * rng.standard_normal(X.shape)
+
+
+SMOOTH = Map("Van der Pol", partial(VAN_DER_POL.training_set, design="random"), 3.0)
+ROUGH, WIDE = Map("sin 4x cos 3y", _rough, 0.5), Map("a map of 5 states", _five_states, 2.0)
+
+
 def measure(seed: int) -> Iterator[Race | Growth | Reading]:
-    yield _fit_race("se", 500, seed, floor=10, goal=30)
-    yield _fit_race("se", 2000, seed, floor=50, goal=200)
-    yield _fit_race("matern52", 500, seed, floor=2, goal=5)
-    yield _fit_race("matern52", 2000, seed, floor=2, goal=5)
+    yield from _fit_races(SMOOTH, "se", 60, seed, floor=5, goal=10, by_default=True)
+    yield from _fit_races(SMOOTH, "se", 500, seed, floor=30, goal=60, by_default=True)
+    yield from _fit_races(SMOOTH, "se", 2000, seed, floor=200, goal=400)
+    yield from _fit_races(ROUGH, "se", 1000, seed, floor=10, goal=20)
+    yield from _fit_races(WIDE, "se", 1000, seed, floor=10, goal=20)
+    yield from _fit_races(SMOOTH, "matern52", 500, seed, floor=5, goal=10)
+    yield from _fit_races(SMOOTH, "matern52", 2000, seed, floor=5, goal=10)
     yield _predict_race(seed)
     yield from _growth(seed)
     yield from _long_logs(seed)
 
 
-def _scikit_fit(kernel: str, X: Array, Y: Array) -> list[float]:
-    shape = RBF(START_LENGTHSCALE) if kernel == "se" else Matern(START_LENGTHSCALE, nu=2.5)
+def _scikit_fit(kernel: str, X: Array, Y: Array, lengthscale: float) -> list[float]:
+    shape = RBF(lengthscale) if kernel == "se" else Matern(lengthscale, nu=2.5)
     likelihoods = []
     for y in Y.T:
-        start = ConstantKernel(y.var(), (1e-5, 1e8)) * shape + WhiteKernel(START_NOISE * y.var())
+        noise = WhiteKernel(START_NOISE * y.var(), (1e-8, 1e5))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted = GaussianProcessRegressor(start).fit(X, y)
-        likelihoods.append(fitted.log_marginal_likelihood_value_)
+            peer = GaussianProcessRegressor(ConstantKernel(y.var(), (1e-5, 1e8)) * shape + noise)
+            likelihoods.append(peer.fit(X, y).log_marginal_likelihood_value_)
     return likelihoods
 
 
@@ -49,11 +77,12 @@ def _gpy_model(
     kernel: str, X: Array, y: Array, lengthscale: float, signal: float, noise: float
 ) -> GPy.models.GPRegression:
     kind = GPy.kern.RBF if kernel == "se" else GPy.kern.Matern52
-    return GPy.models.GPRegression(X, y[:, None], kind(2, signal, lengthscale), noise_var=noise)
+    shape = kind(X.shape[1], signal, lengthscale)
+    return GPy.models.GPRegression(X, y[:, None], shape, noise_var=noise)
 
 
-def _gpy_fit(kernel: str, X: Array, Y: Array, seconds: float) -> list[float]:
-    """Raises TimeoutError after `seconds`: by then it is not the faster peer."""
+def _gpy_fit(kernel: str, X: Array, Y: Array, lengthscale: float, seconds: float) -> list[float]:
+    """It stops after `seconds`, with no likelihoods: by then it is not the faster peer."""
     likelihoods, deadline = [], time.perf_counter() + seconds
 
     def check_clock(*_: object, **__: object) -> None:
@@ -61,28 +90,42 @@ def _gpy_fit(kernel: str, X: Array, Y: Array, seconds: float) -> list[float]:
             raise TimeoutError
 
     for y in Y.T:
-        peer = _gpy_model(kernel, X, y, START_LENGTHSCALE, y.var(), START_NOISE * y.var())
+        peer = _gpy_model(kernel, X, y, lengthscale, y.var(), START_NOISE * y.var())
         peer.add_observer(check_clock, check_clock)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            peer.optimize()
+        try:
+            with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+                peer.optimize()
+        except TimeoutError:
+            return []
         likelihoods.append(peer.log_likelihood())
     return likelihoods
 
 
-def _fit_race(kernel: str, m: int, seed: int, floor: float, goal: float) -> Race:
-    X, Y = VAN_DER_POL.training_set(m, seed, "random")
+def _fit_races(
+    on: Map, kernel: str, m: int, seed: int, floor: float, goal: float, by_default: bool = False
+) -> Iterator[Race]:
+    """Against the faster of the peers that end on our peak, neither above it nor below."""
+    X, Y = on.pairs(m, seed)
     ours, model = timed(lambda: GPSSM.fit(X, Y, kernel, standardize=False))
-    peers = {"scikit-learn": timed(lambda: _scikit_fit(kernel, X, Y))}
-    with suppress(TimeoutError):
-        peers["GPy"] = timed(lambda: _gpy_fit(kernel, X, Y, peers["scikit-learn"][0]))
-    faster = min(peers, key=lambda name: peers[name][0])
-    best = np.max([likelihoods for _, likelihoods in peers.values()], axis=0)
-    lead = (model.log_marginal_likelihood - best).min()
-    work = f"Fit, {model.learned[0].kernel.label}, {m:,} points, 2 states"
-    agreement = f"log likelihood {lead:+.3f} against the peer"
-    return Race(
-        work, faster, ours, peers[faster][0], agreement, bool(lead > -SAME_LIKELIHOOD), floor, goal
-    )
+
+    def gap(likelihoods: list[float]) -> float:
+        return np.abs(model.log_marginal_likelihood - likelihoods).max() if likelihoods else np.inf
+
+    seconds, found = timed_peer(lambda: _scikit_fit(kernel, X, Y, on.lengthscale))
+    peers = [(seconds, gap(found), "scikit-learn")]
+    limit = seconds if gap(found) < SAME_LIKELIHOOD else np.inf
+    seconds, found = timed_peer(lambda: _gpy_fit(kernel, X, Y, on.lengthscale, limit))
+    peers.append((seconds, gap(found), "GPy"))
+    theirs, apart, peer = min(peers, key=lambda p: (max(p[1], SAME_LIKELIHOOD), p[0]))
+    work = f"Fit, {model.learned[0].kernel.label}, {on.label}, {m:,} points"
+    agreement = f"log likelihoods within {apart:.3f}"
+    yield Race(work, peer, ours, theirs, agreement, apart < SAME_LIKELIHOOD, floor, goal)
+    if by_default:
+        ours, chosen = timed(lambda: GPSSM.fit(X, Y, kernel))
+        (mean, variance), same = model.predict(X), chosen.predict_mean(X)
+        apart = float(np.sqrt(np.mean((same - mean) ** 2 / variance)))
+        work = "The same by default, which also tests the prior mean and the noise law"
+        yield Race(work, peer, ours, theirs, f"maps within {apart:.1g} sd", apart < 1, floor, goal)
 
 
 def _predict_race(seed: int) -> Race:
@@ -97,10 +140,10 @@ def _predict_race(seed: int) -> Race:
         regressors.append(peer.fit(X, y))
         gpy_models.append(_gpy_model("se", X, y, length, signal, noise))
     ours, (mean, variance) = timed(lambda: model.predict(x))
-    scikit, found = timed(
+    scikit, found = timed_peer(
         lambda: [np.hstack([r.predict(c, return_std=True) for c in chunks]) for r in regressors]
     )
-    gpy, _ = timed(lambda: [[g.predict_noiseless(c) for c in chunks] for g in gpy_models])
+    gpy, _ = timed_peer(lambda: [[g.predict_noiseless(c) for c in chunks] for g in gpy_models])
     their_mean, their_sd = np.transpose(found, (1, 2, 0))
     gap = max(np.abs(a / their_sd).max() for a in (mean - their_mean, variance**0.5 - their_sd))
     work, peer = "Mean and variance at 100,000 states, 441 points", "scikit-learn"
@@ -112,8 +155,8 @@ def _predict_race(seed: int) -> Race:
         min(gpy, scikit),
         agreement,
         bool(gap < 1e-3),
-        20,
         40,
+        80,
     )
 
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 T = TypeVar("T")
 
 
@@ -53,6 +55,13 @@ def timed(work: Callable[[], T], repeats: int = 7, budget: float = 3.0) -> tuple
         seconds.append(time.perf_counter() - start)
         if len(seconds) == repeats or sum(seconds) > budget:
             return statistics.median(seconds), result
+
+
+def timed_peer(work: Callable[[], T], repeats: int = 7) -> tuple[float, T]:
+    """As `timed`, on one thread or on the default number, whichever suits the work better."""
+    with threadpool_limits(1):
+        alone = timed(work, repeats)
+    return min(alone, timed(work, repeats), key=lambda found: found[0])
 
 
 def cost(work: Callable[[], object]) -> tuple[float, int]:

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
-from benchmarks.harness import Growth, Race, Reading, cost, timed
+from benchmarks.harness import Growth, Race, Reading, cost, timed, timed_peer
 from gpssm_core.source import infer_source
 from gpssm_core.source.examples import EXAMPLES
 
@@ -37,7 +37,7 @@ def _peer(rows, u, given, h=1e-3):
 def _race(count, seed):
     rows = _readings(count, seed)
     ours, result = timed(lambda: _infer(rows, **GIVEN))
-    theirs, (mean, sd) = timed(lambda: _peer(rows, result.u, given=True))
+    theirs, (mean, sd) = timed_peer(lambda: _peer(rows, result.u, given=True))
     gap = np.abs((result.source - mean) / sd).max()
     return Race(
         f"Source from {count:,} noisy readings, hyperparameters given",
@@ -46,8 +46,8 @@ def _race(count, seed):
         theirs,
         f"sources within {gap:.1g} sd",
         bool(gap < 0.05),
-        floor=1,
-        goal=10,
+        floor=10,
+        goal=20,
     )
 
 
@@ -55,7 +55,7 @@ def _default_race(count, seed):
     """An average and one fit are different answers, so each is held against the true source."""
     rows = _readings(count, seed)
     ours, result = timed(lambda: _infer(rows))
-    theirs, (mean, _) = timed(lambda: _peer(rows, result.u, given=False))
+    theirs, (mean, _) = timed_peer(lambda: _peer(rows, result.u, given=False))
     truth = result.score(RC.true_source).values
     error, their_error = (np.sqrt(np.mean((q - truth) ** 2)) for q in (result.source, mean))
     return Race(
@@ -65,8 +65,8 @@ def _default_race(count, seed):
         theirs,
         f"rms error {error:.2g}, against its {their_error:.2g}",
         bool(error < 2 * their_error),
-        floor=1,
-        goal=10,
+        floor=10,
+        goal=20,
     )
 
 

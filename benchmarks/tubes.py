@@ -9,7 +9,7 @@ from scipy.linalg import solve_triangular
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel
 
-from benchmarks.harness import Growth, Race, Reading, cost, timed
+from benchmarks.harness import Growth, Race, Reading, cost, timed, timed_peer
 from gpssm_core.arrays import Array
 from gpssm_core.model import GPSSM
 from gpssm_core.propagation import METHODS, Tube, propagate
@@ -26,16 +26,16 @@ def measure(seed: int) -> Iterator[Race | Growth | Reading]:
     run = partial(propagate, model, SYSTEM.x0, seed=seed)
 
     ours, tube = timed(lambda: run(STEPS, "monte_carlo", samples=SAMPLES))
-    theirs, moments = timed(lambda: _predict_loop(regressors, seed))
+    theirs, moments = timed_peer(lambda: _predict_loop(regressors, seed))
     gap = _gap(tube, moments)
     work, peer = "Monte Carlo tube, 2,000 × 150", "loop over scikit-learn's `predict`"
-    yield Race(work, peer, ours, theirs, f"same shocks, within {gap:.0e} sd", gap < 2e-3, 20, 50)
+    yield Race(work, peer, ours, theirs, f"same shocks, within {gap:.0e} sd", gap < 2e-3, 50, 100)
 
     ours, tube = timed(lambda: run(STEPS))
-    theirs, moments = timed(lambda: _dense_closed_form(regressors))
+    theirs, moments = timed_peer(lambda: _dense_closed_form(regressors))
     gap = _gap(tube, moments)
     work, peer = "Moment-matched tube, 150 steps, 441 points", "the dense closed form in NumPy"
-    yield Race(work, peer, ours, theirs, f"moments within {gap:.0e} sd", gap < 2e-3, 3, 10)
+    yield Race(work, peer, ours, theirs, f"moments within {gap:.0e} sd", gap < 2e-3, 10, 20)
 
     for method in ("linear", "unscented", "functions"):
         seconds, _ = timed(partial(run, STEPS, method), repeats=3)
