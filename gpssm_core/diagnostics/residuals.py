@@ -13,7 +13,7 @@ from scipy.special import bdtr, bdtrc, chdtrc, ndtr, ndtri
 from gpssm_core.arrays import Array, Indices
 from gpssm_core.diagnostics.memory import autocorrelation
 from gpssm_core.dynamics import StateSpace, Step
-from gpssm_core.dynamics.scales import Scale
+from gpssm_core.dynamics.scales import AngleScale, Scale
 from gpssm_core.findings import Finding
 from gpssm_core.findings import diagnostics as say
 from gpssm_core.findings.model import correlation_left_out
@@ -71,10 +71,12 @@ def shared_noise(
 
 def _scores(step: Step, state: int, y: Array, scale: Scale, rng: np.random.Generator) -> Array:
     """A rounded reading stands for its whole cell, and takes a random place in it."""
-    values = scale.to_data(y)
-    distinct = np.unique(values)
-    rounded = 1 < len(distinct) < len(values) / 2
+    distinct = np.unique(scale.to_data(y))
+    if isinstance(scale, AngleScale):  # The short way round from where the step aimed.
+        y = y - scale.period * np.rint((y - step.mean[:, state]) / scale.period)
+    rounded = 1 < len(distinct) < len(y) / 2 and scale is scale.uncensored
     half = np.median(np.diff(distinct)) / 2 if rounded else 0.0
+    values = scale.to_data(y)
     low, high = (
         step.mix(ndtr((edge - step.means[..., state]) / step.sds[..., state]))
         for edge in (scale.limit_to_model(values - half), scale.upper_to_model(values + half))

@@ -27,10 +27,11 @@ def unlike_the_log(
     for state in space.random:
         values, scale = Y[:, state], space.scales[state]
         # Between the distinct values, so that rounded readings are counted whole.
-        distinct = np.unique(values)
-        above = np.searchsorted(distinct, np.quantile(values, _LEVELS), "right")
+        recorded = scale.to_data(values)
+        distinct = np.unique(recorded)
+        above = np.searchsorted(distinct, np.quantile(recorded, _LEVELS), "right")
         above = np.unique(above.clip(1, len(distinct) - 1))
-        between = scale.to_data(distinct[[above - 1, above]]).mean(axis=0)
+        between = distinct[[above - 1, above]].mean(axis=0)
         cuts = scale.limit_to_model(between)
         logged = np.searchsorted(np.sort(values), cuts) / len(values)
         modelled = cdf(cuts, state)
@@ -42,7 +43,7 @@ def unlike_the_log(
         surprise = 2 * samples * rel_entr(*shares).sum(axis=0)
         gaps = np.abs(logged - modelled) * (surprise > _BEYOND_CHANCE**2)
         if gaps[at := gaps.argmax()] > widest:
-            widest, cut, spread = gaps[at], float(between[at]), float(scale.to_data(values).std())
+            widest, cut, spread = gaps[at], float(between[at]), float(recorded.std())
             found = say.unlike_the_log(space.names[state], cut, spread, modelled[at], logged[at])
     if found:
         yield found

@@ -1,5 +1,6 @@
 """Scales on which a positive quantity is modelled, and the way back to the data's units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,6 +10,9 @@ from scipy.special import expit, logit
 
 from gpssm_core.arrays import Array
 from gpssm_core.tolerances import TINY
+
+# A density with a spike is drawn as its averages over so many cells.
+CELLS = 200
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class Scale:
     label: ClassVar[str] = "As measured"
     needs: ClassVar[str] = "finite values"
     lowest: ClassVar[float] = -np.inf
+    highest: ClassVar[float] = np.inf
+
+    @property
+    def uncensored(self) -> "Scale":
+        return self
 
     @property
     def copies(self) -> tuple[float, ...]:
@@ -57,6 +66,10 @@ class Scale:
         """The largest z that stands for x or less."""
         return self.limit_to_model(x)
 
+    def beyond(self, x: float, side: int) -> float:
+        """A limit for the values below x (-1) or above it (1), that leaves out x itself."""
+        return float(np.nextafter(x, side * np.inf)) if x == self.lowest else x
+
     def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
         """A curve over rising nodes z as one over x. The x depend on z alone."""
         return self.to_data(z), density / self.stretch(z)
@@ -80,14 +93,8 @@ class LogScale(Scale):
         return self.to_data(z)
 
 
-@dataclass(frozen=True)
 class SqrtScale(Scale):
-    """A negative model value stands for zero, which itself is put at -`depth`.
-
-    With a depth, a step's Gaussian around a zero lies below 0, so exact zeros keep their share.
-    """
-
-    depth: float = 0.0
+    """A negative model value stands for zero."""
 
     name = "sqrt"
     label = "Square root"
@@ -95,25 +102,21 @@ class SqrtScale(Scale):
     lowest = 0.0
 
     def to_model(self, x: ArrayLike) -> Array:
-        roots = np.sqrt(np.abs(x)) - self.depth * np.equal(x, 0.0)
-        return np.where(np.less(x, 0.0), -np.inf, roots)
+        return np.where(np.less(x, 0.0), -np.inf, np.sqrt(np.abs(x)))
 
     def to_data(self, z: ArrayLike) -> Array:
         return np.square(np.clip(z, 0.0, 1e75))
 
     def upper_to_model(self, x: ArrayLike) -> Array:
-        return np.where(np.equal(x, 0.0), 0.0, self.to_model(x))
+        return self.to_model(x)
 
     def stretch(self, z: ArrayLike) -> Array:
         return 2 * np.maximum(z, 0.0)
 
     def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
         """Averages over equal cells of x, since the density itself is infinite at zero."""
-        below = np.concatenate([[0.0], np.cumsum(np.diff(z) * (density[1:] + density[:-1]) / 2)])
-        lowest, highest = self.to_data(z[[0, -1]])
-        edges = np.linspace(lowest, highest if highest > 0 else 1.0, 201)
-        mass = np.diff(np.interp(self.limit_to_model(edges), z, below))
-        return (edges[1:] + edges[:-1]) / 2, mass / np.diff(edges)
+        low, high = self.to_data(z[[0, -1]])
+        return cell_averages(self, z, density, np.linspace(low, high or 1.0, CELLS + 1))
 
 
 @dataclass(frozen=True)
@@ -172,6 +175,18 @@ class AngleScale(Scale):
 
     def limit_to_model(self, x: ArrayLike) -> Array:
         return np.asarray(x, dtype=float)
+
+
+def circles(scales: Sequence[Scale]) -> dict[int, AngleScale]:
+    """Those that are angles which go all the way round."""
+    return {i: s for i, s in enumerate(scales) if isinstance(s, AngleScale) and s.crossed}
+
+
+def cell_averages(scale: Scale, z: Array, density: Array, edges: Array) -> tuple[Array, Array]:
+    """The middles of the cells between `edges` in x, and the averages there of a density in z."""
+    below = np.concatenate([[0.0], np.cumsum(np.diff(z) * (density[1:] + density[:-1]) / 2)])
+    cuts = np.append(scale.limit_to_model(edges[:-1]), np.inf)
+    return (edges[1:] + edges[:-1]) / 2, np.diff(np.interp(cuts, z, below)) / np.diff(edges)
 
 
 SCALES: dict[str, Scale] = {scale.name: scale for scale in (Scale(), LogScale(), SqrtScale())}

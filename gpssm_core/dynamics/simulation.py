@@ -38,5 +38,5 @@ def run_chain(
     for step in range(steps):
         with portion(step, steps):
             checkpoint("Simulating")
-            x = sample_step(dynamics, x, rng)
+            x = dynamics.space.on_turn(sample_step(dynamics, x, rng))
         yield x

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array, Indices
 from gpssm_core.checks import InputError, finite_array, state_rows, state_vector
-from gpssm_core.dynamics.scales import SCALES, Scale
+from gpssm_core.dynamics.scales import SCALES, Scale, circles
 from gpssm_core.tolerances import TINY
 
 _HERMITE_NODES = 40
@@ -104,6 +104,12 @@ class StateSpace:
     def stretch(self, z: Array) -> Array:
         """d to_data / dz, for each entry."""
         return np.ones(z.shape[-1])[None] if self.linear else self._each("stretch", z)
+
+    def on_turn(self, z: Array) -> Array:
+        """States (k, n), changed in place so that each angle that goes round is within its turn."""
+        for i, scale in circles(self.scales[: self.measured]).items():
+            z[:, i] = scale.to_model(z[:, i])
+        return z
 
     def shown(self, z: Array) -> Array:
         """The measured states of z, (..., n), in the user's units."""

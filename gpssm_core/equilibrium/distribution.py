@@ -11,7 +11,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError, finite_array, state_rows, whole_number
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.boxes import everywhere
-from gpssm_core.dynamics.scales import AngleScale, Scale
+from gpssm_core.dynamics.scales import Scale, circles
 from gpssm_core.equilibrium.density import Mixture
 from gpssm_core.equilibrium.wells import Well
 
@@ -65,7 +65,8 @@ class Distribution:
         stretch = np.prod(
             [s.stretch(column) for s, column in zip(scales, z.T, strict=True)], axis=0
         )
-        held, density = np.isfinite(z).all(axis=1) & (stretch > 0), np.zeros(len(x))
+        inside = (x >= [s.lowest for s in scales]) & (x <= [s.highest for s in scales])
+        held, density = (np.isfinite(z) & inside).all(axis=1) & (stretch > 0), np.zeros(len(x))
         for shift in product(*(scale.copies for scale in scales)):
             density[held] += self.density.pdf(axes, z[held] + shift) / stretch[held]
         return density
@@ -103,11 +104,11 @@ class Distribution:
 
     def rarer_side(self, limit: float, state: int = 0) -> tuple[str, dict[str, float]]:
         """Its name, "below" or "above", and the `lower` or `upper` that bounds it."""
-        if limit == self.space.scales[state].lowest:
-            # Nothing is below it, and exact zeros are not above it.
-            return "above", {"lower": float(np.nextafter(limit, np.inf))}
-        below = self.cdf(limit, state)[0]
-        return ("below", {"upper": limit}) if below <= 1 - below else ("above", {"lower": limit})
+        scale = self.space.scales[state]
+        # Nothing is below the lowest value, so the question is of the other side.
+        if limit == scale.highest or (limit != scale.lowest and 2 * self.cdf(limit, state) <= 1):
+            return "below", {"upper": scale.beyond(limit, -1)}
+        return "above", {"lower": scale.beyond(limit, 1)}
 
     @cached_property
     def mass_outside_region(self) -> float:
@@ -121,13 +122,24 @@ class Distribution:
             raise InputError(f"levels are {wanted.tolist()}. Give numbers between 0 and 1.")
         if not self.has_density:
             return np.full((len(wanted), self.n_states), np.nan)
-        axes = self.space.originals[: self.n_states].tolist()
-        return self.space.to_data([[self.density.quantile(i, p) for i in axes] for p in wanted])
+        return np.column_stack([self.quantiles_of(i, wanted) for i in range(self.n_states)])
+
+    def quantiles_of(self, state: int, levels: ArrayLike) -> Array:
+        i, scale = self._axis(state)
+        if circles([scale]):
+            turn = self.marginal(state)[0]
+            return np.interp(np.asarray(levels), self.cdf(turn, state), turn)
+        return scale.to_data([self.density.quantile(i, level) for level in np.ravel(levels)])
 
     def cdf(self, x: ArrayLike, state: int = 0) -> Array:
-        """The probability that one state is below each value of x."""
+        """The probability that one state is at most each value of x."""
         i, scale = self._axis(state)
-        return self.density.cdf(i, scale.limit_to_model(finite_array("x", x).ravel()))
+        z = scale.upper_to_model(finite_array("x", x).ravel())
+        if not (angle := circles([scale]).get(0)):
+            return self.density.cdf(i, z)
+        ends = np.append(z.clip(angle.cut, angle.cut + angle.period), angle.cut)
+        below = np.sum([self.density.cdf(i, ends + turns) for turns in angle.copies], axis=0)
+        return below[:-1] - below[-1]
 
     def marginal(self, state: int = 0, x: ArrayLike | None = None) -> tuple[Array, Array]:
         """(x, density) of one state. By default x covers the mass and resolves every peak."""
@@ -137,8 +149,8 @@ class Distribution:
             return points, self._density([i], points[:, None])
         if not self.has_density:
             return np.empty(0), np.empty(0)
-        if isinstance(scale, AngleScale) and scale.crossed:
-            turn = np.linspace(scale.cut, scale.cut + scale.period, _CURVE_POINTS)
+        if angle := circles([scale]).get(0):
+            turn = np.linspace(angle.cut, angle.cut + angle.period, _CURVE_POINTS)
             return self.marginal(state, turn)
         z = self.density.drawing_points(i, _CURVE_POINTS)
         return scale.density_to_data(z, self.density.pdf([i], z[:, None]))

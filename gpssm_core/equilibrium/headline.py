@@ -26,7 +26,7 @@ def headline(
     """`whole` is `shown` in model coordinates. `lifetime` is None if the state never escapes."""
     space, centre, spread = shown.space, shown.mean[state], shown.sd[state]
     if heavy := not np.isfinite(spread):
-        low, centre, high = _quantiles(shown, state, 0.16, 0.5, 0.84)
+        low, centre, high = shown.quantiles_of(state, [0.16, 0.5, 0.84]).tolist()
         spread = (high - low) / 2
     where = say.Whereabouts("heavy tails" if heavy else "point", ((centre,),), (spread,))
     if wells := _separate_wells(whole):
@@ -48,16 +48,11 @@ def headline(
     if not shown.weights_determined:
         return say.shares_undetermined(subject, where)
     if limit is None:
-        low, high = _quantiles(shown, state, 0.025, 0.975)
+        low, high = shown.quantiles_of(state, [0.025, 0.975]).tolist()
         return say.settles_between(subject, where, low, high, spread)
     side, bounds = shown.rarer_side(float(finite_array("limit", limit)), state)
     share = shown.probability(*shown.box(state, **bounds))
     return say.settles_with_limit(subject, where, side, limit, share)
-
-
-def _quantiles(shown: Distribution, state: int, *levels: float) -> list[float]:
-    scale, axis = shown.space.scales[state], int(shown.space.originals[state])
-    return scale.to_data([shown.density.quantile(axis, level) for level in levels]).tolist()
 
 
 def _separate_wells(whole: Distribution) -> list[int]:

@@ -56,8 +56,20 @@ def angle_cut(name: str, cut: float, period: float) -> str:
 @finding()
 def angle_goes_round(name: str) -> str:
     return (
-        f"{name} goes all the way round. Its equilibrium's density and chances count every turn. "
-        "Other results can lie a little past one end of the turn, which stands for the other end."
+        f"{name} goes all the way round, so its two ends are one place. "
+        "A mean or a band that spans them says little: read the density."
+    )
+
+
+@finding()
+def censored(name: str, piles: tuple[tuple[float, float], ...], step: float) -> str:
+    """`piles` has each bound, with its share of the rows."""
+    facts = [f"is exactly {number(at)} in {percent(share)} of rows" for at, share in piles]
+    facts += [f"comes in steps of {number(step)}"] * bool(step)
+    done = ["stops at the bound"] * bool(piles) + ["is rounded"] * bool(step)
+    return (
+        f"{name} {', and '.join(facts)}. The model is of a smooth quantity behind it, "
+        f"and every result {' and '.join(done)} likewise."
     )
 
 

@@ -152,7 +152,7 @@ class Family:
         handicap = (
             sum(STRONG + luck(bend) for bend in structure.bends if bend)
             + 2 * STRONG * (lags > structure.lags)
-            + STRONG * np.mean([scale.name != "linear" for scale in log.scales])
+            + STRONG * np.mean([scale.uncensored.name != "linear" for scale in log.scales])
         )
         return Candidate(self.task, log, rows, self._with_noise(maps, like).settled(), handicap)
 

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpssm_core.data.result import Series, Transitions
-from gpssm_core.dynamics.scales import AngleScale
+from gpssm_core.dynamics.censored import CensoredScale
+from gpssm_core.dynamics.scales import AngleScale, Scale
 from gpssm_core.estimation.noise_fit import NoiseFit
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.findings import Finding
@@ -21,6 +22,7 @@ from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import returns
 from gpssm_core.shown import Shown
 from gpssm_core.tolerances import TINY
+from gpssm_core.wording import number
 
 _SCALE_WORDS = {
     "linear": "linear scale",
@@ -103,11 +105,21 @@ def choices_of(
 
 
 def scale_words(log: Log, names: tuple[str, ...]) -> tuple[Any, str]:
-    kinds = tuple(scale.name for scale in log.scales)
-    if len(set(kinds)) == 1:
-        return kinds[0], _SCALE_WORDS.get(kinds[0], "an angle")
-    words = [_SCALE_WORDS.get(kind, "an angle") for kind in kinds]
-    return kinds, ", ".join(f"{w} for {name}" for w, name in zip(words, names, strict=True))
+    kinds, words = zip(*map(_scale, log.scales), strict=True)
+    value = kinds[0] if len(set(kinds)) == 1 else kinds
+    if len(set(words)) == 1:
+        return value, words[0]
+    return value, ", ".join(f"{w} for {name}" for w, name in zip(words, names, strict=True))
+
+
+def _scale(scale: Scale) -> tuple[str, str]:
+    kind = scale.uncensored.name
+    words = _SCALE_WORDS.get(kind, "an angle")
+    if not isinstance(scale, CensoredScale):
+        return kind, words
+    bounds = " and ".join(number(bound) for bound in scale.bounds if np.isfinite(bound))
+    words += f" stopping at {bounds}" if bounds else f" in steps of {number(scale.step)}"
+    return "censored" if kind == "linear" else kind, words
 
 
 def form_choices(one: Candidate, traits: tuple[Finding, ...], reason: Finding) -> list[Choice]:
@@ -198,6 +210,10 @@ def findings_of(outcome: Outcome, series: Series) -> Iterator[Finding]:
     if outcome.short:
         yield say.too_short_to_choose(len(outcome.chosen.rows))
     for i, (name, scale) in enumerate(zip(series.names, log.scales, strict=True)):
+        if isinstance(scale, CensoredScale):
+            at = [float(np.mean(log.values[:, i] == bound)) for bound in scale.bounds]
+            piles = tuple(pile for pile in zip(scale.bounds, at, strict=True) if pile[1])
+            yield say.censored(name, piles, scale.step)
         if isinstance(scale, AngleScale):
             yield say.angle_cut(name, scale.cut, scale.period)
             if scale.crossed:

@@ -13,11 +13,12 @@ from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.draws import FunctionDraws
+from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS, run_chain
 from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state, reading_paths
-from gpssm_core.learning.log import circles, unwrapped
+from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.learning.sensing import Sensing
@@ -117,12 +118,7 @@ class CircularModel(LearnedModel):
     def standardized(self, x: Array) -> Array:
         angles = circles(self.space.scales[: self.n_states])
         turns = {i: scale.period / self.x_scale[i] for i, scale in angles.items()}
-        return unwrapped(super().standardized(self._within_turn(x.copy())), self.n_states, turns)
+        return unwrapped(super().standardized(self.space.on_turn(x.copy())), self.n_states, turns)
 
     def from_standard(self, x: Array, outputs: Array) -> Array:
-        return self._within_turn(super().from_standard(x, outputs))
-
-    def _within_turn(self, x: Array) -> Array:
-        for i, scale in circles(self.space.scales[: self.n_states]).items():
-            x[:, i] = scale.to_model(x[:, i])
-        return x
+        return self.space.on_turn(super().from_standard(x, outputs))

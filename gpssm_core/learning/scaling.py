@@ -7,30 +7,35 @@ import numpy as np
 
 from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError
-from gpssm_core.dynamics.scales import SCALES, AngleScale, LogitScale, Scale, SqrtScale
+from gpssm_core.dynamics.scales import SCALES, AngleScale, LogitScale, Scale
 from gpssm_core.estimation.lines import LagPrior, lag_evidence
+from gpssm_core.learning.censoring import censored
 from gpssm_core.learning.log import Log, Rows
 
-SCALE_NAMES = (*SCALES, "logit", "angle")
+SCALE_NAMES = (*SCALES, "logit", "angle", "censored")
 # Over a smaller ratio of values, a logarithm is as good as a straight line.
 LEAST_RATIO = 1.25
-# With more than this share of exact zeros, they are put so many sds of a step below 0.
-MANY_ZEROS, ZERO_DEPTH = 0.02, 0.3
-# Values that come this near to 1 or to 100, and stay below, may be shares.
-NEAR_WHOLE = 0.9
+# Values that pass half of 1 or of 100, and stay below, may be shares. Under that, a logit is a log.
+SHARE_FROM = 0.5
 PERIODS, CUTS = (2 * np.pi, 360.0), 72
 # In turns: how far a rounded angle may pass an end, and how near a wrapped one comes to both.
 ROUNDED, END = 1e-3, 0.05
-# Taking each step the short way round leaves less than this share of a wrapped angle's movement.
+# Taken the short way round, an angle's squared steps are less than this share of its logged ones,
+# and of those of a value that jumps anywhere.
 JUMPY = 0.7
-SCREEN_LAGS = 3
+SCREEN_LAGS, SCREEN_ROUNDS = 3, 4
 # In nats. A rougher test than the final one, so its runner-up within this is tried too.
 CLOSE = 20.0
 
 
 def possible_scales(x: Array, stretch: Rows, given: str, name: str) -> list[Scale]:
-    """For one column. The first is the plainest."""
-    angle = _as_angle(x, np.diff(stretch) == 0, given == "angle")
+    """For one column. The first is the plainest.
+
+    Each is censored if the values call for it, unless "linear" is given. "censored" is that scale
+    with censoring left on.
+    """
+    joined = np.diff(stretch) == 0
+    angle = _as_angle(x, joined, given == "angle")
     if given == "angle" and angle is None:
         raise InputError(
             f"scale is 'angle', but {name!r} runs from {x.min():g} to {x.max():g}, "
@@ -38,15 +43,16 @@ def possible_scales(x: Array, stretch: Rows, given: str, name: str) -> list[Scal
         )
     if angle and given in ("auto", "angle"):
         return [angle]
-    scales = dict(SCALES)
-    if x.min() == 0 and np.mean(x == 0) > MANY_ZEROS:
-        scales["sqrt"] = SqrtScale(ZERO_DEPTH * float(np.diff(np.sqrt(x)).std()))
-    share = LogitScale(1.0 if x.max() <= 1 else 100.0)
-    if given == "logit" or x.max() > NEAR_WHOLE * share.whole:
+    scales, share = dict(SCALES), LogitScale(1.0 if x.max() <= 1 else 100.0)
+    if given == "logit" or x.max() > SHARE_FROM * share.whole:
         scales["logit"] = share
+    if given != "linear":
+        scales = {kind: censored(scale, x, joined) for kind, scale in scales.items()}
+    given = "linear" if given == "censored" else given
     if given == "auto":
         few = x.min() < 0 or x.max() < LEAST_RATIO * x.min()
-        return [s for s in scales.values() if s.name == "linear" or (not few and s.admits(x).all())]
+        plainest, *others = scales.values()
+        return [plainest, *(scale for scale in others if not few and scale.admits(x).all())]
     if not scales[given].admits(x).all():
         raise InputError(
             f"scale is {given!r}, which needs {scales[given].needs}, "
@@ -64,9 +70,9 @@ def _as_angle(x: Array, joined: Mask, known: bool) -> AngleScale | None:
     short = steps - period * np.round(steps / period)
     low = -period / 2 if x.min() < -ROUNDED * period else 0.0
     gaps = np.array([x.min() - low, low + period - x.max()]) / period
-    wraps = (
-        (gaps >= -ROUNDED).all() and (gaps < END).all() and short @ short < JUMPY * steps @ steps
-    )
+    moves = short[steps != 0] ** 2
+    smooth = moves.sum() < JUMPY * min(steps @ steps, len(moves) * period**2 / 12)
+    wraps = smooth and (gaps >= -ROUNDED).all() and (gaps < END).all()
     if not (wraps or known):
         return None
     # Cut where the fewest steps cross, and of those places, furthest from any value.
@@ -94,7 +100,7 @@ def promising_scales(
     for i, each in enumerate(options):
         evidence = []
         for scale in each:
-            trial = replace(log, scales=(*best[:i], scale, *best[i + 1 :]))
+            trial = replace(log, scales=(*best[:i], scale, *best[i + 1 :]), rounds=SCREEN_ROUNDS)
             Z, y, prior = trial.before(rows, lags), trial.after(rows)[:, i], LagPrior(i, log.width)
             found = lag_evidence(Z, y, np.ones(len(y)), prior).evidence.max()
             evidence.append(found - trial.log_stretch[rows].sum())

@@ -35,7 +35,7 @@ def forecast_errors(estimate: Estimate, log: Log, rows: Rows, origins: Rows) -> 
     cuts = PATHS * np.cumsum([len(block) for block in blocks[:-1]])
     spreads = np.abs(log.values - np.median(log.values, axis=0)).mean(axis=0)
     ranks = (2 * np.arange(PATHS) + 1 - PATHS) / (PATHS * (PATHS - 1))
-    Z = np.repeat(log.before(origins, lags), PATHS, axis=0)
+    Z = np.repeat(log.before(origins, lags, recorded=True), PATHS, axis=0)
     errors, counts = np.zeros(len(origins)), np.zeros(len(origins))
     for step in range(HORIZON):
         pieces = np.split(Z, cuts)

@@ -74,7 +74,7 @@ def search(series: Series, settings: Settings) -> Outcome:
     ]
     changes = (values[log.rows(1)] - values[log.rows(1) - 1]).mean(axis=0)
     trends = {i: float(changes[i]) for i in range(n) if shares[i] >= RULING_SHARE}
-    factor = 0.0 if trends or log.turns else growth(log)
+    factor = 0.0 if trends or log.turns else growth(logs[0])
     task = Task(settings, lags, rows, tuple(trends), bool(factor), bool(running), bool(log.turns))
     families, field = _field(task, logs)
     with portion(9, 10):

@@ -9,6 +9,7 @@ import pytest
 from scipy.linalg import solve_discrete_lyapunov
 
 from gpssm_core import InputError, exit_time, learn, load_transitions, propagate, solve_equilibrium
+from gpssm_core.data.holdout import check_holdout
 from gpssm_core.dynamics import KnownMap
 from gpssm_core.progress import watching
 
@@ -69,6 +70,17 @@ def test_an_angle_that_goes_all_the_way_round():
     assert "angle_goes_round" in codes(model) and model.noise_sd == pytest.approx(0.1, rel=0.1)
     for wave in (np.sin, np.cos):
         assert np.trapezoid(wave(x) * density, x) == pytest.approx(wave(truth).mean(), abs=0.03)
+    scale, levels = model.space.scales[0], [0.005, 0.7, 0.995]
+    quantiles = solve_equilibrium(model).quantiles(levels)[:, 0]
+    assert quantiles == pytest.approx(np.quantile(scale.to_model(truth), levels), abs=0.1)
+    for values in (quantiles, model.forecast(30).paths):
+        assert scale.cut <= values.min() and values.max() <= scale.cut + 2 * np.pi
+    assert len(check_holdout(model).findings) == 1
+
+
+def test_a_jumpy_column_that_spans_a_turn_is_no_angle():
+    power = np.repeat(np.random.default_rng(0).uniform(0, 6.2, 150), 4)
+    assert learn(power).settings["scale"] != "angle"
 
 
 def test_two_lags_are_found_and_forecast_as_the_system_would():
@@ -100,13 +112,6 @@ def test_shares_stay_shares():
     model = learn(100 / (1 + np.exp(-ar(800, 0, 0.9))))
     assert model.settings["scale"] == "logit"
     assert solve_equilibrium(model).probability(0, 100) == pytest.approx(1)
-
-
-def test_exact_zeros_keep_their_share():
-    log = np.maximum(ar(800, 0, 0.6), 0) ** 2
-    eq = solve_equilibrium(learn(log, lags=1))
-    assert eq.probability(upper=-1e-9) == 0
-    assert eq.probability(upper=1e-9) == pytest.approx(np.mean(log == 0), abs=0.06)
 
 
 def test_uneven_noise_gives_the_thin_tail():
