@@ -152,8 +152,7 @@ class Distribution:
         if angle := circles([scale]).get(0):
             turn = np.linspace(angle.cut, angle.cut + angle.period, _CURVE_POINTS)
             return self.marginal(state, turn)
-        z = self.density.drawing_points(i, _CURVE_POINTS)
-        return scale.density_to_data(z, self.density.pdf([i], z[:, None]))
+        return scale.density_to_data(*self.density.curve(i, _CURVE_POINTS))
 
     def joint(self, first: int = 0, second: int = 1, size: int = 161) -> tuple[Array, Array, Array]:
         """(x, y, density) of two states on an even grid; density[j, i] is at (x[i], y[j])."""

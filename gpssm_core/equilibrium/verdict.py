@@ -175,8 +175,7 @@ def _assess(problem: Problem, result: Equilibrium, automatic_q: bool) -> Assessm
     # Where q is automatic, only the interval is the caller's to mend.
     fault = "interval" if automatic_q and fault == "both" else fault
     cause = "wide" if automatic_q and fault == "q" else fault
-    findings = [say.wrong_grid(cause, measure if error > tolerance(1) else "", error)]
-    interval, parts = None, None
+    findings, interval, parts = [], None, None
     if fault != "none" and (suggestion := _suggestion(problem, result.interval, q, fault)):
         interval, parts = suggestion
         if result.method == "paper" and result.n_states == 1:
@@ -186,6 +185,11 @@ def _assess(problem: Problem, result: Equilibrium, automatic_q: bool) -> Assessm
             interval, parts = None, None
     elif fault != "none":
         findings.append(say.no_grid_will_do(for_algorithm_1=False))
+    # "q is too small" is no advice where no q that is allowed would do.
+    needed = max(q + 1, problem.needed_q(result.interval))
+    if cause in ("q", "both") and needed > largest_q(result.n_states, result.method):
+        cause = ("wide" if cause == "q" else "interval") if parts else "limit"
+    findings.insert(0, say.wrong_grid(cause, measure if error > tolerance(1) else "", error))
     # What a wrong grid says about wells and lifetimes is not worth repeating.
     return Assessment(
         False, (*findings, *reference.findings), fault, error, reference, interval, parts

@@ -11,6 +11,7 @@ _FAULTS = {
     "interval": ("The interval is too narrow", "mass that leaves it would have come back"),
     "q": ("q is too small", "the nodes are too far apart to resolve one step"),
     "wide": ("The interval is too wide", "no q within the limits resolves one step on it"),
+    "limit": ("No q within the limit is large enough", "the grid resolves no step"),
     "both": ("The interval is too narrow and q too small", "it resolves no step"),
     "none": ("Algorithm 1 has failed on a sound grid", "it cannot weigh events this rare"),
 }

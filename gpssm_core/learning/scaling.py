@@ -71,7 +71,7 @@ def _as_angle(x: Array, joined: Mask, known: bool) -> AngleScale | None:
     low = -period / 2 if x.min() < -ROUNDED * period else 0.0
     gaps = np.array([x.min() - low, low + period - x.max()]) / period
     moves = short[steps != 0] ** 2
-    smooth = moves.sum() < JUMPY * min(steps @ steps, len(moves) * period**2 / 12)
+    smooth = moves.sum() < JUMPY * min(float(steps @ steps), len(moves) * period**2 / 12)
     wraps = smooth and (gaps >= -ROUNDED).all() and (gaps < END).all()
     if not (wraps or known):
         return None
