@@ -174,7 +174,7 @@ def _assess(problem: Problem, result: Equilibrium, automatic_q: bool) -> Assessm
     fault = _find_fault(problem, result, q)
     # Where q is automatic, only the interval is the caller's to mend.
     fault = "interval" if automatic_q and fault == "both" else fault
-    cause = "wide" if automatic_q and fault == "q" else fault
+    cause: str = "wide" if automatic_q and fault == "q" else fault
     findings, interval, parts = [], None, None
     if fault != "none" and (suggestion := _suggestion(problem, result.interval, q, fault)):
         interval, parts = suggestion
