@@ -16,6 +16,9 @@ BLOW_UP = 1e8
 _FARTHEST_START = 1000
 _TOLERANCE = 1e-9
 _MAX_SUBSTEPS = 2000
+# After each so many substeps, a row gives up if they no longer grow, and it would need so many
+# times the most allowed.
+_REVIEW, _HOPELESS = 100, 20
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,9 @@ class Flow:
         result = np.full(x.shape, np.inf)
         rows, state = np.arange(len(x)), x.T.copy()
         left, substep = np.full(len(x), dt), np.full(len(x), dt)
+        earlier = np.zeros(len(x))
         with np.errstate(all="ignore"):
-            for _ in range(_MAX_SUBSTEPS):
+            for taken in range(1, _MAX_SUBSTEPS):
                 trial, error = _dormand_prince(field, state, substep)
                 accepted = error <= 1
                 state = np.where(accepted, trial, state)
@@ -42,6 +46,10 @@ class Flow:
                 substep = np.minimum(left, substep * np.clip(0.8 * error ** (-1 / 8), 0.2, 5))
                 result[rows[left == 0]] = state.T[left == 0]
                 going = (left > 0) & (np.abs(state).max(axis=0) < BLOW_UP)
+                if taken % _REVIEW == 0:
+                    hopeless = left > _HOPELESS * _MAX_SUBSTEPS * substep
+                    going &= ~hopeless | (substep > 2 * earlier[rows])
+                    earlier[rows] = substep
                 if not going.any():
                     break
                 rows, state = rows[going], state[:, going]

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from gpssm_core.checks import InputError
 from gpssm_core.systems import SYSTEMS
+from gpssm_core.systems.flow import Flow
 from gpssm_core.typed_system import typed_system
 from tests.cases import reference
 
@@ -138,3 +139,9 @@ def test_span_scales_the_box_about_its_centre():
 def test_refusals_name_the_field(call, message):
     with pytest.raises(InputError, match=message):
         call(SYSTEMS["vdp"])
+
+
+def test_a_flow_that_is_stiff_only_at_first_is_followed_to_the_end():
+    starts = np.array([[1e7], [2.0]])
+    exact = starts / np.sqrt(1 + 2 * starts**2 * 0.1)
+    np.testing.assert_allclose(Flow(lambda x: (-(x**3),))(starts, 0.1), exact, rtol=1e-7)
