@@ -133,7 +133,7 @@ class Step:
         return low, high
 
     def sample(self, rng: np.random.Generator) -> Array:
-        """x' = mean(x) + sd(x) e for each row (eq. 16). The one place that draws a next state."""
+        """x' = mean(x) + sd(x) e for each row (eq. 16). Every solver samples through this."""
         shocks = rng.standard_normal(self.means.shape[1:])
         chosen: int | tuple[Indices, Indices] = 0
         if self.weights is not None:

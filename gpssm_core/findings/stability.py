@@ -87,6 +87,14 @@ def kernel_unjudged() -> str:
 
 
 @finding()
+def circle_unjudged(name: str) -> str:
+    return (
+        f"Cannot judge: {name} goes all the way round. It stays on its circle, but the theorems "
+        "need a map that is a line far out, and this one repeats at each turn."
+    )
+
+
+@finding()
 def map_unjudged() -> str:
     return "Cannot judge: this map is not linear, and nothing bounds it on the whole space."
 

@@ -15,6 +15,7 @@ from gpssm_core.dynamics import Dynamics, StateSpace, with_noise
 from gpssm_core.dynamics.boxes import padded
 from gpssm_core.dynamics.far_field import LinearGrowth, declared_slope, far_field, linear_growth
 from gpssm_core.dynamics.fixed_points import FixedPoint, fixed_points, starts_across
+from gpssm_core.dynamics.scales import AngleScale
 from gpssm_core.findings import Finding, paragraph
 from gpssm_core.findings import stability as say
 from gpssm_core.shown import Shown
@@ -126,6 +127,9 @@ def second_moment_bounds(model: Dynamics, noise: bool = True) -> Stability:
     unjudged = Stability(None, say.map_unjudged(), space, moment_centre(model))
     for i in (i for i, source in enumerate(space.originals) if source in space.lags):
         return replace(unjudged, headline=say.only_copied(space.names[i]))
+    for name, scale in zip(space.names, space.scales, strict=False):
+        if isinstance(scale, AngleScale) and scale.crossed:
+            return replace(unjudged, headline=say.circle_unjudged(name))
     if hasattr(dynamics, "skeleton"):
         loop = cast(Loop, dynamics)
         if loop.skeleton and not loop.straight:

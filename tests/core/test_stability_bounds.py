@@ -8,6 +8,7 @@ from scipy.optimize import brentq, minimize
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
+from gpssm_core import learn
 from gpssm_core.dynamics import KnownMap
 from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.kernels import KERNELS, Stationary
@@ -283,3 +284,9 @@ def test_the_verdict_says_what_boundedness_is_worth():
     s = pickle.loads(pickle.dumps(analyze_stability(reference_model("cubic"))))
     assert "2.5% of the equilibrium's mass lies outside the training data" in s.verdict(0.025)
     assert "not of the plant" in s.verdict()
+
+
+def test_an_angle_that_goes_round_is_told_why_it_has_no_bound():
+    turns = np.cumsum(0.4 + 0.1 * np.random.default_rng(0).standard_normal(400))
+    found = analyze_stability(learn(turns % (2 * np.pi), lags=1))
+    assert (found.mean_square_bounded, found.headline.code) == (None, "circle_unjudged")

@@ -5,7 +5,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.equilibrium import Equilibrium
 from gpssm_core.findings import find
-from gpssm_core.findings.equilibrium import artefact_of_interval, wrong_grid
+from gpssm_core.findings.equilibrium import artefact_of_interval, grid_agrees, wrong_grid
 from gpssm_core.presentation.equilibria import density_columns
 from gpssm_core.wording import number
 from gpssm_ui.framework.content import Action, Content, Fact, Note
@@ -56,7 +56,7 @@ def _grid_status(view: View, found: Equilibrium) -> Note | None:
         return None
     if found.converged:
         automatic = Action("Automatic grid", dict.fromkeys(GRID_KEYS))
-        return Note("Converged: your grid agrees with the whole space.", "good", (automatic,))
+        return Note.of(grid_agrees(), automatic)
     label = "Use the default solver" if found.fault == "none" else "Fix the grid"
     fault = find(found.findings, wrong_grid, artefact_of_interval)
     return Note.of(fault, Action(label, _fix(found))) if fault else None
