@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError
+from gpssm_core.arrays import Array, Mask
+from gpssm_core.checks import InputError, one_of
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.scales import SCALES
 
@@ -54,6 +55,11 @@ class Layout:
             units=own.units + ("",) * added,
             lags={**own.lags, **{n + i: n + (i - p if i >= p else i) for i in range(added)}},
         )
+
+    def among(self, using: Any) -> Mask:
+        """For each input, whether `using` names it. None names all."""
+        names = self.inputs if using is None else np.ravel(using).tolist()
+        return np.isin(self.inputs, [one_of("using", name, self.inputs) for name in names])
 
     def deepened(self, lags: int) -> StateSpace:
         """The states' space, with at least so many lags."""

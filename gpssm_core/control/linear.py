@@ -69,17 +69,20 @@ class Linearisation(Shown):
     def poles(self) -> np.ndarray:
         return np.linalg.eigvals(self.A)
 
-    def lqr(self, Q: ArrayLike | None = None, R: ArrayLike | None = None) -> Regulator:
+    def lqr(
+        self, Q: ArrayLike | None = None, R: ArrayLike | None = None, using: Any = None
+    ) -> Regulator:
         """The gain that minimises Σ xᵀQx + uᵀRu. Each is a number, a diagonal or a matrix.
 
         By default a state or input costs 1 at half the width of its data (Bryson's rule).
+        Only the inputs named in `using` move, and the formula holds the others.
         """
         layout, n, space = self.layout, len(self.A), self.layout.space
         halves = np.ptp(space.shown(space.region.T), axis=0) / 2, np.ptp(layout.ranges, axis=1) / 2
         costs = [_cost(*each) for each in zip("QR", (Q, R), halves, strict=True)]
         # In units of those halves, so that mixed units lose no digits.
         s, u = self._spread(*halves), halves[1]
-        A, B = self.A * s / s[:, None], self.B * u / s[:, None]
+        A, B = self.A * s / s[:, None], self.B * layout.among(using) * u / s[:, None]
         on_states = np.pad(costs[0], (0, n - space.measured)) * np.outer(s, s)
         on_inputs = costs[1] * np.outer(u, u)
         try:
@@ -91,6 +94,7 @@ class Linearisation(Shown):
                 "a mode that does not decay is out of the inputs' reach. Choose another point."
             ) from None
         gain *= np.abs(gain) > _IDLE_TERM * np.abs(gain).max(axis=1, keepdims=True)
+        gain[~layout.among(using)] = 0
         gain = np.vectorize(lambda k: float(f"{k:.4g}"))(gain * u[:, None] / s)
         radii = radius(self.A_draws - self.B_draws @ gain)
         share = float((radii < 1).mean()) if len(radii) else None

@@ -1,7 +1,8 @@
 """A plant whose inputs are set: ordinary dynamics, on which every solver works.
 
 Feedback on the states alone makes each past input a function of past states, so the loop's state
-is just lags. A controller that uses its own past inputs adds those, and a replay adds a clock.
+is just lags. A controller that uses its own past inputs adds those. A replay or a season adds a
+clock. Under a season, the plant's map is that of the states less the season's level.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpssm_core.arrays import Array, Mask
+from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.control.layout import Layout, past_name
 from gpssm_core.control.rules import Feedback, Replay
 from gpssm_core.dynamics import GaussianNoise, NoiseLaw, NoisyMap, StateSpace, Step
@@ -34,40 +35,53 @@ class Wiring:
     """From the loop's state to what the plant looks at, and on to the loop's next state."""
 
     layout: Layout
-    rule: Feedback | Replay
+    rule: Feedback
+    replay: Replay | None = None
+
+    @property
+    def unclocked(self) -> "Wiring":
+        """With replayed inputs and the season at their means."""
+        return replace(self, replay=None)
 
     @cached_property
     def _memory(self) -> int:
         """Blocks of past inputs that the loop's state holds."""
-        own = self.rule.memory if isinstance(self.rule, Feedback) else 0
-        return own and max(own, self.layout.input_lags - 1)
+        return self.rule.memory and max(self.rule.memory, self.layout.input_lags - 1)
 
     @cached_property
     def _own(self) -> StateSpace:
         layout, rule = self.layout, self.rule
-        if isinstance(rule, Replay) or rule.held:
+        if rule.held:
             return layout.space
         return layout.deepened(rule.lags + (0 if self._memory else layout.input_lags - 1))
 
     @cached_property
     def space(self) -> StateSpace:
-        layout, rule, blocks = self.layout, self.rule, self._memory
-        if isinstance(rule, Replay):
-            return DrivenSpace.clocked(self._own, len(rule.values), rule.first)
-        if not blocks:
-            return self._own
-        names = [past_name(name, lag + 1) for lag in range(blocks) for name in layout.inputs]
-        region, usual = np.tile(layout.ranges, (blocks, 1)), np.tile(layout.usual, blocks)
-        return DrivenSpace.beside(self._own, names, region, usual)
+        layout, space, blocks = self.layout, self._own, self._memory
+        if blocks:
+            names = [past_name(name, lag + 1) for lag in range(blocks) for name in layout.inputs]
+            region, usual = np.tile(layout.ranges, (blocks, 1)), np.tile(layout.usual, blocks)
+            space = DrivenSpace.beside(space, names, region, usual)
+        if self.replay:
+            space = DrivenSpace.clocked(space, len(self.replay.values), self.replay.first)
+        return space
+
+    def _rows(self, x: Array) -> Indices:
+        return np.floor(np.nan_to_num(x[:, -1]) % self.space.widths[-1]).astype(np.intp)
 
     def inputs(self, x: Array, law: Any = None) -> Array:
         """The current and past inputs at each state, (k, input_lags × p). `law` is the rule's."""
+        if not self.replay:
+            return self._fed_back(x, law or self.rule)
+        rows = self._rows(x)[:, None] - np.arange(self.layout.input_lags)
+        given = self.replay.values.take(rows, axis=0, mode="wrap").reshape(len(x), -1)
+        if self.replay.given.all():
+            return given
+        return np.where(np.isnan(given), self._fed_back(x, law or self.rule), given)
+
+    def _fed_back(self, x: Array, law: Any) -> Array:
         rule, n, blocks = self.rule, self._own.n_states, self.layout.input_lags
-        if isinstance(rule, Replay):
-            rows = np.floor(np.nan_to_num(x[:, n:]) % len(rule.values)).astype(np.intp)
-            return rule.values[(rows - np.arange(blocks)) % len(rule.values)].reshape(len(x), -1)
-        law, m, p = law or rule, self._own.measured, len(self.layout.inputs)
-        states = self._own.to_data(x[:, :n])
+        m, p, states = self._own.measured, len(self.layout.inputs), self._own.to_data(x[:, :n])
         if self._memory:
             now = law(np.hstack([states[:, : rule.lags * m], x[:, n : n + rule.memory * p]]))
             return np.hstack([now, x[:, n : n + (blocks - 1) * p]])
@@ -76,17 +90,21 @@ class Wiring:
         return np.hstack([law(states[:, j * m : (j + rule.lags) * m]) for j in range(blocks)])
 
     def seen(self, x: Array, law: Any = None) -> Array:
-        return np.hstack([x[:, : self.layout.space.n_states], self.inputs(x, law)])
+        states = x[:, : self.layout.space.n_states]
+        if self.replay and self.replay.levels is not None:
+            states = states - self.replay.levels[self._rows(x), 1:].reshape(states.shape)
+        return np.hstack([states, self.inputs(x, law)])
 
     def following(self, x: Array, z: Array, states: Array) -> Array:
         """The loop's next state, given the plant's next `states` from z."""
-        n, m, rule = self._own.n_states, self._own.measured, self.rule
-        parts = [states[:, :m], x[:, : n - m]]
-        if isinstance(rule, Replay):
-            parts.append((x[:, n:] + 1) % len(rule.values))
-        elif self._memory:
-            first, p = self.layout.space.n_states, len(self.layout.inputs)
-            parts += [z[:, first : first + p], x[:, n:-p]]
+        n, m, p = self._own.n_states, self._own.measured, len(self.layout.inputs)
+        parts, first = [states[:, :m], x[:, : n - m]], self.layout.space.n_states
+        if self._memory:
+            parts += [z[:, first : first + p], x[:, n : n + (self._memory - 1) * p]]
+        if self.replay:
+            parts.append((x[:, -1:] + 1) % len(self.replay.values))
+            if self.replay.levels is not None:
+                parts[0] = parts[0] + self.replay.levels[self._rows(x), 0]
         return np.hstack(parts)
 
     def widened(self, values: Array) -> Array:
@@ -156,17 +174,17 @@ class Loop(NoisyMap, Shown):
     @cached_property
     def _straight_inputs(self) -> Mask:
         """For each input, whether it is affine in the loop's coordinates."""
-        rule = self.wiring.rule
-        if isinstance(rule, Replay):
-            return np.zeros(rule.values.shape[1], dtype=bool)
-        return rule.affine & (self.space.linear or rule.held)
+        rule, replay = self.wiring.rule, self.wiring.replay
+        straight = rule.affine & (self.space.linear or rule.held)
+        return straight & ~replay.given if replay else straight
 
     @cached_property
     def _limits(self) -> Array:
-        rule = self.wiring.rule
-        if isinstance(rule, Feedback):
-            return rule.limits
-        return np.column_stack([rule.values.min(axis=0), rule.values.max(axis=0)])
+        limits, replay = self.wiring.rule.limits, self.wiring.replay
+        if not replay:
+            return limits
+        ranges = np.column_stack([replay.values.min(axis=0), replay.values.max(axis=0)])
+        return np.where(replay.given[:, None], ranges, limits)
 
     @cached_property
     def _tame(self) -> bool:
@@ -175,42 +193,44 @@ class Loop(NoisyMap, Shown):
 
     @property
     def growth(self) -> int | None:
-        own, rule = self.joint.growth, self.wiring.rule
-        remembers = isinstance(rule, Feedback) and rule.memory > 0
-        if own == 0 and not remembers:
+        own = self.joint.growth
+        if own == 0 and not self.wiring.rule.memory:
             return 0
         return 1 if own in (0, 1) and self._tame else None
 
     @cached_property
     def skeleton(self) -> Skeleton | None:
         """None unless the plant is a line plus a bounded bend, and its inputs are tame."""
-        line, wiring = getattr(self.joint, "far_slope", None), self.wiring
+        line, wiring = getattr(self.joint, "far_slope", None), self.wiring.unclocked
         kernels = [gp.kernel for gp in getattr(self.joint, "learned", {}).values()]
         if line is None or not self._tame or any(kernel.growth != 0 for kernel in kernels):
             return None
-        straight, n, rule = self._straight_inputs, self.space.n_states, wiring.rule
+        straight, space, replay = self._straight_inputs, wiring.space, self.wiring.replay
         sides = np.where(straight[:, None], 0.0, self._limits)
         middle, half = sides.mean(axis=1), np.ptp(sides, axis=1) / 2
-        x = np.vstack([np.zeros(n), np.diag(self.space.widths)])
-        if isinstance(rule, Feedback):
-            z = wiring.seen(x, lambda seen: np.where(straight, rule(seen), middle))
-        else:
-            z = np.hstack([x[:, :-1], np.tile(middle, (n + 1, wiring.layout.input_lags))])
+        x = np.vstack([np.zeros(space.n_states), np.diag(space.widths)])
+        z = wiring.seen(x, lambda seen: np.where(straight, wiring.rule(seen), middle))
         ends = wiring.following(x, z, self.joint.next_states(z, np.zeros(z.shape)))
-        own, p = wiring.layout.space.n_states, len(half)
-        slack = wiring.widened(np.abs(line[:, own:]) @ np.tile(half, wiring.layout.input_lags))
-        if isinstance(rule, Replay):
-            ends[:, -1] = slack[-1] = len(rule.values) / 2
-        elif isinstance(self.space, DrivenSpace):
-            slack[n - len(self.space.initial) :][:p] = half
-        return Skeleton((ends[1:] - ends[0]).T / self.space.widths, ends[0], slack)
+        layout, slope = wiring.layout, (ends[1:] - ends[0]).T / space.widths
+        level = np.zeros(space.measured)
+        if replay and replay.levels is not None:
+            level = np.abs(replay.levels).max(axis=(0, 1))
+        reach = np.r_[np.tile(level, layout.lags), np.tile(half, layout.input_lags)]
+        slack = wiring.widened(np.abs(line[: len(level)]) @ reach + level)
+        if isinstance(space, DrivenSpace):
+            slack[space.own.n_states :][: len(half)] = half
+        if not replay:
+            return Skeleton(slope, ends[0], slack)
+        clock = len(replay.values) / 2
+        return Skeleton(np.pad(slope, (0, 1)), np.append(ends[0], clock), np.append(slack, clock))
 
     @property
     def straight(self) -> bool:
         """Whether it is one affine map with even noise, whose moments have a closed form."""
         gps = getattr(self.joint, "learned", {}).values()
         plain = all(gp.flat for gp in gps) and getattr(self.joint, "straight", True)
-        return bool(plain and self._straight_inputs.all() and self.noise.constant)
+        even = self.noise.constant and not self.wiring.replay
+        return bool(plain and even and self._straight_inputs.all())
 
     @property
     def far_slope(self) -> Array | None:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, state_vector, whole_number
 from gpssm_core.control.layout import Layout
 from gpssm_core.control.linear import Linearisation, Regulator, linearised
 from gpssm_core.control.loop import LearnedLoop, Loop, Wiring
-from gpssm_core.control.rest import drift, newton, rest_states
+from gpssm_core.control.rest import rest_inputs, rest_states
 from gpssm_core.control.rules import Feedback, Replay, input_rows, read_rule
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.contract import mean_map
@@ -74,26 +75,24 @@ class Plant(Shown):
     def under(self, rule: Any, limits: Any = None) -> Loop:
         """The dynamics with the inputs set by `rule`, and clipped to `limits` (low, high).
 
-        A rule is a number or a formula of the states for each input, a callable of the states,
-        a table of rows to replay, or "log" for the logged ones.
+        A rule gives each input a number, a formula of the states, or "log" for its logged values.
+        Or it is a callable of the states, or a table of rows to replay.
         """
-        if isinstance(rule, str) and rule.strip().lower() == "log":
-            if self.logged is None:
-                raise InputError("This plant has no log to replay. Give a table of its inputs.")
-            rule = self.logged
-        rule = rule.formula if isinstance(rule, Regulator) else rule
-        return self.wired(read_rule(self.layout, rule, limits))
+        return self.wired(*self._read(rule, limits))
 
-    def wired(self, rule: Feedback | Replay) -> Loop:
-        wiring = Wiring(self.layout, rule)
+    def _read(self, rule: Any, limits: Any) -> tuple[Feedback, Replay | None]:
+        rule = rule.formula if isinstance(rule, Regulator) else rule
+        return read_rule(self.layout, rule, limits, self.logged)
+
+    def wired(self, rule: Feedback, replay: Replay | None) -> Loop:
+        wiring = Wiring(self.layout, rule, replay)
         if not hasattr(self.joint, "draw_functions"):
             return Loop(self.joint, wiring)
-        return LearnedLoop(self.joint, wiring, (*self.untried(rule), *self.findings))
+        values = rule(np.zeros((1, self.n_states))) if rule.held else self.layout.usual[None]
+        values = np.where(replay.given, replay.values, values) if replay else values
+        return LearnedLoop(self.joint, wiring, (*self.untried(values), *self.findings))
 
-    def untried(self, rule: Feedback | Replay) -> Iterator[Finding]:
-        if isinstance(rule, Feedback) and not rule.held:
-            return
-        values = rule.values if isinstance(rule, Replay) else rule(np.zeros((1, self.n_states)))
+    def untried(self, values: Array) -> Iterator[Finding]:
         for name, column, (low, high) in zip(
             self.inputs, values.T, self.layout.ranges, strict=True
         ):
@@ -107,12 +106,20 @@ class Plant(Shown):
             return None
         return self.joint.draw_functions(whole_number("draws", draws, 2, MOST_DRAWS), seed)
 
+    @public
     def linearise(
-        self, state: ArrayLike | None = None, inputs: Any = None, draws: int = 200, seed: int = 0
+        self,
+        state: ArrayLike | None = None,
+        inputs: Any = None,
+        draws: int = 200,
+        seed: int = 0,
+        *,
+        using: Any = None,
     ) -> Linearisation:
         """At `state` and `inputs`. Whichever is left out is taken so that the plant rests there.
 
         With neither, it is the rest under the usual inputs that is nearest the data's middle.
+        Only the inputs named in `using` are moved to hold a state, and the others keep their means.
         """
         layout, m, joint = self.layout, self.n_states, self.joint
         u = layout.usual if inputs is None else input_rows(layout, inputs, "inputs")[0]
@@ -130,12 +137,15 @@ class Plant(Shown):
             if state is not None:
                 x = self.space.states("state", state_vector("state", state, m)[None])[0, :m]
             if inputs is None:
-                sizes = np.ptp(layout.ranges, axis=1)
-                u = newton(lambda u: drift(joint, layout, x[None], u), u[None], sizes)[0]
+                u = rest_inputs(joint, layout, x, layout.among(using))
         return linearised(joint, layout, x, u, self.plausible(draws, seed))
 
     def lqr(
-        self, state: ArrayLike | None = None, Q: ArrayLike | None = None, R: ArrayLike | None = None
+        self,
+        state: ArrayLike | None = None,
+        Q: ArrayLike | None = None,
+        R: ArrayLike | None = None,
+        using: Any = None,
     ) -> Regulator:
         """The regulator that holds `state`. Try it with `under(regulator.formula)`."""
-        return self.linearise(state).lqr(Q, R)
+        return self.linearise(state, using=using).lqr(Q, R, using)

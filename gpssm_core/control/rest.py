@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpssm_core.arrays import Array, Indices
+from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.control.layout import Layout
 from gpssm_core.dynamics.boxes import padded, scattered_starts, within
 from gpssm_core.dynamics.contract import mean_map
@@ -62,3 +62,13 @@ def rest_states(joint: Any, layout: Layout, inputs: Array) -> tuple[Indices, Arr
         alike = (row[kept] == row[j]) & (np.abs(x[kept] - x[j]) < _DISTINCT * widths).all(axis=1)
         kept += [j] * (not alike.any())
     return row[kept], x[kept]
+
+
+def rest_inputs(joint: Any, layout: Layout, x: Array, free: Mask) -> Array:
+    """The inputs that come nearest to holding the state x. Those not `free` keep their means."""
+
+    def held(u: Array) -> Array:
+        return np.where(free, u, layout.usual)
+
+    sizes, start = np.ptp(layout.ranges, axis=1), layout.usual[None]
+    return held(newton(lambda u: drift(joint, layout, x[None], held(u)), start, sizes)[0])

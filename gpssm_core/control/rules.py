@@ -57,10 +57,19 @@ class Feedback:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """The rows of `values`, (rows, p), from row `first` on, and round again after the last."""
+    """What a clock brings: a row at each step from row `first` on, and round again after the last.
+
+    `values` (rows, p) has the inputs, with NaN where feedback sets them. `levels` is what a season
+    adds to the states: (rows, 1 + lags, states), for the next row, this one and those before.
+    """
 
     values: Array
     first: int = 0
+    levels: Array | None = None
+
+    @property
+    def given(self) -> Mask:
+        return ~np.isnan(self.values[0])
 
 
 def formula_names(names: Sequence[str], letter: str, taken: Sequence[str] = ()) -> list[str]:
@@ -80,14 +89,33 @@ def names_of(layout: Layout) -> tuple[list[str], list[str]]:
     return states, formula_names(layout.inputs, "u", states)
 
 
-def read_rule(layout: Layout, rule: Any, limits: Any) -> Feedback | Replay:
-    """From numbers, formulas, a mapping of either by input, a callable, or a table of rows."""
-    box = _limits(layout, limits)
+def read_rule(
+    layout: Layout, rule: Any, limits: Any = None, logged: Array | None = None
+) -> tuple[Feedback, Replay | None]:
+    """From numbers, formulas or "log", a mapping of those by input, a callable, or a table.
+
+    The feedback holds a replayed input at its mean.
+    """
+    box, p = _limits(layout, limits), len(layout.inputs)
     if callable(rule):
-        return Feedback(_vectorised(rule, layout), box)
-    if hasattr(rule, "columns") or (_is_numbers(rule) and np.size(rule) > len(layout.inputs)):
-        return Replay(input_rows(layout, rule, "rule").clip(*box.T))
-    texts = [_text(each) for each in _one_for_each(layout, rule)]
+        return Feedback(_vectorised(rule, layout), box), None
+    if hasattr(rule, "columns") or (_is_numbers(rule) and np.size(rule) > p):
+        rule, logged = "log", input_rows(layout, rule, "rule")
+    texts = [_text(each) for each in _one_for_each(layout, [rule] * p if _is_log(rule) else rule)]
+    if not any(replayed := list(map(_is_log, texts))):
+        return _feedback(layout, texts, box), None
+    if logged is None:
+        raise InputError("This plant has no log to replay. Give a table of its inputs.")
+    values = np.where(replayed, logged.clip(*box.T), np.nan)
+    texts = np.where(replayed, list(map(repr, values.mean(axis=0).tolist())), texts).tolist()
+    return _feedback(layout, texts, box), Replay(values)
+
+
+def _is_log(rule: Any) -> bool:
+    return isinstance(rule, str) and rule.strip().lower() == "log"
+
+
+def _feedback(layout: Layout, texts: list[str], box: Array) -> Feedback:
     states, inputs = names_of(layout)
     back = max((int(k) for text in texts for k in PAST.findall(text)), default=0)
     if back > MOST_BACK:

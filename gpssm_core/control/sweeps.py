@@ -14,7 +14,6 @@ from gpssm_core.control.linear import radius
 from gpssm_core.control.loop import Loop, Wiring
 from gpssm_core.control.plant import Plant
 from gpssm_core.control.rest import drift, rest_states, slopes, steady
-from gpssm_core.control.rules import Feedback
 from gpssm_core.credible import Credible
 from gpssm_core.dynamics.contract import jacobian, mean_map
 from gpssm_core.dynamics.fixed_points import fixed_points, starts_across
@@ -89,8 +88,9 @@ class GainSweep(Verdict):
 @public
 def gain_sweep(loop: Loop, gains: ArrayLike | None = None, seed: int = 0) -> GainSweep:
     """With u = u* + gain (rule(x) - u*), so that the loop's rest (x*, u*) stays where it is."""
+    loop = Loop(loop.joint, loop.wiring.unclocked)
     layout, rule, space = loop.wiring.layout, loop.wiring.rule, loop.space
-    if not isinstance(rule, Feedback) or rule.held:
+    if rule.held:
         raise InputError("The inputs are not set by feedback, so there is no gain. Give a formula.")
     points = fixed_points(loop, starts_across(loop, space.region))
     if not points:

@@ -34,7 +34,8 @@ class DrivenSpace(StateSpace):
             "units": own.units + ("",) * len(names),
         }
         fields = {name: getattr(own, name) for name in StateSpace.__dataclass_fields__}
-        return cls(**fields | more, initial=tuple(np.ravel(initial).tolist()))
+        initial = (*getattr(own, "initial", ()), *np.ravel(initial).tolist())
+        return cls(**fields | more, initial=initial)
 
     @classmethod
     def clocked(cls, own: StateSpace, cycle: float, start: float) -> "DrivenSpace":

@@ -73,7 +73,8 @@ class LearnedPlant(Plant, Chosen):
         read_rows = min(rows_needed(self.joint, self.sensor_sd), len(past)) if hidden else 0
         depth = read_rows + max(self.lags, self.layout.input_lags)
         past = past[np.arange(len(past) - depth, len(past)).clip(0)]
-        loop = self.wired(Replay(np.vstack([past[:, m:], coming]), len(past) - 1 + self.lead))
+        replay = Replay(np.vstack([past[:, m:], coming]), len(past) - 1 + self.lead)
+        loop = self.wired(self._read(self.layout.usual, None)[0], replay)
         start, rng = loop.space.start(past[-self.lags :, :m]), random_generator(seed)
 
         def read(x: Array, lags: int = 1) -> Array:
@@ -99,7 +100,7 @@ class LearnedPlant(Plant, Chosen):
         shown = KnownMap(np.asarray, 0.0, space)
         request = Request("monte_carlo", shown, start[:m], np.zeros((m, m)), steps, samples, seed)
         tube = judged(sampled_tube(request, starts[:, :m], later), request, False).in_units(space)
-        untried = tuple(self.untried(Replay(coming)))
+        untried = tuple(self.untried(coming))
         return replace(tube, findings=tube.findings + untried)
 
     def _coming(self, inputs: Any, steps: int) -> Array:

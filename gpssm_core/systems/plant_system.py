@@ -63,8 +63,8 @@ class PlantSystem(System):
 
     def under(self, rule: Any, limits: Any = None) -> "PlantSystem":
         """With the inputs held, or set from the current states. `plant.under` takes any rule."""
-        read = read_rule(self.layout, rule, limits)
-        if not isinstance(read, Feedback) or read.lags > 1 or read.memory:
+        read, replay = read_rule(self.layout, rule, limits)
+        if replay or read.lags > 1 or read.memory:
             raise InputError(
                 f"{self.label} shows its whole state, so its rule needs no past values. "
                 f"Give a number, or a formula in {', '.join(self.state_names)}."
