@@ -265,7 +265,9 @@ class LearnedLoop(Loop):
 
     def _as_states(self, z: Array) -> Array:
         own, space = self.wiring.layout.space.n_states, self.space
-        initial = getattr(space, "initial", ())
+        initial, replay = getattr(space, "initial", ()), self.wiring.replay
+        if replay and replay.levels is not None:
+            z = z[:, :own] + replay.levels[replay.first, 1:].ravel()
         deeper = space.originals[own : space.n_states - len(initial)]
         return np.hstack([z[:, :own], z[:, deeper], np.tile(initial, (len(z), 1))])
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.contract import mean_map
 from gpssm_core.dynamics.driven import DrivenSpace
-from gpssm_core.dynamics.maps import NoisyMap
+from gpssm_core.dynamics.maps import KnownMap, NoisyMap
 from gpssm_core.dynamics.scales import Scale
 from gpssm_core.dynamics.space import StateSpace
 from gpssm_core.dynamics.step import Step
@@ -41,11 +41,27 @@ class Season:
     mean: Array
     on_level: Array  # (waves, states)
     on_spread: Array  # (waves, states), of its logarithm
+    level_sd: Array  # (waves, states): the standard error of `on_level`
 
     def at(self, t: ArrayLike) -> tuple[Array, Array]:
         """The level and the spread, (..., states) each."""
         basis = waves(t, self.frequencies)
-        return self.mean + basis @ self.on_level, np.exp(basis @ self.on_spread)
+        level = self.mean + basis @ self.on_level
+        return level, np.broadcast_to(np.exp(basis @ self.on_spread), level.shape)
+
+    def doubt_at(self, t: float) -> Array:
+        """The standard error of the level, in units of the spread."""
+        return np.sqrt(waves(t, self.frequencies) ** 2 @ self.level_sd**2) / self.at(t)[1]
+
+    def drawn(self, rng: np.random.Generator) -> "Season":
+        """With a plausible level. That of the whole year is drawn with the anomalies' map."""
+        return replace(self, on_level=rng.normal(self.on_level, self.level_sd))
+
+    @property
+    def whole_rows(self) -> int:
+        """About the longest period, and a whole number of the next shorter one."""
+        unit = self.periods[-2] if self.periods[1:] else 1
+        return round(round(self.periods[-1] / unit) * unit)
 
     def throughout(self, count: int) -> Array:
         """Times that cover every cycle evenly. A whole period has only its own rows."""
@@ -129,7 +145,7 @@ class Seasonal(NoisyMap):
         # Most often every row has the same time.
         clock = x[:1, n:] if (x[:, n] == x[0, n]).all() else x[:, n:]
         level, spread = (
-            a.reshape(len(clock), -1) for a in self.season.at(clock - np.arange(-1, n // m))
+            a.reshape(len(a), -1) for a in self.season.at(clock - np.arange(-1, n // m))
         )
         coming = (np.pad(a[:, :m], ((0, 0), (0, n + 1 - m))) for a in (level, spread))
         return (x[:, :n] - level[:, m:]) / spread[:, m:], next(coming), next(coming)
@@ -176,21 +192,55 @@ class _SeasonalNoise:
 
 @dataclass(frozen=True, eq=False)
 class SeasonalDraws:
-    """Plausible anomalies, each under the same season."""
+    """Plausible anomalies, each under a plausible season."""
 
     anomalies: Any
-    season: Season
-    start: float
+    model: Seasonal
+    seed: int
 
     def __len__(self) -> int:
         return len(self.anomalies)
 
+    def _season(self, index: int) -> Season:
+        return self.model.season.drawn(np.random.default_rng([self.seed, 1, index]))
+
     def __getitem__(self, index: int) -> Seasonal:
-        return Seasonal(self.anomalies[index], self.season, self.start)
+        return Seasonal(self.anomalies[index], self._season(index), self.model.start)
 
     def __iter__(self) -> Iterator[Seasonal]:
         return (self[index] for index in range(len(self)))
 
     @property
     def side_by_side(self) -> Seasonal:
-        return Seasonal(self.anomalies.side_by_side, self.season, self.start)
+        each = Seasonal(self.anomalies.side_by_side, self.model.season, self.model.start)
+        levels = np.array([self._season(index).on_level for index in range(len(self))])
+        each.season = replace(each.season, on_level=levels)
+        return each
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftedDraws:
+    """Plausible maps, each moved along the state's axes by its row of `shifts`."""
+
+    maps: Any
+    shifts: Array
+
+    def __len__(self) -> int:
+        return len(self.maps)
+
+    def __getitem__(self, index: int) -> KnownMap:
+        return _moved(self.maps[index], self.shifts[index])
+
+    def __iter__(self) -> Iterator[KnownMap]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def side_by_side(self) -> KnownMap:
+        return _moved(self.maps.side_by_side, self.shifts)
+
+
+def _moved(draw: KnownMap, shift: Array) -> KnownMap:
+    def function(x: Array) -> Array:
+        return draw.function(x - shift) + shift
+
+    return KnownMap(function, draw.noise, draw.space, growth=draw.growth)

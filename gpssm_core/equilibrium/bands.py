@@ -134,7 +134,8 @@ def credible_band(
     maps = plausible_maps(model, draws, level, seed)
     if isinstance(model, Seasonal) and isinstance(equilibrium, PeriodicEquilibrium):
         band = credible_band(model.anomalies, equilibrium.anomalies, draws, level, seed)
-        cycles = tuple(around_the_cycle(draw, model) for draw in band.draws)
+        rng = np.random.default_rng(seed)
+        cycles = tuple(around_the_cycle(d, model, model.season.drawn(rng)) for d in band.draws)
         return CredibleBand(equilibrium, cycles, maps, level)
     if not equilibrium.noise:
         raise InputError(

@@ -62,9 +62,11 @@ class PeriodicEquilibrium(Equilibrium):
         return self.anomalies.spectral_gap
 
 
-def around_the_cycle(anomalies: Equilibrium, model: Any) -> PeriodicEquilibrium:
-    """`model` has the `season` and `time_of`."""
-    season, m = model.season, anomalies.n_states
+def around_the_cycle(
+    anomalies: Equilibrium, model: Any, season: Season | None = None
+) -> PeriodicEquilibrium:
+    """`model` has `time_of`, and the `season` unless another is given."""
+    season, m = season or model.season, anomalies.n_states
     space = season.over(anomalies.space)
     own = {name: getattr(space, name)[:m] for name in ("region", "names", "scales", "units")}
     space = replace(space, **own, lags={})

@@ -162,7 +162,7 @@ class Orders:
     @property
     def answers_at_once(self) -> bool:
         """Whether a row's states depend on that row's inputs. Under feedback it is the reverse."""
-        if self.steered or self.dead_times:
+        if self.dead_times:
             return False
         same_row = tuple(range(-self.record.n_inputs, 0))
         return self.evidence(self.best, same_row) > self.evidence(self.best) + DECISIVE

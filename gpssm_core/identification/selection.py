@@ -34,10 +34,15 @@ class Selection:
         return np.tensordot(self.weights, [one.run_misses for one in self.members], 1)
 
 
+def as_good(rows: int) -> float:
+    """The ratio of squared errors within which the simpler of two models is kept."""
+    return 1 + _NEGLIGIBLE + _LUCK / rows**0.5
+
+
 def select(field: Field) -> Selection:
-    members, as_good = field.members(), 1 + _NEGLIGIBLE + _LUCK / len(field.rows) ** 0.5
+    members, margin = field.members(), as_good(len(field.rows))
     best_step = min(loss(one.step_misses) for one in members)
-    plain = [one for one in members if loss(one.step_misses) < as_good * best_step]
+    plain = [one for one in members if loss(one.step_misses) < margin * best_step]
     plain.sort(key=lambda one: (one.bent, one is not members[0], len(one.form.taps.columns)))
     if not field.open_loop:
         return Selection((plain[0],), np.ones(1), members[0])
@@ -48,7 +53,7 @@ def select(field: Field) -> Selection:
     blend = Selection(tuple(ranked[: len(weights)]), weights / weights.sum(), members[0])
     for one in plain:
         short = one is members[0] or one.form.taps.lags == 1
-        if short and not one.refitted and loss(one.run_misses) < as_good * loss(blend.run_misses):
+        if short and not one.refitted and loss(one.run_misses) < margin * loss(blend.run_misses):
             return Selection((one,), np.ones(1), members[0])
     return blend
 

@@ -24,6 +24,10 @@ _ROUNDED = 0.005
 _MONTHS = {name.lower(): i for i, name in enumerate(calendar.month_name) if name}
 
 
+class DateError(InputError):
+    """A date that cannot be placed in the log's calendar."""
+
+
 @dataclass(frozen=True)
 class Calendar:
     """Row t is at `origin` + t `step` of the time column. A row lasts `seconds`, if that is known.
@@ -62,6 +66,15 @@ class Calendar:
         """Whole, since months differ in length."""
         return np.rint((np.asarray(time) - self.origin) / self.step)
 
+    def end_of(self, history: Any, own: Series) -> float:
+        """The last row of a history, whose times must be of the same kind as the log's `own`."""
+        if (history.time_name is None) != (own.time_name is None) or history.dated != own.dated:
+            raise InputError(
+                f"history needs the time column {own.time_name!r}, to place it in the cycle. "
+                "Last rows that are given as an array are taken to end at the model's start."
+            )
+        return float(self.rows(history.time[-1]))
+
     def times(self, rows: Array) -> Array:
         return self.origin + self.step * rows
 
@@ -77,7 +90,7 @@ class Calendar:
         if isinstance(when, Real) and np.isfinite(float(when)) and self.kind != "dates":
             return float(self.rows(float(when)))
         if self.kind == "numbers":
-            raise InputError(f"The date is {when!r:.40}. Give a value of the log's time column.")
+            raise DateError(f"The date is {when!r:.40}. Give a value of the log's time column.")
         text = str(when).strip().lower()
         month = next((i for name, i in _MONTHS.items() if text in (name, name[:3])), None)
         first = np.datetime64(int(self.origin), "s") if self.kind == "dates" else None
@@ -90,7 +103,7 @@ class Calendar:
         except ValueError:
             date = np.datetime64("NaT")
         if np.isnat(date):
-            raise InputError(
+            raise DateError(
                 f"The date is {when!r:.40}. Write it as 2024-03-31 or 2024-03-31 18:00, "
                 "or name a month."
             )

@@ -77,6 +77,7 @@ def check_free_run(
             series.inputs[start : start + length],
             _PATHS,
             seed,
+            replace(series, time=series.time[:start]),
         )
         for start, length in zip(runs.starts, runs.counted.sum(axis=0), strict=True)
     ]

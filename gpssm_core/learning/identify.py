@@ -48,8 +48,12 @@ def identify(
     input_lags: Any,
     dead_time: Any,
     sds: Array | None,
+    steered: Sequence[str] | None = None,
 ) -> LearnedPlant:
-    """`input_lags` is the length of each input's window, and `dead_time` the rows before it."""
+    """`input_lags` is the length of each input's window, and `dead_time` the rows before it.
+
+    `steered` names the inputs that are under feedback, where that is known already.
+    """
     check_inputs(series.input_names, series.inputs)
     columns = zip(series.values.T, asked.scales, series.names, strict=True)
     scales = tuple(possible_scales(x, series.stretch, given, name)[0] for x, given, name in columns)
@@ -63,10 +67,11 @@ def identify(
     lead = bool(delays and min(delays) < 0)
     first = Orders(record, asked.lags, taps, delays and tuple(d + lead for d in delays))
     _check_length(first)
-    steered, lead = first.steered, lead or first.answers_at_once
+    fed_back = first.steered if steered is None else tuple(map(series.input_names.index, steered))
+    lead = lead or (not fed_back and first.answers_at_once)
     orders = replace(first, record=record.with_inputs_led()) if lead else first
     bent = None if asked.kernel == "auto" and not asked.bends else asked.bends
-    field = Field(orders, not steered, bent)
+    field = Field(orders, not fed_back, bent)
     chosen = select(field)
     used = [member.form.taps for member in chosen.members]
     windows = np.array([each.windows for each in used])
@@ -92,11 +97,12 @@ def identify(
     plant = LearnedPlant(
         joint,
         layout,
-        tuple(_on_feedback(first, steered, chosen, series.input_names)),
+        tuple(_on_feedback(first, fed_back, chosen, series.input_names)),
         orders.record.values[:, log.width :] * size + offset if lead else inputs,
         data=data,
         choices={choice.name: choice for choice in choices},
         sensor_sd=sensor * log.size,
+        squared_error=loss((chosen.step_misses if fed_back else chosen.run_misses) * log.size),
         lead=lead,
     )
     return with_sensor(plant, field, chosen, log, asked, sds)

@@ -28,6 +28,7 @@ from gpssm_core.learning.reading import LogSource, on_scales, read_log, rows_in_
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
 from gpssm_core.learning.seasonal import SeasonalModel, with_season
+from gpssm_core.learning.seasonal_plant import plant_with_season
 from gpssm_core.learning.sensor_search import SMOOTH_KERNELS, additive, mended, sense, stated_sds
 from gpssm_core.learning.settings import Settings
 from gpssm_core.model import GPSSM
@@ -87,11 +88,9 @@ def learn(
     given = dict(zip(("lengthscale", "signal_sd", "noise_sd", "sigma_0"), values, strict=True))
     by_hand = [name for name, value in given.items() if value is not None]
     if series.input_names:
-        _refuse(
-            by_hand + ["season"] * _is_set(season) + ["kernel"] * (kernel not in _WITH_INPUTS),
-            "inputs",
-        )
-        return identify(data, rows_in_order(data), asked, input_lags, dead_time, sds)
+        _refuse(by_hand + ["kernel"] * (kernel not in _WITH_INPUTS), "inputs")
+        fit = partial(identify, data, input_lags=input_lags, dead_time=dead_time, sds=sds)
+        return plant_with_season(data, rows_in_order(data), asked, season, fit)
     if input_lags != "auto" or not np.array_equal(dead_time, "auto"):
         raise InputError("input_lags and dead_time are for inputs. Name the input columns.")
     _refuse(by_hand * _is_set(season), "a season")

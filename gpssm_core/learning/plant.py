@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.control.plant import Plant
 from gpssm_core.control.rules import Replay, input_rows
@@ -15,7 +16,7 @@ from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, run_chain
 from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.hidden.ensemble import filtered_states, rows_needed
-from gpssm_core.learning.past import continuing
+from gpssm_core.learning.past import continuing, past_of
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
@@ -30,11 +31,15 @@ MAX_FREE_RUN = 100_000
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LearnedPlant(Plant, Chosen):
-    """`data` is the log's states as pairs. With `lead`, a row's inputs act on that same row."""
+    """`data` is the log's states as pairs. With `lead`, a row's inputs act on that same row.
+
+    `squared_error` is that of its predictions of left-out blocks of the log.
+    """
 
     data: Transitions
     choices: Mapping[str, Choice]
     sensor_sd: Array
+    squared_error: float
     lead: bool = False
     sensing: Sensing | None = None
 
@@ -47,6 +52,7 @@ class LearnedPlant(Plant, Chosen):
         """The true state at each row of the log, if it was hidden."""
         return self.sensing.smoothed if self.sensing and self.sensing.posterior else None
 
+    @public
     @continuing
     def forecast(
         self,
@@ -64,17 +70,21 @@ class LearnedPlant(Plant, Chosen):
         steps = whole_number("steps", steps, 1, MAX_FREE_RUN)
         samples = whole_number("samples", samples, 2, min(MAX_SAMPLES, MAX_SAMPLE_STEPS // steps))
         past = _past(self.data.series) if history is None else self._history(history)
-        return self.run(past, self._coming(inputs, steps), samples, seed)
+        dated = None if history is None else past_of(history, self.names, 1)
+        return self.run(past, self._coming(inputs, steps), samples, seed, dated)
 
-    def run(self, past: Array, coming: Array, samples: int, seed: int) -> Tube:
-        """From unbroken rows of the states and then the inputs, under the `coming` inputs."""
+    def run(self, past: Array, coming: Array, samples: int, seed: int, log: Any = None) -> Tube:
+        """From unbroken rows of the states and then the inputs, under the `coming` inputs.
+
+        Those rows end when `log` does, or else when the plant's own log does.
+        """
         steps, m = len(coming), self.n_states
         hidden = self.sensing is not None and self.sensing.posterior is not None
         read_rows = min(rows_needed(self.joint, self.sensor_sd), len(past)) if hidden else 0
         depth = read_rows + max(self.lags, self.layout.input_lags)
         past = past[np.arange(len(past) - depth, len(past)).clip(0)]
-        replay = Replay(np.vstack([past[:, m:], coming]), len(past) - 1 + self.lead)
-        loop = self.wired(self._read(self.layout.usual, None)[0], replay)
+        replay = Replay(np.vstack([past[:, m:], coming])[int(self.lead) :], len(past) - 1)
+        loop = self.wired(self._read(self.layout.usual, None)[0], self._timed(replay, log))
         start, rng = loop.space.start(past[-self.lags :, :m]), random_generator(seed)
 
         def read(x: Array, lags: int = 1) -> Array:
@@ -102,6 +112,10 @@ class LearnedPlant(Plant, Chosen):
         tube = judged(sampled_tube(request, starts[:, :m], later), request, False).in_units(space)
         untried = tuple(self.untried(coming))
         return replace(tube, findings=tube.findings + untried)
+
+    def _timed(self, replay: Replay, log: Any) -> Replay:
+        """With what the time itself adds, which is nothing without a season."""
+        return replay
 
     def _coming(self, inputs: Any, steps: int) -> Array:
         names = listed([repr(name) for name in self.inputs])

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError
+from gpssm_core.calls import public
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics.scales import SCALES
-from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws
+from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws, ShiftedDraws
 from gpssm_core.findings import Finding, sentences
 from gpssm_core.findings import seasons as say
 from gpssm_core.findings.learning import fixed_by_user
@@ -25,12 +25,22 @@ from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in_order
 from gpssm_core.learning.scaling import possible_scales
-from gpssm_core.learning.seasons import asked_periods, find_season, fit_season
+from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
 from gpssm_core.learning.sensed_season import sensed_anomalies, sensor_sd, smoothed_state
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.propagation import Tube, propagate
 
-_WORDS = {"day": "daily", "week": "weekly", "year": "yearly"}
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DatedModel(LearnedModel):
+    """The anomalies at one date, whose seasonal level is known only to within `level_sd`."""
+
+    level_sd: Array
+
+    def draw_functions(self, count: int, seed: int = 0) -> Any:
+        maps, rng = super().draw_functions(count, seed), np.random.default_rng([seed, 1])
+        shifts = self.level_sd * rng.standard_normal((len(maps), len(self.level_sd)))
+        return ShiftedDraws(maps, np.tile(shifts, self.lags))
 
 
 class SeasonalModel(Seasonal, Chosen):
@@ -93,7 +103,7 @@ class SeasonalModel(Seasonal, Chosen):
         )
 
     def draw_functions(self, count: int, seed: int = 0) -> SeasonalDraws:
-        return SeasonalDraws(self.anomalies.draw_functions(count, seed), self.season, self.start)
+        return SeasonalDraws(self.anomalies.draw_functions(count, seed), self, seed)
 
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""
@@ -113,7 +123,9 @@ class SeasonalModel(Seasonal, Chosen):
     def at(self, when: Any = None) -> LearnedModel:
         """The model as if the season stayed as it is then. Its equilibrium is that date's."""
         row = self.start if when is None else self.time_of(when)
-        return replace(self.anomalies, space=self.season.frozen(self.anomalies.space, row))
+        own = {field.name: getattr(self.anomalies, field.name) for field in fields(self.anomalies)}
+        own["space"] = self.season.frozen(self.anomalies.space, row)
+        return DatedModel(**own, level_sd=self.season.doubt_at(row))
 
     def anomalies_after(self, share: float) -> LearnedModel:
         """With the log's anomalies taken from a season that saw only its first `share`."""
@@ -126,6 +138,7 @@ class SeasonalModel(Seasonal, Chosen):
             self.anomalies, data=anomalies_of(self.data, early, self.calendar, self.lags)
         )
 
+    @public
     @continuing
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
@@ -139,13 +152,7 @@ class SeasonalModel(Seasonal, Chosen):
         if history is not None and not isinstance(history, np.ndarray | list | tuple | int | float):
             if not isinstance(history, Transitions):
                 source = load_transitions(history, self.names)
-            series = rows_in_order(source)
-            if (series.time_name is None) != (own.time_name is None) or series.dated != own.dated:
-                raise InputError(
-                    f"history needs the time column {own.time_name!r}, to place it in the cycle. "
-                    "Or give its last rows as an array, to model.starting(date)."
-                )
-            model = self._from(float(self.calendar.rows(series.time[-1])))
+            model = self._from(self.calendar.end_of(rows_in_order(source), own))
         rows = last_rows(source, self.names)
         if self.sensor_sd.any() or np.isnan(rows[-self.lags :]).any():
             return forecast_readings(model, self.sensor_sd, model.space, rows, steps, samples, seed)
@@ -179,13 +186,14 @@ def with_season(
     sds: Array | None,
 ) -> SeasonalModel | None:
     """None if no season is asked for or found. `learn_rest` learns the anomalies."""
-    forced = not (isinstance(given, str) and given == "auto")
     calendar, log = Calendar.of(data, series), Log(series.values, series.stretch, ())
     if given is False or not (periods := asked_periods(given, calendar, len(series.time))):
         return None
     columns = zip(series.values.T, scales, series.names, strict=True)
     options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
-    if (found := find_season(log, options, calendar.rows(series.time), periods, forced)) is None:
+    if (
+        found := find_season(log, options, calendar.rows(series.time), periods, is_forced(given))
+    ) is None:
         return None
     spiked = len(series.time) < len(data.series.time)
     data = replace(data, series=series, gapped=data.gapped or (data.series if spiked else None))
@@ -198,17 +206,9 @@ def with_season(
         lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
     )
     log = replace(log, scales=season.scales)
-    words = [
-        _WORDS.get(str(name)) or f"{p:g}-row"
-        for name, p in zip(found.cycles, season.periods, strict=True)
-    ]
-    label = f"a {' and '.join(words)} cycle"
-    reason = fixed_by_user() if forced else say.cycle_found(found.share, found.nats)
     why = say.scale_for_season() if "auto" in scales else fixed_by_user()
     choices = {
-        "season": Choice(
-            "season", found.cycles[0] if len(words) == 1 else found.cycles, label, reason
-        ),
+        "season": found.choice,
         **rest.choices,
         "sensor_noise": sensor_choice(rest.sensing, sensor_sd(rest, season, t)),
         "scale": scale_choice(log, series.names, why),

@@ -5,6 +5,7 @@ swings or slow wander do not pass for a season.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from numbers import Real
 from typing import Any
@@ -17,9 +18,12 @@ from gpssm_core.diagnostics.memory import rows_per_sample
 from gpssm_core.dynamics.scales import Scale
 from gpssm_core.dynamics.season import Season, waves
 from gpssm_core.estimation.regression import DECISIVE, LEAST_VARIANCE, STRONG
+from gpssm_core.findings import seasons as say
+from gpssm_core.findings.learning import fixed_by_user
 from gpssm_core.gp.low_rank import spread
 from gpssm_core.identification.orders import straight_evidence
 from gpssm_core.learning.calendar import CYCLES, Calendar
+from gpssm_core.learning.choices import Choice
 from gpssm_core.learning.log import Log
 
 # A cycle that is looked for has at least so many rows, and the log holds it so many times.
@@ -30,6 +34,7 @@ _NEGLIGIBLE = 0.02
 # Days, weeks and years all come round together in so many years.
 _SOLAR_CYCLE = 28
 _SCORING_STEPS = 8
+_WORDS = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +45,24 @@ class FoundSeason:
     cycles: tuple[str | float, ...]
     nats: float
     share: float
+    forced: bool
+
+    @property
+    def choice(self) -> Choice:
+        pairs = zip(self.cycles, self.season.periods, strict=True)
+        words = [_WORDS.get(str(name)) or f"{period:g}-row" for name, period in pairs]
+        reason = fixed_by_user() if self.forced else say.cycle_found(self.share, self.nats)
+        value = self.cycles[0] if len(words) == 1 else self.cycles
+        return Choice("season", value, f"a {' and '.join(words)} cycle", reason)
+
+
+def is_forced(given: Any) -> bool:
+    return not (isinstance(given, str) and given == "auto")
 
 
 def asked_periods(given: Any, calendar: Calendar, rows: int) -> dict[Any, float]:
     """By name or number. A number is in rows, unless it is too small to be: then it is a time."""
-    if isinstance(given, str) and given == "auto":
+    if not is_forced(given):
         known = calendar.periods.items()
         return {name: p for name, p in known if _LEAST_ROWS <= p <= rows / _LEAST_CYCLES}
     periods: dict[Any, float] = {}
@@ -69,25 +87,35 @@ def asked_periods(given: Any, calendar: Calendar, rows: int) -> dict[Any, float]
 
 
 def find_season(
-    log: Log, options: list[list[Scale]], t: Array, periods: dict[Any, float], forced: bool
+    log: Log,
+    options: list[list[Scale]],
+    t: Array,
+    periods: dict[Any, float],
+    forced: bool,
+    inputs: Array | None = None,
 ) -> FoundSeason | None:
-    """On the scales, among each column's `options`, on which the seasonal model fits best."""
+    """On the scales, among each column's `options`, on which the seasonal model fits best.
+
+    A cycle must add to what the `inputs` explain.
+    """
     rows = log.rows(_LAGS if len(log.rows(_LAGS)) > len(t) / 2 else 0)
     rows = rows[spread(len(rows), _MOST_ROWS)]
+    driven = None if inputs is None else (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
+    evidence = partial(_evidence, t=t, rows=rows, inputs=driven)
     tried = [_harmonics(period, len(rows)) for period in periods.values()]
     every = np.unique(np.concatenate([each[:2] for each in tried]))
 
     def fit(i: int, scale: Scale) -> float:
         one = Log(log.values[:, [i]], log.stretch, (scale,))
-        return _evidence(one, t, rows, every)[0] - one.log_stretch[rows].sum()
+        return evidence(one, every)[0] - one.log_stretch[rows].sum()
 
     scales = tuple(max(each, key=lambda s: fit(i, s)) for i, each in enumerate(options))
     log, kept, frequencies = replace(log, scales=scales), {}, np.empty(0)
-    start = best = _evidence(log, t, rows, frequencies)
+    start = best = evidence(log, frequencies)
     for (name, period), harmonics in zip(periods.items(), tried, strict=True):
         new = harmonics[~np.isclose(harmonics[:, None], frequencies).any(axis=1)]
         sets = [np.r_[frequencies, new[:count]] for count in range(1, len(new) + 1)]
-        scores = [_evidence(log, t, rows, each) for each in sets]
+        scores = [evidence(log, each) for each in sets]
         top = max(range(len(sets)), key=lambda k: scores[k].sum(), default=None)
         if top is not None and (forced or (scores[top] - best).max() > DECISIVE):
             kept[name], frequencies, best = period, sets[top], scores[top]
@@ -95,19 +123,21 @@ def find_season(
         return None
     season = fit_season(log, t, tuple(kept.values()), frequencies)
     share = float((season.at(t)[0].var(axis=0) / log.modelled.var(axis=0)).max())
-    found = FoundSeason(season, tuple(kept), float((best - start).max()), min(share, 1.0))
-    return found if forced or share > _NEGLIGIBLE else None
+    found = FoundSeason(season, tuple(kept), float((best - start).max()), min(share, 1.0), forced)
+    return found if forced or inputs is not None or share > _NEGLIGIBLE else None
 
 
 def _harmonics(period: float, rows: int) -> Array:
     return np.arange(1, max(min(int(period / 2), _MOST_HARMONICS, rows // 8), 1) + 1) / period
 
 
-def _evidence(log: Log, t: Array, rows: Indices, frequencies: Array) -> Array:
+def _evidence(log: Log, frequencies: Array, t: Array, rows: Indices, inputs: Array | None) -> Array:
     """For each column. A higher harmonic is expected to be smaller."""
     sizes = np.repeat(frequencies.min(initial=1) / frequencies, 2).clip(1 / _MOST_HARMONICS)
     shared = np.column_stack([waves(t[rows], frequencies) * sizes, t[rows] / t.std()])
     lags, found = min(_LAGS, int(log.age[rows].min())), []
+    if inputs is not None:
+        shared = np.hstack([shared, *(inputs[rows - lag] for lag in range(lags + 1))])
     for z in log.standard.T:
         table = np.column_stack([shared, *(z[rows - lag] for lag in range(lags, -1, -1))])
         table -= table.mean(axis=0)
@@ -117,10 +147,9 @@ def _evidence(log: Log, t: Array, rows: Indices, frequencies: Array) -> Array:
 
 def fit_season(log: Log, t: Array, periods: tuple[float, ...], frequencies: Array) -> Season:
     """The level by least squares beside a trend, and the spread where the evidence calls for it."""
-    basis = waves(t, frequencies)
-    table = np.column_stack([basis, np.ones(len(t)), (t - t.mean()) / t.std()])
-    weights = np.linalg.lstsq(table, log.modelled, rcond=LEAST_VARIANCE**0.5)[0]
-    misses, on_spread = log.modelled - table @ weights, np.zeros((basis.shape[1], log.width))
+    basis, weights = waves(t, frequencies), wave_weights(log.modelled, t, frequencies)
+    misses = log.modelled - _with_trend(t, frequencies) @ weights
+    on_spread = np.zeros((basis.shape[1], log.width))
     for i, period in product(range(log.width), periods):
         own = np.repeat(np.isclose(frequencies * period, 1), 2)
         on_spread[own, i] = _spread(basis[:, own], misses[:, i] / np.exp(basis @ on_spread[:, i]))
@@ -129,7 +158,30 @@ def fit_season(log: Log, t: Array, periods: tuple[float, ...], frequencies: Arra
     )
     span = periods[-1] * (1 if together else _SOLAR_CYCLE)
     mean, on_level = weights[-2].astype(float), weights[:-2].astype(float)
-    return Season(periods, span, frequencies, log.scales, mean, on_level, on_spread)
+    level_sd = np.column_stack([_weight_sd(e, log, frequencies) for e in misses.T]).repeat(
+        2, axis=0
+    )
+    return Season(periods, span, frequencies, log.scales, mean, on_level, on_spread, level_sd)
+
+
+def _with_trend(t: Array, frequencies: Array) -> Array:
+    return np.column_stack([waves(t, frequencies), np.ones(len(t)), (t - t.mean()) / t.std()])
+
+
+def wave_weights(values: Array, t: Array, frequencies: Array) -> Array:
+    """Each column's on the waves, and then on a constant and a trend."""
+    table = _with_trend(t, frequencies)
+    return np.linalg.lstsq(table, values, rcond=LEAST_VARIANCE**0.5)[0].astype(float)
+
+
+def _weight_sd(misses: Array, log: Log, frequencies: Array) -> Array:
+    """A wave's weight has the variance 2 S(ω) / rows. The misses' spectrum S is an AR model's."""
+    rows = np.flatnonzero(log.age)
+    before = misses[rows[:, None] - np.minimum(1 + np.arange(_LAGS), log.age[rows, None])]
+    slopes = np.linalg.lstsq(before, misses[rows])[0]
+    turns = np.exp(-2j * np.pi * np.outer(frequencies, 1 + np.arange(_LAGS)))
+    spectrum = np.mean((misses[rows] - before @ slopes) ** 2) / np.abs(1 - turns @ slopes) ** 2
+    return np.sqrt(2 * spectrum / len(misses))
 
 
 def _spread(basis: Array, misses: Array) -> Array:

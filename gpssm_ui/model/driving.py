@@ -8,12 +8,13 @@ import numpy as np
 
 from gpssm_core.checks import InputError
 from gpssm_core.control.linear import Linearisation
+from gpssm_core.learning.seasonal_plant import SeasonalPlant
 from gpssm_core.wording import listed
 from gpssm_ui.framework.content import Action, Content, Note
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.keys import FIT_KEYS
 from gpssm_ui.model.loop_keys import PHASE
-from gpssm_ui.model.training_data import loop_rule, plant_of, seasonal_model
+from gpssm_ui.model.training_data import fitted_model, loop_rule, plant_of, seasonal_model
 from gpssm_ui.server.cache.stages import stage
 
 _QUARTERS = 4
@@ -42,7 +43,10 @@ def driving_notes(view: View) -> tuple[Note, ...]:
         actions = (
             Action(text, {"loop": rule}) for text, rule in offers.items() if rule != view["loop"]
         )
-        return (Note(_rule_in_words(view, plant.inputs), actions=tuple(actions)),)
+        text = _rule_in_words(view, plant.inputs)
+        if isinstance(plant, SeasonalPlant):
+            text += f" The plant also follows {plant.choices['season'].label}."
+        return (Note(text, actions=tuple(actions)),)
     if (model := seasonal_model(view)) is None:
         return ()
     key, period = "phase" if "phase" in view else "date", model.season.periods[-1]
@@ -72,11 +76,12 @@ def chosen_driving(view: View) -> dict[str, str]:
 
 
 def in_the_long_run(compute: Compute) -> Compute:
-    """For a panel that needs one map: the season is as at the start, and a replay has none."""
+    """For a panel that needs one map: a season is as at the start, and a clocked loop has none."""
 
     @wraps(compute)
     def panel(view: View) -> Content | None:
-        return None if (view.get("loop") or "").lower() == "log" else compute(frozen(view))
+        clocked = plant_of(view) is not None and fitted_model(view).wiring.replay
+        return None if clocked else compute(frozen(view))
 
     return panel
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from gpssm_core.control.rules import LONGEST_RULE, formula_names
 from gpssm_core.systems.plant_system import PlantSystem
+from gpssm_core.wording import shortened
 from gpssm_ui.framework.params import Choice, Settings, Text
 from gpssm_ui.model.data_columns import AUTO, NONE, columns_of
 from gpssm_ui.model.system_keys import base_system, is_simulated
@@ -16,7 +17,7 @@ def has_inputs(settings: Settings) -> bool:
 
 
 def may_have_season(settings: Settings) -> bool:
-    return settings.get("time", NONE) != NONE and not has_inputs(settings)
+    return settings.get("time", NONE) != NONE
 
 
 def _loop_help(settings: Settings) -> dict[str, Any]:
@@ -28,7 +29,9 @@ def _loop_help(settings: Settings) -> dict[str, Any]:
         states, inputs = ([columns[v].name for v in settings[key]] for key in ("states", "inputs"))
         replay = ", or log to replay it"
     example = f"-0.4*{(formula_names(states, 'x') or ['x'])[0]}"
-    several = " Semicolons between inputs." * (len(inputs) > 1)
+    several = f" One for each of {shortened(', '.join(inputs), 80)}, with semicolons between." * (
+        len(inputs) > 1
+    )
     return {
         "label": f"Set {inputs[0][:24]} to" if len(inputs) == 1 else "Set the inputs to",
         "help": f"A number, feedback such as clip({example}, -1, 1){replay}.{several}",
@@ -60,7 +63,7 @@ SEASON = Choice(
 )
 
 
-def _date(key: str, label: str, group: str) -> Text:
+def _date(key: str, label: str, group: str, of_plants: bool) -> Text:
     """Only the model knows if there is a season, so the box is folded away until it is used."""
     return Text(
         key=key,
@@ -68,11 +71,13 @@ def _date(key: str, label: str, group: str) -> Text:
         help="If the log has a season: a date or a month. Its last row until set.",
         longest=40,
         follows=("system", "data", "time", "season"),
-        when=lambda settings: may_have_season(settings) and settings["season"] != NONE,
+        when=lambda s: (
+            may_have_season(s) and s["season"] != NONE and (of_plants or not has_inputs(s))
+        ),
         adapt=lambda settings: {"group": "" if settings["given"].get(key) else group},
     )
 
 
 # A view with a phase has the model as it is at that moment. One with a date starts there.
-PHASE = _date("phase", "Time of the cycle", "Model")
-DATE = _date("date", "Start date", "Model")
+PHASE = _date("phase", "Time of the cycle", "Model", of_plants=False)
+DATE = _date("date", "Start date", "Model", of_plants=True)

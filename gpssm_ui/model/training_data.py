@@ -11,9 +11,11 @@ from gpssm_core.control.plant import Plant
 from gpssm_core.data.result import Transitions
 from gpssm_core.data.runs import logged
 from gpssm_core.dynamics import StateSpace
+from gpssm_core.learning.calendar import DateError
 from gpssm_core.learning.learn import learn
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.seasonal import SeasonalModel
+from gpssm_core.learning.seasonal_plant import SeasonalPlant
 from gpssm_core.model import GPSSM
 from gpssm_core.presentation.parts import time_title
 from gpssm_core.systems import System
@@ -104,7 +106,8 @@ def loop_arguments(view: View) -> dict[str, Any]:
     system = None if is_logged(view) else base_system(view)
     saturates = isinstance(system, PlantSystem) and system.saturates
     limits = {"limits": system.input_ranges.tolist()} if saturates else {}  # type: ignore[union-attr]
-    return {"rule": loop_rule(view)} | limits
+    dated = view.get("date") and isinstance(plant_of(view), SeasonalPlant)
+    return {"rule": loop_rule(view)} | limits | ({"start": view["date"]} if dated else {})
 
 
 def has_sensor(view: View) -> bool:
@@ -210,7 +213,8 @@ def _bound_model(view: View) -> Any:
             return model.at(view[key])
         return model.starting(view[key]) if view.get(key) else model
     except InputError as error:
-        raise SettingError(str(error), key) from None
+        about_date = "date" in view and isinstance(error, DateError)
+        raise SettingError(str(error), "date" if about_date else key) from None
 
 
 @stage
@@ -225,7 +229,8 @@ def _bound_data(view: View) -> TrainingData:
         return TrainingData(X, Y, space, data=model.data, start=Y[-1])
     if not is_logged(view):
         return TrainingData(X, outputs_under_rule(model), space, chosen_system(view))
-    start = X[0] if getattr(space, "cycle", 0) else Y[-1]
+    replay = model.wiring.replay
+    start = X[min(replay.first, len(X) - 1)] if replay and replay.given.any() else Y[-1]
     return TrainingData(X, outputs_under_rule(model), space, start=start)
 
 
