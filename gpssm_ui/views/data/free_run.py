@@ -3,16 +3,17 @@
 import numpy as np
 
 from gpssm_core.learning.free_run import FreeRunCheck
+from gpssm_core.presentation.checks import RIVALS
+from gpssm_core.shown import columns
 from gpssm_core.wording import number, shortened
-from gpssm_ui.framework.content import Content, Fact
+from gpssm_ui.framework.content import Content, Fact, Figure
 from gpssm_ui.framework.figures import BEFORE, DATA, MODEL, axis, band, faded, figure, line
 from gpssm_ui.views.data.figures import TITLE_LENGTH
 
 _MOST_FIGURES = 2
-_RIVALS = {"model": "This model", "ARX": "ARX", "mean": "The mean"}
 
 
-def free_run_content(check: FreeRunCheck, zoom: str) -> Content:
+def free_run_figures(check: FreeRunCheck, zoom: str) -> tuple[Figure, ...]:
     rows, figures = check.rows + 1, []
     for i, name in enumerate(check.states[:_MOST_FIGURES]):
         traces = [
@@ -26,24 +27,20 @@ def free_run_content(check: FreeRunCheck, zoom: str) -> Content:
         shown = (np.array(ends) + 0.3 * np.ptp(ends) * np.array([-1, 1])).tolist()
         up = axis(shortened(name, TITLE_LENGTH), range=shown)
         figures.append(figure(traces, zoom, xaxis=axis("Row", minexponent=6), yaxis=up))
-    curves = {"logged": check.logged, "model": check.mean, "ARX": check.arx}
+    return tuple(figures)
+
+
+def free_run_content(check: FreeRunCheck, zoom: str) -> Content:
     lags, taps = check.arx_orders
     return Content(
         check.verdict,
-        tuple(figures),
+        free_run_figures(check, zoom),
         facts=tuple(
             Fact(f"RMS error: {label}", number(error := float(check.errors[key][0])), error)
-            for key, label in _RIVALS.items()
+            for key, label in RIVALS.items()
         ),
         findings=check.findings,
         caption=f"The model was learned again on the first {check.trained:,} rows. ARX chose "
         f"{lags} past value(s) of each state and {taps} of each input, on those same rows.",
-        numbers={
-            "free run": {"row": rows}
-            | {
-                f"{name}, {label}": values[:, i]
-                for label, values in curves.items()
-                for i, name in enumerate(check.states)
-            }
-        },
+        numbers={"free run": columns(check)},
     )

@@ -5,24 +5,11 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.shown import columns
 from gpssm_core.stability import Box, ReachMap, reach_map
 from gpssm_core.stability.reach import SAFE
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact, Figure, Note
-from gpssm_ui.framework.figures import (
-    ALERT,
-    BEFORE,
-    INK,
-    MODEL,
-    Trace,
-    area,
-    axis,
-    faded,
-    figure,
-    line,
-    points,
-    shading,
-)
 from gpssm_ui.framework.params import write_number
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.driving import chosen_driving, driving_notes
@@ -31,6 +18,7 @@ from gpssm_ui.model.keys import MODEL_KEYS, plane_of
 from gpssm_ui.model.training_data import fitted_model, fitted_values, training_data
 from gpssm_ui.server.cache.stages import stage
 from gpssm_ui.views.stability import results
+from gpssm_ui.views.stability.figures.reach import reach_figure
 
 SAFE_SHARE = "Safe starts"
 _KEYS = (*MODEL_KEYS, "lower", "upper", "target", "plane")
@@ -91,14 +79,14 @@ def safe_panel(view: View) -> Content:
     driving = driving_notes(view)
     return Content(
         found.verdict,
-        (_figure(view, found, found.probability, "Chance of reaching the target", MODEL),),
+        (_figure(view, found),),
         status=driving[0] if driving else None,
         facts=(Fact(SAFE_SHARE, percent(found.safe_share), found.safe_share),),
         notes=(*_on_limits(view), *map(Note.of, model.findings)),
         caption=f"Target: {described}. Leaving the data counts as leaving the limits."
         + " Other states start on target." * (model.n_states > 2)
         + " Click to start the panels below from there.",
-        numbers={"safe map": _columns(view, found, {"chance": found.probability})},
+        numbers={"safe map": columns(found)},
         findings=(*found.findings, *model.findings),
         chosen=fitted_values(model)
         | chosen_driving(view)
@@ -119,59 +107,16 @@ def agreement_panel(view: View) -> Content | None:
         return None
     found = _map(view.only(_KEYS), _DRAWS)
     assert found.agreement is not None
-    doubt, sure = 1 - found.agreement, float((found.agreement >= SAFE).mean())
+    sure = float((found.agreement >= SAFE).mean())
     return Content(
         f"At {percent(sure)} of the starts, at least {percent(SAFE)} of {_DRAWS} plausible maps "
         "agree with the model on whether the target is likely to be reached.",
-        (_figure(view, found, doubt, "Share of maps that disagree", ALERT),),
+        (_figure(view, found, doubt=True),),
         facts=(Fact("Starts agreed on", percent(sure), sure),),
         caption="Each plausible map is one system that could have made the data.",
-        numbers={"agreement": _columns(view, found, {"share that agree": found.agreement})},
+        numbers={"agreement": columns(found)},
     )
 
 
-def _columns(view: View, found: ReachMap, values: dict[str, Array]) -> dict[str, Array]:
-    labels = training_data(view).space.labels
-    grids = zip(found.states, np.meshgrid(*found.axes, indexing="ij"), strict=True)
-    return {labels[i]: x.ravel() for i, x in grids} | {k: v.ravel() for k, v in values.items()}
-
-
-def _figure(view: View, found: ReachMap, values: Array, name: str, colour: str) -> Figure:
-    space, goal, ends = training_data(view).space, target(view), window(view)
-    shown = np.clip([goal.lower, goal.upper], *ends)[:, found.states]
-    start = results.start(view)[: space.measured] if view["x0"] else shown.mean(axis=0)
-    axes = [axis(space.labels[i], range=ends[:, i].tolist(), showgrid=False) for i in found.states]
-    if len(found.axes) == 1:
-        traces = _curve(found.axes[0], values, name, colour)
-        across, up = shown[[0, 1, 1, 0], 0], np.array([0, 0, 1, 1])
-        axes.append(axis(name, range=[-0.02, 1.02], tickformat=".0%"))
-    else:
-        traces = _plane(found, values, name, colour)
-        across, up = shown[[0, 1, 1, 0], 0], shown[[0, 0, 1, 1], 1]
-    traces.append(
-        line(np.r_[across, across[0]], np.r_[up, up[0]], INK, "Target", 1.5, hoverinfo="skip")
-    )
-    if view["x0"]:
-        place = [*start[list(found.states)], 0]
-        traces.append(points(place[:1], place[1:2], BEFORE, "Start", 12))
-    template = list(map(write_number, np.clip([goal.lower, goal.upper], *ends).mean(axis=0)))
-    for state, field in zip(found.states, ("{x}", "{y}"), strict=False):
-        template[state] = field
-    meta = {"click": {"key": "x0", "template": ",".join(template)}}
-    zoom = repr((space.names, found.states, ends.tolist()))
-    return figure(traces, zoom, xaxis=axes[0], yaxis=axes[1], meta=meta)
-
-
-def _curve(x: Array, values: Array, name: str, colour: str) -> list[Trace]:
-    under = area(np.r_[x[0], x, x[-1]], np.r_[0, values, 0], faded(colour, 0.2))
-    return [under, line(x, values, colour, name)]
-
-
-def _plane(found: ReachMap, values: Array, name: str, colour: str) -> list[Trace]:
-    x, y = found.axes
-    style: Trace = {"zmin": 0, "zmax": 1, "hovertemplate": "%{z:.0%}<extra></extra>"}
-    scale = [[0, faded(colour, 0)], [1, faded(colour, 0.6)]]
-    return [
-        shading(x, y, values.T.round(2), colour, colorscale=scale, **style),
-        points([np.nan], [np.nan], faded(colour, 0.6), name, 10, "square"),
-    ]
+def _figure(view: View, found: ReachMap, doubt: bool = False) -> Figure:
+    return reach_figure(found, results.start(view) if view["x0"] else None, doubt)
