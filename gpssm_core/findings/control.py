@@ -31,6 +31,14 @@ def too_little_excitation(name: str, own_share: float) -> str:
     )
 
 
+@finding("warning")
+def input_on_a_timer(name: str) -> str:
+    return (
+        f"{name} repeats with the calendar, so its effect cannot be told from a season's. The "
+        f"model holds only under that same timetable. Log a run in which {name} departs from it."
+    )
+
+
 @finding()
 def best_by_evidence() -> str:
     return "Longer or shorter windows fit the steps less well."

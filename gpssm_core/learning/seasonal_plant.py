@@ -5,7 +5,7 @@
 The level is the part of the states' cycle that the inputs' own cycle does not account for.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,8 +16,8 @@ from gpssm_core.control.loop import Loop
 from gpssm_core.control.rules import Replay
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics.season import Season, waves
+from gpssm_core.findings import Finding, find
 from gpssm_core.findings import control as say
-from gpssm_core.findings import find
 from gpssm_core.identification.selection import as_good
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.log import Log
@@ -98,10 +98,30 @@ def plant_with_season(
     calendar = Calendar.of(data, series)
     if given is False or not (periods := asked_periods(given, calendar, len(series.time))):
         return identify(series, asked)
+    plant = _best_plant(data, series, asked, periods, is_forced(given), identify)
+    return replace(plant, findings=(*plant.findings, *_on_timers(series, periods)))
+
+
+def _on_timers(series: Series, periods: dict[Any, float]) -> Iterator[Finding]:
+    for name, u in zip(series.input_names, series.inputs.T, strict=True):
+        shifts = (rows for rows in map(round, periods.values()) if 2 * rows <= len(u))
+        if any(np.std(u[rows:] - u[:-rows]) < _TIMED * u.std() for rows in shifts):
+            yield say.input_on_a_timer(name)
+
+
+def _best_plant(
+    data: Transitions,
+    series: Series,
+    asked: Settings,
+    periods: dict[Any, float],
+    forced: bool,
+    identify: Callable[..., LearnedPlant],
+) -> LearnedPlant:
+    calendar = Calendar.of(data, series)
     columns = zip(series.values.T, asked.scales, series.names, strict=True)
     scales = tuple(possible_scales(x, series.stretch, scale, name)[0] for x, scale, name in columns)
     log, t = Log(series.values, series.stretch, scales), calendar.rows(series.time)
-    found = find_season(log, [[s] for s in scales], t, periods, is_forced(given), series.inputs)
+    found = find_season(log, [[s] for s in scales], t, periods, forced, series.inputs)
     if found is None:
         return identify(series, asked)
     season, steered = _own_season(found.season, series, log, t, asked, identify)
@@ -110,7 +130,7 @@ def plant_with_season(
         [s.to_data(z) for s, z in zip(scales, (log.modelled - level).T, strict=True)]
     )
     plant = identify(replace(series, values=rest), asked, steered=steered)
-    if not is_forced(given):
+    if not forced:
         plain = identify(series, asked, steered=steered)
         if plain.squared_error < as_good(len(t)) * plant.squared_error:
             return plain
