@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.dynamics.scales import CELLS, Scale, cell_averages
+from gpssm_core.dynamics.scales import Scale, cell_averages
+from gpssm_core.tolerances import TINY
 
 # In steps: a value this near to a multiple of the step is that multiple.
 ON_GRID = 1e-6
+_BINS = 70
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,15 @@ class CensoredScale(Scale):
             return x
         return x + side * self.step / 2 if self.step else float(np.nextafter(x, side * np.inf))
 
-    def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
-        """Averages over equal cells of x, each of which holds the same number of steps."""
-        low, high = self.to_data(z[[0, -1]])
+    def bins(self, low: float, high: float, count: int) -> Array:
+        """Each holds the same whole number of steps."""
         if not self.step:
-            return cell_averages(self, z, density, np.linspace(low, high, CELLS + 1))
-        width = self.step * np.ceil((high - low + self.step) / self.step / CELLS)
-        edges = np.arange(low - self.step / 2, high + width, width)
-        return cell_averages(self, z, density, edges)
+            return super().bins(low, high, count)
+        first, last = np.rint((np.array([low, high]) - self.origin) / self.step)
+        each = np.ceil((last - first + 1) / count)
+        return self.origin + self.step * (np.arange(first, last + each + 1, each) - 0.5)
+
+    def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
+        """As a histogram would show it, since a pile has no density."""
+        low, high = self.to_data(z[[0, -1]])
+        return cell_averages(self, z, density, self.bins(low, max(high, low + TINY), _BINS))

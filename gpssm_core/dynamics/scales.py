@@ -12,7 +12,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.tolerances import TINY
 
 # A density with a spike is drawn as its averages over so many cells.
-CELLS = 200
+_CELLS = 200
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,10 @@ class Scale:
         """A limit for the values below x (-1) or above it (1), that leaves out x itself."""
         return float(np.nextafter(x, side * np.inf)) if x == self.lowest else x
 
+    def bins(self, low: float, high: float, count: int) -> Array:
+        """The edges of at most `count` equal bins for a histogram of data values."""
+        return np.linspace(low, high, count + 1)
+
     def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
         """A curve over rising nodes z as one over x. The x depend on z alone."""
         return self.to_data(z), density / self.stretch(z)
@@ -116,7 +120,7 @@ class SqrtScale(Scale):
     def density_to_data(self, z: Array, density: Array) -> tuple[Array, Array]:
         """Averages over equal cells of x, since the density itself is infinite at zero."""
         low, high = self.to_data(z[[0, -1]])
-        return cell_averages(self, z, density, np.linspace(low, high or 1.0, CELLS + 1))
+        return cell_averages(self, z, density, self.bins(low, high or 1.0, _CELLS))
 
 
 @dataclass(frozen=True)

@@ -175,8 +175,11 @@ class Distribution:
         x, density = self.marginal()
         height = np.pad(density, 1)
         tops = (density > height[:-2]) & (density >= height[2:])
+        tops &= density > _VISIBLE_PEAK * density.max()
+        if (scale := self.space.scales[0]) is not scale.uncensored:
+            return scale.to_data(scale.to_model(x[tops]))[:, None]
         modes = []
-        for top in np.flatnonzero(tops & (density > _VISIBLE_PEAK * density.max())).tolist():
+        for top in np.flatnonzero(tops).tolist():
             closer = np.linspace(x[max(top - 1, 0)], x[min(top + 1, len(x) - 1)], 101)
             modes.append(closer[self.pdf(closer).argmax()])
         return np.array(modes)[:, None]

@@ -136,8 +136,10 @@ class Family:
             if found and self.settings.bends:
                 return
             few = max(GRID_STATES // self.log.width, structure.least_lags)
-            counts = [structure.lags, min(few, structure.lags), self.task.most_lags]
-            counts = [structure.lags, structure.least_lags] if self.pilot.noise_free else counts
+            counts = [structure.lags, structure.least_lags]
+            counts += (
+                [] if self.pilot.noise_free else [min(few, structure.lags), self.task.most_lags]
+            )
             for lags in [self.settings.lags] if self.settings.lags else dict.fromkeys(counts):
                 if sound := self.made_sound(self._fit(structure, lags, like)):
                     found = True

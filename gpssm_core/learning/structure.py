@@ -69,6 +69,8 @@ def bent_structure(
         starts = [(i,), *(tuple(range(n * d)) for d in range(1, depth + 1))]
         trial = best_bend(search, starts, kernel)
         gains.append(trial.merit - search.straight_evidence)
+        if gains[-1] <= 0 and kernel != "auto":  # A bend that is only asked for adds no lag.
+            trial = best_bend(search, starts[: straight.lags + 1], kernel)
         bend = trial.bend if gains[-1] > 0 or kernel != "auto" else None
         bends.append(bend)
         by_column.append(lag_evidence(Z, Y[:, i], weights[:, i], prior, bend) if bend else column)

@@ -62,6 +62,7 @@ def test_counts_stay_whole_and_have_their_chances():
     assert np.array_equal(paths, np.abs(paths.round())) and model.lags <= 2
     assert [eq.probability(i, i) for i in k] == pytest.approx(stats.poisson.pmf(k, 1.5), abs=0.04)
     assert eq.cdf(k) == pytest.approx(stats.poisson.cdf(k, 1.5), abs=0.03)
+    assert eq.modes.tolist() == [[1]]
     survivors = stats.binom.pmf(k[:5], k[:5, None], 0.6)
     stay = survivors @ stats.poisson.pmf(k[:5] - k[:5, None], 0.6)
     steps = np.linalg.solve(np.eye(5) - stay, np.ones(5))[1]

@@ -257,6 +257,10 @@ def test_every_choice_can_be_fixed(fixed):
     assert model.forecast(5).quantile(0.5)[-1] == pytest.approx(1, abs=0.25)
 
 
+def test_a_curved_map_that_is_asked_for_brings_no_lags():
+    assert learn(ar(600), kernel="se_ard").lags == 1
+
+
 def test_given_hyperparameters_are_kept():
     model = learn(ar(200), lags=2, lengthscale=3.0, noise_sd=0.9)
     assert model.noise_sd == pytest.approx(0.9) and model.choices["noise"].value == "gaussian"
