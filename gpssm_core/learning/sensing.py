@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.data.result import Series
 from gpssm_core.dynamics import Step
 from gpssm_core.findings import Finding
 from gpssm_core.findings import sensor as say
+from gpssm_core.tolerances import ROUND_OFF
+from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.linearised import Linearised
 from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.search import Search
@@ -88,8 +90,15 @@ class Sensing:
         """
         assert self.posterior is not None
         fit, log = self.posterior.fit, self.log
-        known, rows = fit.filtered, fit.around.linked > 0
-        scores = (fit.readings.values - known.expected) / np.sqrt(known.variance)
+        known, rows, steps = fit.filtered, fit.around.linked > 0, coarse_steps(fit)
+        misses = fit.readings.values - known.expected
+        scores = misses / np.sqrt(known.variance)
+        if steps.any():
+            # Rounding adds step² / 12. A reading stands for its cell, and takes a place in it.
+            sd = np.sqrt(np.maximum(known.variance - steps**2 / 12, known.variance / 2))
+            low, high = (ndtr((misses + side * steps / 2) / sd) for side in (-1, 1))
+            placed = low + (high - low) * rng.random(low.shape)
+            scores = np.where(steps > 0, ndtri(placed.clip(ROUND_OFF, 1 - ROUND_OFF)), scores)
         scores = np.where(fit.readings.seen, scores, rng.standard_normal(scores.shape))[rows]
         mean, sd = (
             known.expected[rows] * log.size + log.offset,

@@ -13,6 +13,8 @@ from gpssm_core import SYSTEMS, KnownMap, exit_time, learn, solve_equilibrium
 from gpssm_core.checks import InputError
 from gpssm_core.data.holdout import check_holdout
 from gpssm_core.learning.hidden import fitting
+from gpssm_core.learning.hidden.readings import Readings
+from gpssm_core.learning.hidden.spikes import find_spikes
 from gpssm_core.progress import watching
 from gpssm_core.stability import first_exit
 from gpssm_core.stability.intervals import credible_exit
@@ -296,3 +298,36 @@ def test_a_full_circle_says_that_no_sensor_was_looked_for():
     assert "sensor_untested" in codes(learn(log, scale="angle"))
     with pytest.raises(InputError, match="all the way round"):
         learn(log, scale="angle", sensor_noise=5)
+
+
+def test_spikes_are_found_among_heavy_tails_in_numbers_and_in_bursts():
+    rng = np.random.default_rng(0)
+    wild, many = lfilter([1], [1, -0.9], 0.2 * rng.standard_t(3, 2500)), np.arange(20, 2500, 33)
+    for log, rows, sizes in (
+        (wild, [900, 1500, 2000], [-4, 5, 8]),
+        (states(0), many, rng.choice([-1, 1], len(many)) * rng.uniform(2.5, 6, len(many))),
+        (states(1), [500, 501, 1500, 1501, 1502], 9),
+    ):
+        log[rows] += sizes
+        assert np.flatnonzero(find_spikes(Readings.of_runs(log[:, None]))).tolist() == list(rows)
+
+
+def test_the_peaks_of_a_positive_quantity_are_no_spikes():
+    for seed in range(4):
+        log = np.exp(states(seed, 2000, (0.8,), 0.8))
+        assert not find_spikes(Readings.of_runs(log[:, None])).any()
+
+
+@pytest.mark.parametrize("kind", ["uneven", "rounded"])
+def test_an_odd_sensor_is_not_taken_for_odd_process_noise(kind):
+    x = states(2)
+    model = learn(np.round(x) if kind == "rounded" else read(x, 0.4 + 0.2 * np.tanh(x)))
+    assert model.settings["noise"] == "gaussian"
+    assert model.noise_sd[0] == pytest.approx(0.3, rel=0.12)
+    assert kind == "uneven" or check_holdout(model).trusted
+
+
+def test_a_slow_state_settles_where_its_log_is():
+    log = read(np.linspace(1, -1, 200) + states(0, 200, sd=0.05), 0.8)
+    eq = solve_equilibrium(learn(log, sensor_noise=0.8, kernel="linear")).readings
+    assert abs(eq.mean[0] - log.mean()) < 0.2 * log.std()

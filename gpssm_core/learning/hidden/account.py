@@ -87,6 +87,14 @@ class Account:
     def moved(self, step: Array) -> "Account":
         return replace(self, parameters=self.parameters + step)
 
+    def centred(self, slope: Array) -> "Account":
+        """A straight account with this slope, and no intercept: its long-run mean is zero."""
+        pairs = zip(self.priors, slope - self.slope, strict=True)
+        priors = (Prior(replace(p.line, mean=p.line.mean + change)) for p, change in pairs)
+        parameters = self.parameters.copy()
+        parameters[[block.start for block in self.blocks[:-3]]] = 0
+        return Account(tuple(priors), parameters, self.lags)
+
     def with_noises(self, noises: Array) -> "Account":
         return replace(self, parameters=np.r_[self.parameters[: self.weight_count], noises])
 

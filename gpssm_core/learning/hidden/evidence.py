@@ -25,8 +25,9 @@ from gpssm_core.learning.hidden.readings import lagged
 ECHO = 2.5
 # The rivals' most lags and lagged values, and the share of the pairs that must have them all.
 RIVAL_LAGS, RIVAL_VALUES, KEPT_SHARE = 24, 48, 0.6
-# In nats a row: what a bend gains on a straight map with wild noise, seen through a sensor.
-SLIGHT = 0.005
+# In nats a row: what a bend gains on a straight map, by filtering wild process noise behind a
+# sensor, and by filtering a sensor that is itself wild, uneven or coarse.
+SLIGHT, ODD_SENSOR = 0.005, 0.03
 # The standard error of a sensor's log variance, above which it may as well have no noise.
 UNSEEN = 0.4
 # The rows on which accounts are compared.
@@ -65,14 +66,16 @@ def echo(pilots: Pilots, lags: int) -> float:
 
 
 class Bar(NamedTuple):
-    """The scores on `rows` that a straight account and a bent one have to beat."""
+    """The best scores on `rows` of the straight regressions, and of all."""
 
     rows: Indices
     straight: float
     bent: float
 
-    def lead(self, fit: Fit) -> float:
-        return score(fit, self.rows) - (self.bent if fit.account.bent else self.straight)
+    def lead(self, fit: Fit, excused: float = SLIGHT) -> float:
+        """A straight account is `excused` so many nats a row of what a bend gains."""
+        bent = self.bent - excused * len(self.rows) * (not fit.account.bent)
+        return score(fit, self.rows) - max(self.straight, bent)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +113,7 @@ class Contest:
                 best[kind, i] = max(
                     best[kind, i], *(_nested(z, Y[:, i], bend, lags * n) for z in tables)
                 )
-        straight = np.maximum(best[0], best[1] - SLIGHT * len(Y))
-        return Bar(self.rows, float(straight.sum()), float(best.max(axis=0).sum()))
+        return Bar(self.rows, float(best[0].sum()), float(best.max(axis=0).sum()))
 
     @cached_property
     def doubt(self) -> float:

@@ -36,13 +36,17 @@ CURVED = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`free` marks the noise parameters that are fitted. `left` is the last gain, in nats."""
+    """`free` marks the noise parameters that are fitted. `left` is the last gain, in nats.
+
+    One that was moved a little off its `peak` keeps the curvature there.
+    """
 
     around: Around
     account: Account
     free: Mask
     grid: Grid | None = None
     left: float = np.inf
+    peak: "Fit | None" = None
 
     @classmethod
     def first(cls, readings: Readings, lines: list[Line], sensor: Array, bends: bool) -> "Fit":
@@ -104,6 +108,8 @@ class Fit:
 
         It errs most where one noise trades against the other, so those directions come first.
         """
+        if self.peak is not None:
+            return self.peak.information
         fitted, total = self.fitted, self.posterior.information.copy()
         root = np.linalg.cholesky(total[np.ix_(fitted, fitted)])
         steps = np.linalg.inv(root) @ np.eye(len(fitted))[fitted]

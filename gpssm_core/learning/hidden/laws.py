@@ -17,6 +17,7 @@ from gpssm_core.dynamics.mixture import Index
 from gpssm_core.estimation.estimator import SEARCH_ROWS
 from gpssm_core.estimation.noise_choice import NoiseChoice
 from gpssm_core.estimation.noise_fit import NoiseFit, Residuals, fit_noise
+from gpssm_core.estimation.regression import STRONG
 from gpssm_core.learning.hidden.fitting import Fit
 from gpssm_core.learning.hidden.linearised import Linearised
 from gpssm_core.learning.hidden.readings import START_VARIANCE, lagged
@@ -67,10 +68,10 @@ def noise_law(fit: Fit, noise: str, rough: bool = False) -> Law:
     indices = [Index("level", i, axes[:, [i]]) for i in range(account.width)]
     innovations = Residuals(known.centre[rows], scores[rows] * np.sqrt(account.process))
     choice = NoiseChoice(innovations, indices, noise)
-    if rough or (noise == "auto" and (fit.curved or _wild_sensor(lines))):
-        choice.allowed = tuple(kind for kind in choice.allowed if kind != "mixture")
-    if noise == "auto" and _coarse(fit):
-        choice.allowed = ("correlated",)
+    barred = {"mixture"} if rough else set()
+    if noise == "auto":
+        barred |= sensors_doing(fit) | ({"mixture"} if fit.curved else set())
+    choice.allowed = tuple(kind for kind in choice.allowed if kind not in barred)
     found = choice.choose().fit
     if not found.form.even:
         shared = account.correlation if fit.correlated else None
@@ -80,24 +81,36 @@ def noise_law(fit: Fit, noise: str, rough: bool = False) -> Law:
     return Law(found, choice.gains)
 
 
-def _coarse(fit: Fit) -> bool:
-    """Whether rounding is so coarse that it, and not the noise, shapes the innovations."""
+def coarse_steps(fit: Fit) -> Array:
+    """Each column's step between two possible readings, if it shapes the innovations; else 0."""
     columns = (np.unique(y[np.isfinite(y)]) for y in fit.readings.values.T)
     steps = np.array([np.median(np.diff(values)) for values in columns])
-    return bool((steps > COARSE * np.sqrt(np.median(fit.filtered.variance, axis=0))).any())
+    return steps * (steps > COARSE * np.sqrt(np.median(fit.filtered.variance, axis=0)))
 
 
-def _wild_sensor(lines: Linearised) -> bool:
-    """Whether the sensor's errors are less Gaussian than the shocks (Harvey and Koopman, 1992)."""
+def sensors_doing(fit: Fit) -> set[str]:
+    """The departures from even Gaussian noise that show more in the sensor's smoothed errors than
+    in the smoothed shocks (Harvey and Koopman, 1992)."""
+    chain = fit.around.at(fit.account).chain
+    rows = (fit.around.linked > 0) & fit.readings.seen.all(axis=1)
+    if coarse_steps(fit).any():
+        return {"mixture", "uneven"}
+    if not rows.any():
+        return set()
 
-    def jarque_bera(values: Array) -> float:
-        z = (values - values.mean(axis=0)) / (values.std(axis=0) + np.finfo(float).tiny)
-        return float((4 * (z**3).mean(axis=0) ** 2 + ((z**4).mean(axis=0) - 3) ** 2).sum())
+    def standard(values: Array) -> Array:
+        return (values - values.mean(axis=0)) / (values.std(axis=0) + np.finfo(float).tiny)
 
-    chain, rows = lines.chain, (lines.around.linked > 0) & lines.around.readings.seen.all(axis=1)
-    return bool(rows.any()) and jarque_bera((chain.readings - chain.mean)[rows]) > jarque_bera(
-        chain.shocks[rows]
-    )
+    level = standard(fit.filtered.expected[rows])
+    powers = np.array([level, standard(level**2)])
+    errors, shocks = (standard(each[rows]) for each in (chain.readings - chain.mean, chain.shocks))
+    # Jarque and Bera's test, and Glejser's. Each is twice the nats of a row.
+    tests = {
+        "mixture": lambda z: (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24,
+        "uneven": lambda z: (powers * standard(np.abs(z))).mean(axis=1) ** 2,
+    }
+    leads = {k: (test(errors) * fit.account.noisy - test(shocks)).sum() for k, test in tests.items()}
+    return {kind for kind, lead in leads.items() if lead * len(level) / 2 > STRONG}
 
 
 def _deblurred(noise: NoiseFit, lines: Linearised, sweeps: int) -> NoiseFit:

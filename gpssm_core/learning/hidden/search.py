@@ -12,11 +12,11 @@ from gpssm_core.estimation.estimator import Maps, advanced
 from gpssm_core.estimation.lines import LagPrior, lag_evidence
 from gpssm_core.estimation.noise_choice import departures
 from gpssm_core.estimation.regression import STRONG, Line
-from gpssm_core.estimation.soundness import caught_outside, damped, spectral_radius
+from gpssm_core.estimation.soundness import ANCHORS, caught_outside, damped, spectral_radius, stationary_variance
 from gpssm_core.learning.hidden.account import EXACT
-from gpssm_core.learning.hidden.evidence import ECHO, UNSEEN, Bar, Contest, echo, score
-from gpssm_core.learning.hidden.fitting import ROUGH, Fit
-from gpssm_core.learning.hidden.laws import Law, noise_law
+from gpssm_core.learning.hidden.evidence import ECHO, ODD_SENSOR, UNSEEN, Bar, Contest, echo, score
+from gpssm_core.learning.hidden.fitting import FINISHED, ROUGH, Fit
+from gpssm_core.learning.hidden.laws import Law, noise_law, sensors_doing
 from gpssm_core.learning.hidden.pilot import Pilots, free_line
 from gpssm_core.learning.hidden.readings import Readings, lagged
 
@@ -37,8 +37,9 @@ HOPELESS = 15.0
 FIRST_SHAPE = 8
 # Rough fits, each followed by a new choice of the map's shape, and the rounds in each.
 RESHAPES, ROUGH_ROUNDS = 3, 6
-# The radii to which the linear part under an unsound bend is held, in turn.
-ANCHORS = (0.99, 0.8, 0.0)
+# A straight map that swings over WIDEST times as widely as the log, in variance, is made to forget
+# up to so many times faster, in so many steps.
+WIDEST, MOST_DAMPING, DAMPINGS = 1.1, 64, 25
 
 
 class Found(NamedTuple):
@@ -171,6 +172,10 @@ class Search:
         fit = self.rough(lags, np.full(self.readings.width, np.nan), bar)
         fit = fit.settled() if bar.lead(fit) > -HOPELESS else fit
         lead = bar.lead(fit) / contest.doubt
+        if lead < MARGIN and self.kernel == "auto" and sensors_doing(fit):
+            straight = fit.reshaped("linear").settled()
+            if (excused := bar.lead(straight, ODD_SENSOR) / contest.doubt) > lead:
+                fit, lead = straight, excused
         if lead < -MARGIN:
             return Found(fit, lead)
         heard = heard or lead > CLEAR or echo(self.pilots, lags) > ECHO
@@ -192,9 +197,10 @@ class Search:
 
     def finished(self, fit: Fit) -> tuple[Fit, Fit, Law]:
         """Sound and with its noise law: with only the sensors that show, and with them all."""
-        fit = self._sound(fit.settled())
+        fit = self._sound(fit if fit.left < FINISHED else fit.settled())
         law = noise_law(fit, self.noise)
         fit = self._sound(law.applied(fit).settled()) if law.noise.form.terms else fit
+        fit = self._like_the_log(fit)
         sensors = slice(self.readings.width, 2 * self.readings.width)
         errors = fit.errors[fit.account.blocks[-2]]
         clearest = errors[fit.account.noisy].min(initial=np.inf)
@@ -203,7 +209,28 @@ class Search:
         noises, free = fit.account.noises.copy(), fit.free.copy()
         noises[sensors][unseen], free[sensors][unseen] = np.log(EXACT), False
         fewer = Fit(fit.around, fit.account.with_noises(noises), free)
-        return self._sound(fewer.settled()), fit, law
+        return self._like_the_log(self._sound(fewer.settled())), fit, law
+
+    def _like_the_log(self, fit: Fit) -> Fit:
+        """A straight map, moved towards the log's own mean and variance as far as the rows allow.
+
+        A settled log is a sample of the equilibrium, but the likelihood takes its start as given.
+        Near a unit root, that leaves the long run almost free.
+        """
+        account = fit.account
+        if not self.settles or account.bent:
+            return fit
+        sds, radius = np.sqrt(account.process), spectral_radius(account.slope)
+        noise, floor = account.correlation * np.outer(sds, sds), fit.posterior.log_posterior - MARGIN
+        best = fit
+        for gap in (1 - radius) * np.geomspace(1, MOST_DAMPING, DAMPINGS):
+            slope = damped(account.slope, max(1 - gap, 0))
+            trial = fit.about(fit.around.states, account.centred(slope), fit.left)
+            if trial.posterior.log_posterior > floor:
+                best = replace(trial, left=fit.left, peak=fit)
+            if (stationary_variance(slope, noise) + account.sensor).mean() < WIDEST:
+                break
+        return best
 
     def _sound(self, fit: Fit) -> Fit:
         """With its linear part held back, if it would run off or settle where there are no data."""

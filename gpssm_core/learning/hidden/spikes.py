@@ -1,28 +1,33 @@
-"""Lone readings that the system never felt: additive outliers, in Fox's (1972) sense.
+"""Readings that the system never felt: additive outliers, in Fox's (1972) sense.
 
-A real shock carries over into the next row. A faulty reading does not.
+A real shock carries over into the rows after it. After a fault, they go on as if it had not
+happened. Each large residual is weighed both ways, under the tails that the other residuals have.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import gammaln, ndtri, stdtrit
+from scipy.special import expit, gammaln, ndtri
 
-from gpssm_core.arrays import Array, Mask
+from gpssm_core.arrays import Array, Indices, Mask
+from gpssm_core.estimation.estimator import Maps
 from gpssm_core.estimation.regression import STRONG
-from gpssm_core.learning.hidden.pilot import Pilots, slopes
-from gpssm_core.learning.hidden.readings import Readings
+from gpssm_core.learning.hidden.pilot import Pilots
+from gpssm_core.learning.hidden.readings import Readings, lagged
 
-# In robust sds: the least residual that is looked at.
-SUSPECT = 4.5
-# The chance that a log with no fault has a residual that counts as beyond its own tails.
-FALSE_ALARM = 0.01
-# Fewer rows do not show how heavy those tails are. Above this share, spikes are not lone.
-LEAST_ROWS, MOST_SHARE = 60, 0.05
+# In robust sds: the least residual that is looked at. A fault's size is even in its logarithm,
+# from there to the second.
+SUSPECT, HUGE = 4.5, 1e3
+# Fewer rows do not show how heavy the tails are. Above this share, faults are not lone.
+LEAST_ROWS, MOST_SHARE = 60, 0.1
+# The most rows of one fault, and the lags of the map that judges it.
+LONGEST, LAGS = 3, 2
 # A spike flattens the map that finds it, so the search is repeated without those found.
-ROUNDS = 4
+ROUNDS = 6
+# Below this share of a column's large values, its logarithm levels off.
+SMALL = 0.02
 # Student's degrees of freedom, and scales in robust sds, over which the tails are fitted.
-FREEDOMS, SCALES = np.geomspace(1, 64, 13)[:, None], np.geomspace(0.5, 1.2, 40)
+FREEDOMS, SCALES = np.geomspace(1, 32, 11)[:, None], np.geomspace(0.5, 1.2, 40)
 
 
 def find_spikes(readings: Readings) -> Mask:
@@ -35,58 +40,101 @@ def find_spikes(readings: Readings) -> Mask:
 
 
 def _in_whole_rows(readings: Readings) -> Mask:
-    low, middle, high = np.nanquantile(readings.values, [MOST_SHARE, 0.5, 1 - MOST_SHARE], axis=0)
+    """The noise of a positive quantity may grow with it, so a fault must be one in logs too."""
+    found, values = _on_scale(readings), readings.values
+    if found.any() and (positive := np.nanquantile(values, MOST_SHARE, axis=0) >= 0).any():
+        logs = np.arcsinh(values / (SMALL * np.nanquantile(np.abs(values), 1 - MOST_SHARE, axis=0)))
+        found &= _on_scale(replace(readings, values=np.where(positive, logs, values)))
+    return found
+
+
+def _on_scale(readings: Readings) -> Mask:
     found = np.zeros(readings.values.shape, bool)
-    if (readings.whole_age >= 2).sum() < LEAST_ROWS or (low == high).any():
+    if (readings.whole_age >= LAGS).sum() < LEAST_ROWS:
+        return found
+    low, middle, high = np.nanquantile(readings.values, [MOST_SHARE, 0.5, 1 - MOST_SHARE], axis=0)
+    if (low == high).any():
         return found
     values = (readings.values - middle) / (high - low) * 2 * ndtri(1 - MOST_SHARE)
     # So that one wild value does not decide the first map.
-    blanked = np.where(np.abs(values) > 2 * SUSPECT, np.nan, values)
+    suspects, odds = np.abs(values) > 2 * SUSPECT, np.full(values.shape, -np.inf)
     for _ in range(ROUNDS):
-        pilots = Pilots(replace(readings, values=blanked), curved=True)
-        if len(pilots.rows(2)) < LEAST_ROWS / 2:
+        pilots = Pilots(replace(readings, values=np.where(suspects, np.nan, values)), curved=True)
+        if len(pilots.rows(LAGS)) < LEAST_ROWS / 2:
             break
-        suspects, found = _judged(replace(readings, values=values), pilots)
-        if np.array_equal(suspects, np.isnan(blanked) & readings.seen):
+        before = np.array([suspects, odds > 0])
+        gains, rate = _judged(replace(readings, values=values), pilots.maps(LAGS), odds > 0)
+        suspects, odds = gains > 0, gains + np.log(rate)
+        if np.array_equal([suspects, odds > 0], before):
             break
-        blanked = np.where(suspects, np.nan, values)
-    return found & (found.mean(axis=0) < MOST_SHARE)
+    return (odds > STRONG) & ((odds > 0).mean(axis=0) < MOST_SHARE)
 
 
-def _judged(readings: Readings, pilots: Pilots) -> tuple[Mask, Mask]:
-    """The large residuals that the next row ignores, and those of them beyond the log's tails."""
-    whole, n, lags = Pilots(readings, False), readings.width, 2
-    rows, maps = whole.rows(lags), pilots.maps(lags)
-    Z, Y = whole.before(rows, lags), readings.filled[rows]
-    residuals = Y - maps.mean(Z)
-    sds = np.median(np.abs(residuals), axis=0) / ndtri(0.75)
-    suspects, spikes = np.zeros((2, *readings.values.shape), bool)
+def _judged(readings: Readings, maps: Maps, known: Mask) -> tuple[Array, float]:
+    """The nats by which a fault explains each reading better than a shock does, and how often
+    faults come. The shocks' tails are those of the rows that no `known` fault touches."""
+    whole, gains = Pilots(readings, False), np.full(known.shape, -np.inf)
+    sds = np.median(np.abs(maps.Y - maps.fitted), axis=0) / ndtri(0.75)
     if not sds.all():
-        return suspects, spikes
-    large = np.abs(residuals) > SUSPECT * sds
-    at = np.flatnonzero(large.any(axis=1)[:-1] & (np.diff(rows) == 1))
-    errors = residuals[at] * large[at]
-    mended = np.hstack([Y[at] - errors, Z[at, :-n]])
-    carry = slopes(maps, mended)[..., :n]
-    ignored, felt = Y[at + 1] - maps.mean(mended), np.vecdot(carry, errors[:, None])
-    variances = sds**2 + np.vecdot(carry**2 * sds**2, large[at, None])
-    nats = (((ignored - felt) ** 2 - ignored**2) / variances).sum(axis=1) / 2
-    at = at[(nats > STRONG) & (ignored**2 < SUSPECT**2 * variances).all(axis=1)]
-    at = at[np.diff(rows[at], prepend=-lags - 1) > lags]
-    suspects[rows[at]] = large[at]
-    for i in np.flatnonzero(suspects.any(axis=0)):
-        sizes = np.abs(residuals[:, i]) / sds[i]
-        touched = np.isin(rows, np.flatnonzero(suspects.any(axis=1))[:, None] + np.arange(lags + 1))
-        spikes[rows, i] = suspects[rows, i] & (sizes > _beyond_tails(sizes[~touched]))
-    return suspects, spikes
+        return gains, 1.0
+    rows, sizes = whole.rows(LAGS), np.zeros(known.shape)
+    sizes[rows] = (readings.filled[rows] - maps.mean(whole.before(rows, LAGS))) / sds
+    large = np.abs(sizes) > SUSPECT
+    if not len(starts := np.flatnonzero(large.any(axis=1))):
+        return gains, 1.0
+    sound = rows[~lagged(known, LAGS + 1, 0).any(axis=1)[rows]]
+    tails, end = np.transpose([_student(np.abs(each)) for each in sizes[sound].T]), -1
+    for start, each in zip(starts, _gains(whole, maps, sds, sizes, starts, tails), strict=True):
+        if start > end and each.max() > 0:
+            end = start + each.argmax() + 1
+            gains[start:end, large[start]] = each.max()
+    # By EM. The clearest fault is left out, so that it cannot vouch for itself.
+    others, rate = np.sort(gains[starts].max(axis=1))[:-1], 1 / len(rows)
+    for _ in range(ROUNDS):
+        rate = max(expit(others + np.log(rate)).sum(), 1) / len(rows)
+    return gains, rate
 
 
-def _beyond_tails(sizes: Array) -> float:
-    """The size that none of these should pass, under the Student law that fits them best."""
+def _gains(
+    whole: Pilots, maps: Maps, sds: Array, sizes: Array, starts: Indices, tails: Array
+) -> Array:
+    """(starts, LONGEST): the nats by which a fault of each length beats real shocks."""
+    readings, faulty = whole.readings, np.abs(sizes[starts]) > SUSPECT
+    n, rows = readings.width, starts
+    # The second path is kicked at each faulty reading, to show how unsure that leaves the next.
+    paths = [whole.before(starts, LAGS)] * 2
+    gains, total = np.full((len(starts), LONGEST), -np.inf), np.zeros(len(starts))
+    for length in range(LONGEST + 1):
+        rows = np.minimum(starts + length, len(readings) - 1)
+        total[readings.whole_age[rows] < readings.whole_age[starts] + length] = -np.inf
+        calm, kicked = (maps.mean(Z) for Z in paths)
+        wider = np.hypot(1, (kicked - calm) / sds)
+        misses = (readings.filled[rows] - calm) / sds
+        sound = _log_density(misses / wider, *tails) - np.log(wider)
+        total -= _log_density(sizes[rows], *tails).sum(axis=1)
+        if length:
+            gains[:, length - 1] = total + sound.sum(axis=1)
+        wrong = -np.log(2 * np.maximum(np.abs(misses), SUSPECT) * np.log(HUGE / SUSPECT))
+        wrong[np.abs(misses) <= SUSPECT] = -np.inf
+        total += np.where(faulty, wrong, sound).sum(axis=1)
+        paths = [
+            np.hstack([np.where(faulty, mended, readings.filled[rows]), Z[:, :-n]])
+            for mended, Z in zip((calm, kicked + sds), paths, strict=True)
+        ]
+    return gains
+
+
+def _log_density(sizes: Array, freedom: Array, scale: Array) -> Array:
+    """Student's."""
+    peak = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(np.pi * freedom) / 2
+    return peak - np.log(scale) - (freedom + 1) / 2 * np.log1p((sizes / scale) ** 2 / freedom)
+
+
+def _student(sizes: Array) -> tuple[float, float]:
+    """The degrees of freedom and the scale that fit them best."""
     counts, edges = np.histogram(sizes[sizes < SUSPECT], 90, (0, SUSPECT))
     points = np.r_[(edges[1:] + edges[:-1]) / 2, sizes[sizes >= SUSPECT]][:, None, None]
-    logs = gammaln((FREEDOMS + 1) / 2) - gammaln(FREEDOMS / 2) - np.log(FREEDOMS * SCALES**2) / 2
-    logs = logs - (FREEDOMS + 1) / 2 * np.log1p((points / SCALES) ** 2 / FREEDOMS)
+    logs = _log_density(points, FREEDOMS, SCALES)
     fits = np.tensordot(np.r_[counts, np.ones(len(points) - len(counts))], logs, 1)
     freedom, scale = np.unravel_index(fits.argmax(), fits.shape)
-    return float(-stdtrit(FREEDOMS[freedom, 0], FALSE_ALARM / 2 / len(sizes)) * SCALES[scale])
+    return FREEDOMS[freedom, 0], SCALES[scale]
