@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.data.result import Index, Series, Transitions
+from gpssm_core.dynamics.scales import Scale
 from gpssm_core.wording import shortened
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import (
@@ -24,6 +25,8 @@ _MOST_POINTS = 2000
 _OFTEN_BROKEN = 0.2  # Past this share of breaks, a line alone would hide lone rows.
 TITLE_LENGTH = 28
 
+Scales = tuple[Scale, ...]
+
 
 def series_figure(data: Transitions, zoom: str) -> Figure:
     """One strip for each state, with the line broken wherever no pair was made."""
@@ -32,19 +35,24 @@ def series_figure(data: Transitions, zoom: str) -> Figure:
     for values in series.inputs.T:
         trace = _series_trace(time, values, series.stretch)
         strips.append([trace | {"line": {"color": BEFORE, "width": 1.4, "shape": "hv"}}])
-    return in_strips(strips, data, across, zoom, meta={"share": 1.7})
+    return in_strips(strips, series, data.scales, across, zoom, meta={"share": 1.7})
 
 
 def in_strips(
-    strips: list[list[Trace]], data: Transitions, across: dict[str, Any], zoom: str, **layout: Any
+    strips: list[list[Trace]],
+    series: Series,
+    scales: Scales,
+    across: dict[str, Any],
+    zoom: str,
+    **layout: Any,
 ) -> Figure:
     """Each state's traces, one above the other on a shared time axis."""
     traces, count = [], len(strips)
-    for j, name in enumerate((*data.series.labels, *data.series.input_names)[:count]):
+    for j, name in enumerate((*series.labels, *series.input_names)[:count]):
         suffix = str(j + 1) if j else ""
         traces += [trace | {"yaxis": f"y{suffix}"} for trace in strips[j]]
         domain = [(count - 1 - j) / count, (count - j - 0.08 * (j > 0)) / count]
-        layout[f"yaxis{suffix}"] = _state_axis(name, data, j, 60 // count, domain=domain)
+        layout[f"yaxis{suffix}"] = _state_axis(name, series, scales, j, 60 // count, domain=domain)
     return figure(traces, zoom, xaxis=across | {"anchor": f"y{suffix}"}, **layout)
 
 
@@ -63,18 +71,18 @@ def pairs_figure(data: Transitions, zoom: str) -> Figure:
     return figure(
         traces,
         zoom,
-        xaxis=_state_axis(name, data, 0),
-        yaxis=_state_axis(f"{name}, one step later", data, 0),
+        xaxis=_state_axis(name, data.series, data.scales, 0),
+        yaxis=_state_axis(f"{name}, one step later", data.series, data.scales, 0),
     )
 
 
 def _state_axis(
-    title: str, data: Transitions, j: int, length: int = 60, **more: Any
+    title: str, series: Series, scales: Scales, j: int, length: int = 60, **more: Any
 ) -> dict[str, Any]:
-    if j < len(data.states) and data.scales[j].name == "log":
-        values = data.series.values[:, j]
+    if j < len(series.names) and scales[j].name == "log":
+        values = series.values[:, j]
         more |= {"type": "log", "minorloglabels": "complete"}
-        if 5 < values.max() / values.min() < 1000:
+        if 5 < np.nanmax(values) / np.nanmin(values) < 1000:
             more["dtick"] = "D2"  # 1, 2, 5, 10
     return axis(shortened(title, length), automargin=True, minexponent=6, **more)
 

@@ -1,13 +1,12 @@
 """The true state behind the readings, where the two differ."""
 
-from typing import Any
-
 import numpy as np
 
 from gpssm_core.data.gaps import of_rows
 from gpssm_core.findings import find
 from gpssm_core.findings.sensor import gaps_bridged, of_true_state, spikes_set_aside
 from gpssm_core.learning.smoothed import Smoothed
+from gpssm_core.shown import columns
 from gpssm_ui.framework.content import Content, Figure
 from gpssm_ui.framework.figures import ALERT, DATA, MODEL, band, faded, line, points
 from gpssm_ui.framework.view import View
@@ -23,25 +22,26 @@ def state_panel(view: View) -> Content | None:
     model = learned_model(view)
     if (smoothed := model.smoothed) is None or not smoothed.spread.any():
         return None
-    series, (low, high) = smoothed.readings, smoothed.band()
+    series = smoothed.readings
     told = find(model.findings, of_true_state, spikes_set_aside, gaps_bridged)
-    columns: dict[str, Any] = {series.time_name or "row": series.time}
-    parts = {"reading": series.values, "state": smoothed.state, "lower": low, "upper": high}
-    for j, name in enumerate(series.labels):
-        columns |= {f"{name}, {part}": values[:, j] for part, values in parts.items()}
-    drawn = min(_MOST_POINTS // len(series.names), len(series.time))
+    drawn = drawn_rows(smoothed)
     more = f" Drag to see the last {drawn:,} rows." if drawn > _IN_SIGHT else ""
     return Content(
         str(told) if told else f"{np.isnan(series.values).sum():,} missing readings, bridged.",
-        (_figure(view, smoothed, drawn),),
+        (smoothed_figure(smoothed, cache_key(view)),),
         caption=f"Each state is estimated from the readings before and after it.{more} "
         "The exported numbers have every row.",
-        numbers={"true state": columns},
+        numbers={"true state": columns(smoothed)},
     )
 
 
-def _figure(view: View, smoothed: Smoothed, drawn: int) -> Figure:
-    rows = np.arange(len(smoothed.spread))[-drawn:]
+def drawn_rows(smoothed: Smoothed) -> int:
+    """How many of the last rows the figure holds."""
+    return min(_MOST_POINTS // len(smoothed.readings.names), len(smoothed.readings.time))
+
+
+def smoothed_figure(smoothed: Smoothed, zoom: str) -> Figure:
+    rows = np.arange(len(smoothed.spread))[-drawn_rows(smoothed) :]
     time, across = time_axis(smoothed.readings)
     time, series, strips = time[rows], of_rows(smoothed.readings, rows), []
     if len(rows) > _IN_SIGHT:
@@ -59,4 +59,4 @@ def _figure(view: View, smoothed: Smoothed, drawn: int) -> Figure:
         if spiked.any():
             traces.append(points(time[spiked], state[spiked], ALERT, "Spike set aside", 8, "x"))
         strips.append(traces)
-    return in_strips(strips, learned_model(view).data, across, cache_key(view), dragmode="pan")
+    return in_strips(strips, smoothed.readings, smoothed.scales, across, zoom, dragmode="pan")
