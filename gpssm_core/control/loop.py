@@ -142,6 +142,8 @@ class _LoopNoise:
 class Loop(NoisyMap, Shown):
     """`joint` gives the next states from z, as the first of its outputs."""
 
+    sensor_sd: Array | None = None
+
     def __init__(self, joint: Any, wiring: Wiring) -> None:
         self.joint, self.wiring, self.space, law = joint, wiring, wiring.space, joint.noise
         if isinstance(law, GaussianNoise):

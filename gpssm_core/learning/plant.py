@@ -9,8 +9,9 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
+from gpssm_core.control.loop import Loop
 from gpssm_core.control.plant import Plant
-from gpssm_core.control.rules import Replay, input_rows
+from gpssm_core.control.rules import Feedback, Replay, input_rows
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, run_chain
@@ -51,6 +52,11 @@ class LearnedPlant(Plant, Chosen):
     def smoothed(self) -> Smoothed | None:
         """The true state at each row of the log, if it was hidden."""
         return self.sensing.smoothed if self.sensing and self.sensing.posterior else None
+
+    def wired(self, *args: Any, **options: Any) -> Loop:
+        loop = super().wired(*args, **options)
+        loop.sensor_sd = self.sensor_sd
+        return loop
 
     @public
     @continuing

@@ -8,17 +8,18 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from gpssm_core.arrays import Array, Indices, Mask
+from gpssm_core.calls import public
 from gpssm_core.data.result import Series
 from gpssm_core.dynamics import Step
 from gpssm_core.findings import Finding
 from gpssm_core.findings import sensor as say
-from gpssm_core.tolerances import ROUND_OFF
 from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.linearised import Linearised
 from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.search import Search
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.smoothed import Smoothed
+from gpssm_core.tolerances import ROUND_OFF
 
 # The split between the two noises is in doubt if the process sd's 90% interval spans this factor.
 WIDE_SPLIT = 2.0
@@ -65,6 +66,7 @@ class Sensing:
     def smoothed(self) -> Smoothed:
         return self.smoothed_under(np.ones(()))
 
+    @public
     def smoothed_under(self, blur: Array) -> Smoothed:
         """With the sensor's sd at each row so many times its usual. A grid keeps it even."""
         readings, n = self.search.readings, self.log.width

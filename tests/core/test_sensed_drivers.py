@@ -70,6 +70,7 @@ def test_an_unstable_plant_whose_controller_saw_the_readings(sensor):
     assert plant.noise_sd[0] == pytest.approx(0.3, rel=0.15)
     eq = solve_equilibrium(plant.under("-0.65*y"))
     assert eq.sd[0] == pytest.approx(0.3 / np.sqrt(0.75), rel=0.15)
+    assert eq.readings.sd[0] == pytest.approx(np.hypot(eq.sd[0], sensor), rel=0.08)
 
 
 def test_a_plant_takes_a_stated_sd_as_given():

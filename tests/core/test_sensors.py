@@ -328,6 +328,7 @@ def test_an_odd_sensor_is_not_taken_for_odd_process_noise(kind):
 
 
 def test_a_slow_state_settles_where_its_log_is():
-    log = read(np.linspace(1, -1, 200) + states(0, 200, sd=0.05), 0.8)
+    log = read(states(2, 200, (0.98,), 0.2), 0.8)
     eq = solve_equilibrium(learn(log, sensor_noise=0.8, kernel="linear")).readings
-    assert abs(eq.mean[0] - log.mean()) < 0.2 * log.std()
+    assert abs(eq.mean[0] - log.mean()) < 0.01 * log.std()
+    assert eq.sd[0] < 1.1 * log.std()

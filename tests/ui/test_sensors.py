@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gpssm_ui.model.datasets import add_dataset
+from tests.core.test_sensed_drivers import DAYS, TURN, plant_log
 from tests.core.test_sensors import read as through_sensor
 from tests.core.test_sensors import states
 from tests.ui.views import app, content, read
@@ -62,3 +63,19 @@ def test_every_panel_and_the_script_of_a_logged_run(link):
     assert names["model"].sensor_sd[0] == pytest.approx(0.5, rel=0.1)
     on_page = {label: value for one in shown[::-1] if one for label, value in facts(one).items()}
     assert names["results"] == pytest.approx({label: on_page[label] for label in names["results"]})
+
+
+@pytest.mark.parametrize("kind", ["season", "inputs"])
+def test_the_pages_of_a_noisy_log_with_a_season_or_inputs(kind):
+    app()
+    y = through_sensor(states(0, 1100)) + 2 * np.sin(TURN[:1100])
+    log = plant_log(0.9, 0.5, rows=600) if kind == "inputs" else pd.DataFrame({"y": y}, DAYS[:1100])
+    file = log.to_csv(index_label="time").encode()
+    link = f"data={add_dataset(file, 'log.csv').id}" + "&inputs=u" * (kind == "inputs")
+    assert "sensor noise" in content(f"/data?{link}", "state").verdict
+    state, readings = (facts(content(f"/equilibrium?{link}&readings={k}")) for k in (0, 1))
+    assert readings["Sd"] == pytest.approx(np.hypot(state["Sd"], 0.5), rel=0.05)
+    for path in ("/trajectories", "/stability"):
+        page, view, _ = read(f"{path}?{link}")
+        shown = [panel.compute(view) for panel in page.panels if panel.when(view)]
+        assert any(shown)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import random_generator
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.driven import DrivenSpace, own_count
@@ -66,6 +67,7 @@ def _modelled(model: Any, histories: Array) -> Array:
     return np.where(known, rows[:, :n].reshape(histories.shape), np.nan)
 
 
+@public
 def last_state(model: Any, sensor_sd: Array, history: Array) -> tuple[Array, Array]:
     """The filtered state's centre and covariance, as `propagate` takes them."""
     rows, rng = _modelled(model, history[None]), np.random.default_rng(0)
@@ -98,6 +100,7 @@ def reading_paths(
         yield shown
 
 
+@public
 def forecast_readings(
     model: Any,
     sensor_sd: Array,

@@ -109,7 +109,9 @@ def sensors_doing(fit: Fit) -> set[str]:
         "mixture": lambda z: (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24,
         "uneven": lambda z: (powers * standard(np.abs(z))).mean(axis=1) ** 2,
     }
-    leads = {k: (test(errors) * fit.account.noisy - test(shocks)).sum() for k, test in tests.items()}
+    leads = {
+        k: (test(errors) * fit.account.noisy - test(shocks)).sum() for k, test in tests.items()
+    }
     return {kind for kind, lead in leads.items() if lead * len(level) / 2 > STRONG}
 
 

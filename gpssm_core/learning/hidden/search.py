@@ -12,7 +12,13 @@ from gpssm_core.estimation.estimator import Maps, advanced
 from gpssm_core.estimation.lines import LagPrior, lag_evidence
 from gpssm_core.estimation.noise_choice import departures
 from gpssm_core.estimation.regression import STRONG, Line
-from gpssm_core.estimation.soundness import ANCHORS, caught_outside, damped, spectral_radius, stationary_variance
+from gpssm_core.estimation.soundness import (
+    ANCHORS,
+    caught_outside,
+    damped,
+    spectral_radius,
+    stationary_variance,
+)
 from gpssm_core.learning.hidden.account import EXACT
 from gpssm_core.learning.hidden.evidence import ECHO, ODD_SENSOR, UNSEEN, Bar, Contest, echo, score
 from gpssm_core.learning.hidden.fitting import FINISHED, ROUGH, Fit
@@ -221,7 +227,10 @@ class Search:
         if not self.settles or account.bent:
             return fit
         sds, radius = np.sqrt(account.process), spectral_radius(account.slope)
-        noise, floor = account.correlation * np.outer(sds, sds), fit.posterior.log_posterior - MARGIN
+        noise, floor = (
+            account.correlation * np.outer(sds, sds),
+            fit.posterior.log_posterior - MARGIN,
+        )
         best = fit
         for gap in (1 - radius) * np.geomspace(1, MOST_DAMPING, DAMPINGS):
             slope = damped(account.slope, max(1 - gap, 0))

@@ -63,28 +63,37 @@ def _on_scale(readings: Readings) -> Mask:
         if len(pilots.rows(LAGS)) < LEAST_ROWS / 2:
             break
         before = np.array([suspects, odds > 0])
-        gains, rate = _judged(replace(readings, values=values), pilots.maps(LAGS), odds > 0)
+        gains, rate = _judged(replace(readings, values=values), pilots, odds > 0)
         suspects, odds = gains > 0, gains + np.log(rate)
         if np.array_equal([suspects, odds > 0], before):
             break
     return (odds > STRONG) & ((odds > 0).mean(axis=0) < MOST_SHARE)
 
 
-def _judged(readings: Readings, maps: Maps, known: Mask) -> tuple[Array, float]:
+def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, float]:
     """The nats by which a fault explains each reading better than a shock does, and how often
     faults come. The shocks' tails are those of the rows that no `known` fault touches."""
     whole, gains = Pilots(readings, False), np.full(known.shape, -np.inf)
+    maps = mended.maps(LAGS)
     sds = np.median(np.abs(maps.Y - maps.fitted), axis=0) / ndtri(0.75)
     if not sds.all():
         return gains, 1.0
-    rows, sizes = whole.rows(LAGS), np.zeros(known.shape)
-    sizes[rows] = (readings.filled[rows] - maps.mean(whole.before(rows, LAGS))) / sds
-    large = np.abs(sizes) > SUSPECT
+    rows, (sizes, own) = whole.rows(LAGS), np.zeros((2, *known.shape))
+    for table, past in ((sizes, whole), (own, mended)):
+        table[rows] = (readings.filled[rows] - maps.mean(past.before(rows, LAGS))) / sds
+    # After a fault, a sound reading has a large residual too, but not once the fault is mended.
+    large = (np.abs(sizes) > SUSPECT) & (np.abs(own) > SUSPECT)
     if not len(starts := np.flatnonzero(large.any(axis=1))):
         return gains, 1.0
-    sound = rows[~lagged(known, LAGS + 1, 0).any(axis=1)[rows]]
+    sound = rows[lagged(1.0 * known, LAGS + 1, 0)[rows].sum(axis=1) == 0]
     tails, end = np.transpose([_student(np.abs(each)) for each in sizes[sound].T]), -1
-    for start, each in zip(starts, _gains(whole, maps, sds, sizes, starts, tails), strict=True):
+    # A log may have one real shock beyond its tails, so size alone shows no fault.
+    as_shocks = _log_density(sizes, *tails)
+    freak = np.logaddexp(as_shocks, _as_fault(sizes) - np.log(len(rows))) - as_shocks
+    faults = _as_faults(readings, mended, maps, sds, starts, large[starts], tails)
+    shocks = as_shocks.sum(axis=1)[np.minimum(starts[:, None] + np.arange(LONGEST + 1), rows[-1])]
+    table = faults - shocks.cumsum(axis=1)[:, 1:] - freak[starts].sum(axis=1, keepdims=True)
+    for start, each in zip(starts, table, strict=True):
         if start > end and each.max() > 0:
             end = start + each.argmax() + 1
             gains[start:end, large[start]] = each.max()
@@ -95,33 +104,37 @@ def _judged(readings: Readings, maps: Maps, known: Mask) -> tuple[Array, float]:
     return gains, rate
 
 
-def _gains(
-    whole: Pilots, maps: Maps, sds: Array, sizes: Array, starts: Indices, tails: Array
+def _as_faults(
+    readings: Readings,
+    mended: Pilots,
+    maps: Maps,
+    sds: Array,
+    starts: Indices,
+    faulty: Mask,
+    tails: Array,
 ) -> Array:
-    """(starts, LONGEST): the nats by which a fault of each length beats real shocks."""
-    readings, faulty = whole.readings, np.abs(sizes[starts]) > SUSPECT
-    n, rows = readings.width, starts
+    """(starts, LONGEST): the log density of a fault of each length, and of the row after it."""
     # The second path is kicked at each faulty reading, to show how unsure that leaves the next.
-    paths = [whole.before(starts, LAGS)] * 2
-    gains, total = np.full((len(starts), LONGEST), -np.inf), np.zeros(len(starts))
+    paths, total, found = [mended.before(starts, LAGS)] * 2, np.zeros(len(starts)), []
     for length in range(LONGEST + 1):
         rows = np.minimum(starts + length, len(readings) - 1)
         total[readings.whole_age[rows] < readings.whole_age[starts] + length] = -np.inf
         calm, kicked = (maps.mean(Z) for Z in paths)
-        wider = np.hypot(1, (kicked - calm) / sds)
-        misses = (readings.filled[rows] - calm) / sds
+        misses, wider = (readings.filled[rows] - calm) / sds, np.hypot(1, (kicked - calm) / sds)
         sound = _log_density(misses / wider, *tails) - np.log(wider)
-        total -= _log_density(sizes[rows], *tails).sum(axis=1)
-        if length:
-            gains[:, length - 1] = total + sound.sum(axis=1)
-        wrong = -np.log(2 * np.maximum(np.abs(misses), SUSPECT) * np.log(HUGE / SUSPECT))
-        wrong[np.abs(misses) <= SUSPECT] = -np.inf
-        total += np.where(faulty, wrong, sound).sum(axis=1)
+        found.append(total + sound.sum(axis=1))
+        total += np.where(faulty, _as_fault(misses), sound).sum(axis=1)
         paths = [
-            np.hstack([np.where(faulty, mended, readings.filled[rows]), Z[:, :-n]])
-            for mended, Z in zip((calm, kicked + sds), paths, strict=True)
+            np.hstack([np.where(faulty, state, readings.filled[rows]), Z[:, : -readings.width]])
+            for state, Z in zip((calm, kicked + sds), paths, strict=True)
         ]
-    return gains
+    return np.transpose(found[1:])
+
+
+def _as_fault(sizes: Array) -> Array:
+    """The log density of a fault's size."""
+    logs = -np.log(2 * np.maximum(np.abs(sizes), SUSPECT) * np.log(HUGE / SUSPECT))
+    return np.where(np.abs(sizes) > SUSPECT, logs, -np.inf)
 
 
 def _log_density(sizes: Array, freedom: Array, scale: Array) -> Array:

@@ -13,6 +13,7 @@ from gpssm_core.systems import Trajectory
 from gpssm_ui.errors import SettingError
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.keys import MODEL_KEYS
+from gpssm_ui.model.loop_keys import has_inputs
 from gpssm_ui.model.training_data import fitted_model, has_sensor, learned_model, training_data
 from gpssm_ui.server.cache.stages import stage
 from gpssm_ui.views.trajectories.budget import checked_seconds
@@ -22,7 +23,7 @@ _TUBE_KEYS = (*MODEL_KEYS, "x0", "sd0", "steps")
 
 def is_filtered(view: View) -> bool:
     """Whether the start is the state behind the log's last, noisy readings."""
-    return not view["x0"] and has_sensor(view)
+    return not view["x0"] and has_sensor(view) and not has_inputs(view)
 
 
 @stage
