@@ -9,6 +9,7 @@ OBSTACLES = {
     "angle": "a hidden state cannot be an angle that goes all the way round",
     "pairs": "a hidden state takes rows that follow one another",
     "lags": "a hidden state cannot have so many lags",
+    "piled": "many readings are piled at a bound",
     "rows": "the log is too short to tell two noises apart",
     "exact": "the readings follow their map exactly",
 }
@@ -53,6 +54,11 @@ def lags_do_as_well() -> str:
 @finding()
 def sensor_untested(why: str) -> str:
     return f"No sensor noise was looked for, since {OBSTACLES[why]}."
+
+
+@finding()
+def no_more_than_rounding() -> str:
+    return "The readings show no error beyond their rounding, which the model allows for."
 
 
 @finding()

@@ -112,8 +112,7 @@ def learn(
     choices = choices_of(outcome, asked, series.names, noise_traits(pairs, estimate.noise))
     found = tuple(findings_of(outcome, series))
     free = kernel != "polynomial" and all(value is None for value in values)
-    untested = chosen.log.censored and not _is_set(sensor_noise)
-    sensing = sense(readings, spikes, outcome, asked, None if untested else sds)
+    sensing = sense(readings, spikes, outcome, asked, sds)
     choices["sensor_noise"], found = sensor_choice(sensing), (*found, *sensing.findings)
     if sensing.posterior is not None:
         fields = hidden_fields(sensing, data, chosen, choices)

@@ -11,7 +11,7 @@ from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.control.loop import Loop
 from gpssm_core.control.plant import Plant
-from gpssm_core.control.rules import Feedback, Replay, input_rows
+from gpssm_core.control.rules import Replay, input_rows
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, run_chain

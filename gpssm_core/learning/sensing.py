@@ -122,7 +122,7 @@ class Sensing:
         if self.sd.any():
             yield say.of_true_state(names, self.sd.tolist())
             yield from self._on_split()
-        if self.reason.values.get("why") in ("angle", "lags"):
+        if self.reason.values.get("why") in ("angle", "lags", "piled"):
             yield self.reason
         if self.rival:
             yield say.sensor_possible(names, self._sd_of(self.rival).tolist(), not driven)

@@ -10,10 +10,12 @@ from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.data.gaps import whole_only
 from gpssm_core.data.result import Series, Transitions
-from gpssm_core.dynamics.scales import SCALES
+from gpssm_core.dynamics.scales import SCALES, Scale
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.findings import sensor as say
 from gpssm_core.findings.learning import fixed_by_user
+from gpssm_core.learning.censoring import PILE_SHARE
+from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.fitting import Fit
 from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.readings import Readings
@@ -29,6 +31,8 @@ from gpssm_core.learning.settings import Settings
 SMOOTH_KERNELS, MOST_VALUES = ("auto", "linear", "se", "se_ard"), 24
 # The fewest pairs for each column that can tell two noises apart.
 LEAST_PAIRS = 60
+# A sensor whose variance is within so many times that of its rounding is taken only to round.
+ROUNDING = 1.3
 # With fewer than this share of its pairs whole, a log is fitted across its gaps. With fewer than
 # the second, it is too broken for the quick test of a sensor.
 BRIDGED_BELOW, BROKEN_BELOW = 0.75, 0.5
@@ -93,15 +97,35 @@ def sense(
     why = _obstacle(outcome, readings, asked, stated := bool((sds > 0).any()))
     if stated and why:
         raise InputError(f"sensor_noise is given, but {say.OBSTACLES[why]}. Leave it out.")
-    if stated:
-        return with_stated(plain, sds)
     if why:
         return replace(plain, reason=say.sensor_untested(why)) if np.isnan(sds).any() else plain
+    # To a hidden state, rounding is part of the sensor's noise.
+    bare = _rescaled(plain, tuple(scale.uncensored for scale in log.scales))
+    if stated:
+        return with_stated(bare, sds)
     try:
-        found = _on_evidence(plain, outcome, sds)
+        found = _on_evidence(bare, outcome, sds)
+        if log.censored and not _more_than_rounding(found):
+            return replace(plain, reason=say.no_more_than_rounding())
         return _on_best_scales(found, asked.scales) if found.sd.any() else found
     except np.linalg.LinAlgError:
         return replace(plain, reason=say.hidden_fit_failed(), failed=True)
+
+
+def _rescaled(plain: Sensing, scales: tuple[Scale, ...]) -> Sensing:
+    if scales == plain.log.scales:
+        return plain
+    log = replace(plain.log, scales=scales)
+    search = replace(plain.search, readings=_standardised(plain.series, plain.spikes, log))
+    return replace(plain, log=log, search=search, posterior=None)
+
+
+def _more_than_rounding(found: Sensing) -> bool:
+    """Whether some sensor's variance is clearly above the step² / 12 that rounding adds."""
+    if found.posterior is None:
+        return False
+    fit = found.posterior.fit
+    return bool((fit.account.sensor > ROUNDING * coarse_steps(fit) ** 2 / 12)[fit.account.noisy].any())
 
 
 def _obstacle(outcome: Outcome, readings: Readings, asked: Settings, stated: bool) -> str | None:
@@ -110,10 +134,16 @@ def _obstacle(outcome: Outcome, readings: Readings, asked: Settings, stated: boo
         "angle": outcome.chosen.task.circular,
         "pairs": np.median(readings.age) <= 1,
         "lags": (asked.lags or 1) * readings.width > MOST_VALUES,
+        "piled": not stated and _piled(outcome.chosen.log),
         "rows": not stated and (readings.age > 0).sum() < LEAST_PAIRS * readings.width,
         "exact": not stated and outcome.chosen.noise_free,
     }
     return next((why for why, holds in found.items() if holds), None)
+
+
+def _piled(log: Log) -> bool:
+    ends = np.array([(scale.lowest, scale.highest) for scale in log.scales]).T
+    return bool(log.censored and ((log.values == ends[:, None]).mean(axis=1) >= PILE_SHARE).any())
 
 
 def _standardised(series: Series, spikes: Mask, log: Log) -> Readings:
@@ -127,15 +157,13 @@ def _on_best_scales(found: Sensing, asked: tuple[str, ...]) -> Sensing:
     """Sensor noise misleads the choice of scale, so the linear one gets a second chance."""
     pairs = zip(asked, found.log.scales, strict=True)
     scales = tuple(SCALES["linear"] if a == "auto" and s.name != "angle" else s for a, s in pairs)
-    if scales == found.log.scales:
+    if (other := _rescaled(found, scales)) is found:
         return found
-    log = replace(found.log, scales=scales)
-    search = replace(found.search, readings=_standardised(found.series, found.spikes, log))
-    fit = search.best_order(np.full(log.width, np.nan)).fit.settled()
+    fit = other.search.best_order(np.full(len(scales), np.nan)).fit.settled()
     assert found.posterior is not None
-    if _log_score(fit, log) < _log_score(found.posterior.fit, found.log) - STRONG:
+    if _log_score(fit, other.log) < _log_score(found.posterior.fit, found.log) - STRONG:
         return found
-    rival = adopted(replace(found, log=log, search=search, posterior=None), fit)
+    rival = adopted(other, fit)
     return rival if rival.posterior else found
 
 

@@ -321,7 +321,7 @@ def test_the_peaks_of_a_positive_quantity_are_no_spikes():
 @pytest.mark.parametrize("kind", ["uneven", "rounded"])
 def test_an_odd_sensor_is_not_taken_for_odd_process_noise(kind):
     x = states(2)
-    model = learn(np.round(x) if kind == "rounded" else read(x, 0.4 + 0.2 * np.tanh(x)))
+    model = learn(np.round(read(x, 0.3)) if kind == "rounded" else read(x, 0.4 + 0.2 * np.tanh(x)))
     assert model.settings["noise"] == "gaussian"
     assert model.noise_sd[0] == pytest.approx(0.3, rel=0.12)
     assert kind == "uneven" or check_holdout(model).trusted

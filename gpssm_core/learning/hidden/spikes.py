@@ -85,7 +85,7 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     large = (np.abs(sizes) > SUSPECT) & (np.abs(own) > SUSPECT)
     if not len(starts := np.flatnonzero(large.any(axis=1))):
         return gains, 1.0
-    sound = rows[lagged(1.0 * known, LAGS + 1, 0)[rows].sum(axis=1) == 0]
+    sound = rows[lagged(known.astype(float), LAGS + 1, 0)[rows].sum(axis=1) == 0]
     tails, end = np.transpose([_student(np.abs(each)) for each in sizes[sound].T]), -1
     # A log may have one real shock beyond its tails, so size alone shows no fault.
     as_shocks = _log_density(sizes, *tails)
