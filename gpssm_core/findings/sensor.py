@@ -62,6 +62,11 @@ def no_more_than_rounding() -> str:
 
 
 @finding()
+def rounding_is_noise() -> str:
+    return "The readings are coarsely rounded, and that counts as the sensor's noise."
+
+
+@finding()
 def sensor_by_free_runs() -> str:
     return (
         "The plant misses single steps by more than its free runs allow, and the excess is put "

@@ -16,6 +16,7 @@ from gpssm_core.data.transitions import MAX_LAGS, MIN_PAIRS, lagged_pairs
 from gpssm_core.estimation.noise_choice import departures
 from gpssm_core.estimation.pairs import MEANS
 from gpssm_core.estimation.parts import parts_of
+from gpssm_core.findings import find
 from gpssm_core.findings import learning as say
 from gpssm_core.kernels import KERNELS
 from gpssm_core.learning.assembly import hidden_fields, sensor_choice, simulated_pairs
@@ -115,6 +116,7 @@ def learn(
     sensing = sense(readings, spikes, outcome, asked, sds)
     choices["sensor_noise"], found = sensor_choice(sensing), (*found, *sensing.findings)
     if sensing.posterior is not None:
+        found = tuple(one for one in found if not find([one], say.censored))
         fields = hidden_fields(sensing, data, chosen, choices)
         hidden = LearnedModel(**fields, findings=found, sensing=sensing)
         if free and kernel in SMOOTH_KERNELS and mean != "constant":

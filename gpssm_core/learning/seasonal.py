@@ -27,6 +27,7 @@ from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
 from gpssm_core.learning.sensed_season import sensed_anomalies, sensor_sd, smoothed_state
+from gpssm_core.learning.sensor_search import is_piled
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.propagation import Tube, propagate
 
@@ -191,17 +192,25 @@ def with_season(
         return None
     columns = zip(series.values.T, scales, series.names, strict=True)
     options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
+    # Among the anomalies, rounding is a sensor's noise.
+    options = [
+        [scale if is_piled(scale, x) else scale.uncensored for scale in each]
+        for each, x in zip(options, series.values.T, strict=True)
+    ]
     if (
         found := find_season(log, options, calendar.rows(series.time), periods, is_forced(given))
     ) is None:
         return None
     spiked = len(series.time) < len(data.series.time)
-    data = replace(data, series=series, gapped=data.gapped or (data.series if spiked else None))
+    gapped = data.gapped or (data.series if spiked else None)
+    # The states behind a pile are drawn, for whole rows only.
+    piled = replace(log, scales=found.season.scales).censored
+    data = replace(data, series=series, gapped=None if piled else gapped)
     t = calendar.rows(series.time)
     season, rest = sensed_anomalies(
         found.season,
         t,
-        series.names,
+        series,
         sds,
         lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
     )

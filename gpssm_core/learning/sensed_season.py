@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.data.result import Series
 from gpssm_core.dynamics.season import Season, waves
 from gpssm_core.findings import sensor as say
+from gpssm_core.learning.censoring import censored
+from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.smoothed import Smoothed
 
@@ -23,17 +26,31 @@ _LEAST_SHARE = 0.1
 def sensed_anomalies(
     season: Season,
     t: Array,
-    names: tuple[str, ...],
+    series: Series,
     sds: Array | None,
     learn_rest: Callable[[Season, Any], LearnedModel],
 ) -> tuple[Season, LearnedModel]:
     """`t` has the log's times. `learn_rest` takes a season, and the anomalies' `sensor_noise`."""
+    log, names = Log(series.values, series.stretch, season.scales), series.names
+    if sds is None:
+        return season, learn_rest(season, False)
+    if log.censored and not (sds > 0).any():
+        rest, why = learn_rest(season, False), say.sensor_untested("piled")
+        sensing = replace(rest.sensing, reason=why)
+        return season, replace(rest, sensing=sensing, findings=(*rest.findings, why))
+    steps = _rounding(log)
 
-    def learned(season: Season) -> LearnedModel:
-        if sds is None:
-            return learn_rest(season, False)
+    def with_sds(season: Season, sds: Array) -> LearnedModel:
         pairs = zip(names, (sds * _blur(season, t)).tolist(), strict=True)
         return learn_rest(season, {name: sd for name, sd in pairs if not np.isnan(sd)})
+
+    def learned(season: Season) -> LearnedModel:
+        rest = with_sds(season, sds)
+        # Coarse rounding is a sensor's noise that needs no evidence.
+        if (missed := (steps > 0) & np.isnan(sds) & (rest.sensor_sd == 0)).any():
+            rest = with_sds(season, np.where(missed, steps / np.sqrt(12), sds))
+            rest = replace(rest, sensing=replace(rest.sensing, reason=say.rounding_is_noise()))
+        return replace(rest, sensing=replace(rest.sensing, steps=steps * _blur(season, t)))
 
     rest = learned(season)
     if not (rest.sensor_sd.any() and season.on_spread.any()):
@@ -47,6 +64,17 @@ def sensed_anomalies(
     own = say.of_true_state(names, sensor_sd(rest, season, t).tolist())
     found = tuple(own if one.code == own.code else one for one in rest.findings)
     return season, replace(rest, findings=found)
+
+
+def _rounding(log: Log) -> Array:
+    """Each column's step on its scale, at its mean, if it is coarse; else 0."""
+    joined = np.diff(log.stretch) == 0
+    return np.array(
+        [
+            getattr(censored(scale.uncensored, x, joined), "step", 0) / scale.stretch(mean)
+            for scale, x, mean in zip(log.scales, log.values.T, log.offset, strict=True)
+        ]
+    )
 
 
 def _blur(season: Season, t: Array) -> Array:

@@ -44,6 +44,8 @@ class Sensing:
     failed: bool = False
     # Whether the model is a GP of the user's, fitted to the posterior's map.
     imitated: bool = False
+    # The step to which each column was rounded, where the readings no longer show it.
+    steps: Array | None = None
 
     @cached_property
     def sd(self) -> Array:
@@ -92,7 +94,8 @@ class Sensing:
         """
         assert self.posterior is not None
         fit, log = self.posterior.fit, self.log
-        known, rows, steps = fit.filtered, fit.around.linked > 0, coarse_steps(fit)
+        known, rows = fit.filtered, fit.around.linked > 0
+        steps = coarse_steps(fit) if self.steps is None else self.steps / log.size
         misses = fit.readings.values - known.expected
         scores = misses / np.sqrt(known.variance)
         if steps.any():

@@ -15,8 +15,8 @@ from gpssm_core.estimation.regression import STRONG
 from gpssm_core.findings import sensor as say
 from gpssm_core.findings.learning import fixed_by_user
 from gpssm_core.learning.censoring import PILE_SHARE
-from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.fitting import Fit
+from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.readings import Readings
 from gpssm_core.learning.hidden.search import MARGIN, Search
@@ -125,25 +125,29 @@ def _more_than_rounding(found: Sensing) -> bool:
     if found.posterior is None:
         return False
     fit = found.posterior.fit
-    return bool((fit.account.sensor > ROUNDING * coarse_steps(fit) ** 2 / 12)[fit.account.noisy].any())
+    return bool(
+        (fit.account.sensor > ROUNDING * coarse_steps(fit) ** 2 / 12)[fit.account.noisy].any()
+    )
 
 
 def _obstacle(outcome: Outcome, readings: Readings, asked: Settings, stated: bool) -> str | None:
     """What rules out a hidden state, as a key of OBSTACLES. A stated sd needs no evidence."""
+    log = outcome.chosen.log
     found = {
         "angle": outcome.chosen.task.circular,
         "pairs": np.median(readings.age) <= 1,
         "lags": (asked.lags or 1) * readings.width > MOST_VALUES,
-        "piled": not stated and _piled(outcome.chosen.log),
+        "piled": not stated and any(map(is_piled, log.scales, log.values.T)),
         "rows": not stated and (readings.age > 0).sum() < LEAST_PAIRS * readings.width,
         "exact": not stated and outcome.chosen.noise_free,
     }
     return next((why for why, holds in found.items() if holds), None)
 
 
-def _piled(log: Log) -> bool:
-    ends = np.array([(scale.lowest, scale.highest) for scale in log.scales]).T
-    return bool(log.censored and ((log.values == ends[:, None]).mean(axis=1) >= PILE_SHARE).any())
+def is_piled(scale: Scale, x: Array) -> bool:
+    """Whether many values stop at a bound, where no Gaussian sensor could have put them."""
+    shares = (np.mean(x == end) for end in (scale.lowest, scale.highest))
+    return scale is not scale.uncensored and bool(max(shares) >= PILE_SHARE)
 
 
 def _standardised(series: Series, spikes: Mask, log: Log) -> Readings:

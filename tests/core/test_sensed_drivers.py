@@ -6,6 +6,7 @@ import pytest
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from gpssm_core import KnownMap, exit_time, learn, solve_equilibrium
+from gpssm_core.data.holdout import check_holdout
 from tests.core.test_sensors import read, states
 
 DAYS = pd.date_range("2001-01-01", periods=3650)
@@ -33,6 +34,14 @@ def test_a_seasonal_state_has_its_own_spread_and_an_even_sensor():
     assert model.forecast(1).sd[1, 0] == pytest.approx(ahead**0.5, rel=0.07)
     stated = learn(pd.DataFrame({"date": DAYS, "y": y}), sensor_noise=0.45)
     assert stated.sensor_sd[0] == pytest.approx(0.45)
+
+
+def test_a_seasonal_log_in_whole_degrees_with_a_gap():
+    y = np.round(read(10 + 2 * np.sin(TURN) + states(1, len(DAYS)), 0.3))
+    y[200:205] = np.nan
+    model = learn(pd.DataFrame({"date": DAYS, "y": y}))
+    assert model.sensor_sd[0] == pytest.approx(np.hypot(0.3, 12**-0.5), rel=0.08)
+    assert check_holdout(model).trusted
 
 
 def plant_log(slope, sensor, gain=0.0, delay=0, rows=1500):

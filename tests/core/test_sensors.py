@@ -327,6 +327,11 @@ def test_an_odd_sensor_is_not_taken_for_odd_process_noise(kind):
     assert kind == "uneven" or check_holdout(model).trusted
 
 
+def test_rounding_alone_is_no_sensor_and_a_pile_says_that_it_was_not_tested():
+    assert not learn(np.round(states(3))).sensor_sd.any()
+    assert "sensor_untested" in codes(learn(np.maximum(states(3, 500), 0)))
+
+
 def test_a_slow_state_settles_where_its_log_is():
     log = read(states(2, 200, (0.98,), 0.2), 0.8)
     eq = solve_equilibrium(learn(log, sensor_noise=0.8, kernel="linear")).readings
