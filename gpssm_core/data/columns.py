@@ -8,7 +8,7 @@ import numpy as np
 
 from gpssm_core.checks import finite_array, one_of, whole_number
 from gpssm_core.data import dates, numbers
-from gpssm_core.data.numbers import without_fills
+from gpssm_core.data.fills import without_fills
 from gpssm_core.data.result import Index
 from gpssm_core.data.shapes import reshaped
 from gpssm_core.data.table import MAX_ROWS, Cells, Column, Table, fold, split_unit, spread
@@ -81,8 +81,11 @@ def _from_text(
     cells = np.array([str(cell).strip().strip("'") for cell in distinct], dtype=object)
     firsts = lines[np.unique(codes, return_index=True)[1]]
     sample = [cell for cell in spread(cells) if not numbers.is_missing(cell)]
-    if unit := numbers.shared_unit(sample):
-        cells = np.array([cell.removesuffix(unit) for cell in cells], dtype=object)
+    label, unit = numbers.shared_wrapping(sample)
+    if label or unit:
+        cells = np.array(
+            [cell.removeprefix(label).removesuffix(unit) for cell in cells], dtype=object
+        )
         sample, column = list(spread(cells)), replace(column, unit=column.unit or unit)
     if 2 * sum(bool(numbers.readings(cell)) for cell in sample) >= len(sample):
         mark = how.mark or numbers.evident_mark(sample) or mark

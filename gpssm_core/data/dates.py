@@ -43,7 +43,8 @@ _PLAIN_DIGITS = ("%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
 _OTHER_DIGITS = ("%y%m%d", "%Y%j", "%d%m%Y", "%m%d%Y")
 _CLOCK_HEADING = r"time|zeit|heure|\bh?ora\b|tijd|\btid\b|aika|czas"
 _DATE_HEADING = (
-    rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|epoch|unix|stamp|utc|hhmm|^ts?$|\bsecs?$"
+    rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|epoch|unix|stamp|utc|gmt|hhmm|hrmn"
+    r"|^(ts?|hour|[a-z]st)$|\bsecs?$"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
 _YEARS = (1500, 2300)  # In a run of digits.
@@ -222,7 +223,11 @@ def _day(text: str, order: str, timed: bool) -> tuple[float, float, float]:
     if months and len(sizes) == 2:
         fields = "yd" if sizes[0] == 4 else "dy"
     elif months and len(sizes) == 1:
-        fields = "d" if sizes[0] < 4 and (timed or (text[0].isdigit() and order != "ymd")) else "y"
+        fields = (
+            "d"
+            if sizes[0] < 4 and (timed or order == ("dmy" if text[0].isdigit() else "mdy"))
+            else "y"
+        )
     elif len(sizes) == 2 and 4 in sizes and len(words) <= 2 and all(len(w) == 1 for w in words):
         part = words[0] if words in (["q"], ["w"]) else "j" if 3 in sizes else "m"
         fields = f"y{part}" if sizes[0] == 4 else f"{part}y"

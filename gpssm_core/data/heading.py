@@ -68,6 +68,7 @@ def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
     merits = {i: (*_merit(rows[i], rows.get(i - 1, []), block), i) for i in fitting}
     at = max(plain or merits.keys() & near[-1:], key=merits.__getitem__, default=-1)
     names, units = _legend(preamble, block.width) if header is None else ([], [])
+    names = block.labels or names
     if not names and (at := at if header is None else header - 1) >= 0:
         names, block.roles[at] = rows[at], "names"
     if not names and header is None:

@@ -5,13 +5,14 @@ A line is known by the kinds of its cells: v for a value, w for a word and - for
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from gpssm_core.checks import InputError
+from gpssm_core.data.labelled import labels_of, tabulate
 from gpssm_core.data.months import MONTHS, WORD
 from gpssm_core.data.numbers import is_missing, readings
 from gpssm_core.data.result import Index
@@ -36,10 +37,10 @@ _BRACKETED = re.compile(
     r"\(\S*\d \S*\d|^\s*[(\[]\d.*[ ,]"
 )  # A vector, a list, or a stamp in brackets.
 _HALF_DAY = re.compile(r"(?<=:\d\d) (?=[AP]M\b)")
-_LABEL = re.compile(r"(?:, )?\b[^\W\d]+(?:\d*=|: ?)(?=-?\d)")  # As in 'T=20.5' or 'hum: 55'.
 _NO_ROWS = "The file has no rows of numbers. Give a table with one row per time step."
 _SPACED = 0.4  # Near half of the lines are empty in a double-spaced file.
 _PROBED = 200
+_BATCH = 5000  # Lines. So many fit the processor's cache, and mostly have one shape.
 _LONGEST_QUOTE = 20  # In lines.
 
 Row = list[str]
@@ -53,6 +54,7 @@ class Block:
     rows: Index  # The lines from the first like row to the last, less comments and empty ones.
     reach: Index  # For each of those, its cells up to the last value.
     roles: Cells  # For each line, what it is taken for, or "" if it is empty.
+    labels: Row  # The names, if each row holds them.
 
 
 def split(line: str, separator: str) -> Row:
@@ -81,23 +83,23 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
 
     under = slice(header, header + _PROBED) if header else slice(None)
     probe = _probe(lines[under])
+    labels = [] if separator else labels_of(probe)
+    if labels:
+        labels, separator = tabulate(lines, labels), "\t"
     if probe and not separator and all(map(_BRACKETED.search, probe)):
         lines[:] = [re.sub(r"[][()]|, ", " ", s) if _BRACKETED.search(s) else s for s in lines]
-        probe = _probe(lines[under])
-    if probe and all(map(_LABEL.search, probe)):
-        lines[:] = [_LABEL.sub(" ", line) for line in lines]
         probe = _probe(lines[under])
     separator = separator or _separator(probe, lines)
     if separator == SPACES and any(map(_HALF_DAY.search, probe)):
         lines[:] = [_HALF_DAY.sub("", line) for line in lines]
-    shape_of, shapes = pd.factorize(np.array(_shapes("\n".join(lines)).split("\n"), dtype=object))
+    shape_of, shapes = _by_shape(lines)
     kind_of, kinds = pd.factorize(np.array([_kinds(s, separator) for s in shapes], dtype=object))
     kind_of = kind_of[shape_of]
     width, valued = _usual_row(kinds, kind_of[under])
-    judged = np.array([_judged(k, width, valued, separator == SPACES) for k in kinds])
-    like, names, prose, fits, reach, empty = judged[kind_of].T
+    judged = np.array([_judged(k, width, valued, separator == SPACES) for k in kinds], np.int32)
+    like, names, prose, fits, reach, empty = judged.T.take(kind_of, axis=1)
     # Rows under other names or another caption are another table. Under the same, it goes on.
-    captions = np.r_[-1, shape_of[prose > 0]][np.cumsum(prose)][names > 0].astype(str)
+    captions = np.r_[-1, shape_of[prose > 0]][np.cumsum(prose)[names > 0]].astype(str)
     titles = np.r_[0, pd.factorize(lines[names > 0] + captions)[0] + 1][np.cumsum(names)]
     rows = np.flatnonzero(like * (np.arange(len(lines)) >= (header or 0)))
     if not rows.size:
@@ -122,7 +124,7 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
     roles[span], roles[span[fits[span] > 0]], roles[blank] = "does not fit", "data", ""
     roles[span[~ours[span]]] = "skipped"
     roles[(like > 0) & ~ours & (sizes[titles] > 3)] = "other table"
-    return Block(separator, valued, width, span, reach[span], roles)
+    return Block(separator, valued, width, span, reach[span], roles, labels)
 
 
 def is_value(cell: str) -> bool:
@@ -130,15 +132,29 @@ def is_value(cell: str) -> bool:
     return _kind(_shapes(cell)) == "v"
 
 
+def _by_shape(lines: Cells) -> tuple[Index, list[str]]:
+    """The number of each line's shape, and the shapes."""
+    numbers: defaultdict[str, int] = defaultdict(lambda: len(numbers))
+    shape_of = np.empty(len(lines), np.intp)
+    for start in range(0, len(lines), _BATCH):
+        text = _shapes("\n".join(lines[start : start + _BATCH].tolist())) + "\n"
+        first = text[: text.index("\n") + 1]
+        shapes = (
+            [first[:-1]] if text == first * (len(text) // len(first)) else text[:-1].split("\n")
+        )
+        shape_of[start : start + _BATCH] = [numbers[shape] for shape in shapes]
+    return shape_of, list(numbers)
+
+
 def _shapes(text: str) -> str:
     """Each number as one 0, and each run of spaces as one, so that most lines come out alike."""
-    codes = np.frombuffer(f" {text} ".encode(), np.uint8).copy()
+    codes = np.frombuffer(f" {text} ".encode(), np.uint8)
     digit: Mask = (codes >= ord("0")) & (codes <= ord("9"))
     mark = (codes == ord("-")) | (codes == ord("+")) | (codes == ord("."))
     digit[1:-1] |= mark[1:-1] & (digit[:-2] | digit[2:])
-    codes[digit] = ord("0")
+    codes = codes * ~digit + digit * np.uint8(ord("0"))
     repeated = (codes[1:] == codes[:-1]) & (digit[1:] | (codes[1:] == ord(" ")))
-    return codes[1:][~repeated].tobytes().decode().removesuffix(" ")
+    return codes[1:].compress(~repeated).tobytes().decode().removesuffix(" ")
 
 
 @lru_cache(maxsize=4096)

@@ -8,7 +8,8 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.data.dates import DAY, first_of_month
 from gpssm_core.data.months import month_number
-from gpssm_core.data.table import MOSTLY, Column, fold
+from gpssm_core.data.table import MOSTLY, Column, carried_down, fold
+from gpssm_core.data.timeline import is_time_word
 
 # Each part's headings, and its least and greatest value.
 _PARTS = {
@@ -17,14 +18,14 @@ _PARTS = {
     "month": ("mm|mo|mn|mon|mth|month|monat|mois|mes|period|seas|season", 1, 12),
     "day": ("dd|dy|da|day|tag|jour|d[ií]a", 1, 31),
     "doy": ("doy|j?day|yday|day.?of.?year|julian.?day", 0, 366),
-    "hour": ("hh|hr|hour|stunde|heure|hora", 0, 24),
+    "hour": ("hh|hr|he|hour|hour.?ending|stunde|heure|hora", 0, 24),
     "minute": (r"mm|mm #\d+|mn|mi|min|minute", 0, 59),
     "second": ("ss|sec|second", 0, 60),
-    "hhmm": ("hhmm|hrmn|time|hour|utc|gmt|[a-z]st", 0, 2400),
+    "slot": ("(.* )?(period|interval|slot)", 1, 288),
     "milli": ("ms|msec|milliseconds?", 0, 10**3 - 1),
     "nano": ("(.*[._])?(nsec|nanosec)s?", 0, 10**9 - 1),
 }
-_NEVER_UNNAMED = ("quarter", "milli", "nano")
+_NEVER_UNNAMED = ("quarter", "slot", "milli", "nano")
 
 
 def as_part(column: Column, part: str) -> Array | None:
@@ -41,7 +42,6 @@ def as_part(column: Column, part: str) -> Array | None:
     known = values[np.isfinite(values)]
     least = 1500 if part == "year" and not column.named else least
     whole = part == "second" or (part == "hour" and column.named) or not (known % 1).any()
-    whole &= part != "hhmm" or bool((known % 100 < 60).all())
     return values if known.size and whole and least <= known.min() <= known.max() <= most else None
 
 
@@ -49,7 +49,7 @@ def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
     """The one column that the parts of a date and a time of day make, if any."""
     dates = [c for c in columns if c.kind == "date"]
     days = [c for c in dates if not np.nansum(c.values % DAY)][:1]
-    moment = _Moment(columns, days, days[0].values if days else np.zeros(1))
+    moment = _Moment(columns, days, _held(days[0].values) if days else np.zeros(1))
     has_day = bool(days) or moment.add_date()
     if has_day or not moment.used:
         moment.add_time_of_day()
@@ -71,6 +71,11 @@ def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
     return [replace(joint, kind="date" if dated else "clock", values=moment.seconds)]
 
 
+def _held(values: Array) -> Array:
+    """A day or a year may be written only where it changes."""
+    return carried_down(values) if 2 * np.isfinite(values).sum() < len(values) else values
+
+
 @dataclass
 class _Moment:
     """Grows part by part, the longest first."""
@@ -84,7 +89,7 @@ class _Moment:
 
         With no heading, it must also come next.
         """
-        needed = not self.used or 4 * np.sum(np.diff(self.seconds) == 0) > len(self.seconds)
+        needed = not self.used or self._repeats()
         beside = self._following()[:1] if self.used else self.columns[:2] * (part == "year")
         for c in self.columns:
             placed = (needed or by_name) if c.named else (needed and c in beside)
@@ -96,7 +101,7 @@ class _Moment:
     def add_date(self) -> bool:
         """Whether the parts reach down to the day. Days of no known year count from zero."""
         if (year := self.take("year")) is not None:
-            self._pass_day_of_year(year)
+            self._pass_day_of_year(year := _held(year))
         elif any(c.named and as_part(c, "doy") is not None for c in self.columns):
             year = np.full(len(self.columns[0].values), 1970.0)
         else:
@@ -111,7 +116,10 @@ class _Moment:
         return day is not None
 
     def add_time_of_day(self) -> None:
-        if self.used and (clock := next((c for c in self.columns if c.kind == "clock"), None)):
+        # Beside one row a day, a clock time under another heading is a reading, such as sunrise.
+        clocks = [c for c in self.columns if c.kind == "clock"]
+        clocks = [c for c in clocks if self._repeats() or is_time_word(c.name) or not c.named]
+        if self.used and (clock := next(iter(clocks), None)):
             # A day may end at 24:00, but a clock that was carried through midnight starts again.
             since = clock.values if np.nanmax(clock.values) == DAY else clock.values % DAY
             self.used, self.seconds = [*self.used, clock], self.seconds + since
@@ -122,8 +130,12 @@ class _Moment:
                 if np.nansum(hours % 1) or (values := self.take(part, by_name=True)) is None:
                     break
                 self.seconds = self.seconds + values * length
-        elif self.used and (digits := self.take("hhmm")) is not None:
-            self.seconds = self.seconds + digits // 100 * 3600 + digits % 100 * 60
+        elif self.used and (slots := self.take("slot")) is not None:
+            # The day on which the clocks go back has one hour more.
+            self.seconds = self.seconds + (slots - 1) * DAY / max(24, np.nanmax(slots) // 24 * 24)
+
+    def _repeats(self) -> bool:
+        return bool(4 * np.sum(np.diff(self.seconds) == 0) > len(self.seconds))
 
     def _following(self) -> tuple[Column, ...]:
         return self.columns[self.columns.index(self.used[-1]) + 1 :]

@@ -1,4 +1,4 @@
-"""Numbers as people write them, and the numbers that loggers write when they have none."""
+"""Numbers as people write them."""
 
 import re
 import unicodedata
@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from gpssm_core.arrays import Array
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import Cells, Column, fold, tally
+from gpssm_core.data.table import Cells, Column, fold
 from gpssm_core.findings import reading as say
 
 _MISSING = re.compile(
@@ -18,7 +16,7 @@ _MISSING = re.compile(
 )
 _NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
 _TRIMMINGS = re.compile(r"^[$€£]|(?<=^[-+]) +|(?<=\d) ?([%*#€]|°[CF]?)$")
-_WITH_UNIT = re.compile(r"[-+]?[\d.,]++(?:[eE][-+]?\d+)? ?([^\d\s*#]{1,8})")
+_WRAPPED = re.compile(r"([^\W\d]\w*(?:=|: ))?[-+]?[\d.,]++(?:[eE][-+]?\d+)? ?([^\d\s*#]{1,8})?")
 _FORMS = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)"
@@ -29,12 +27,6 @@ _FORMS = {
 }
 _TO_PLAIN = {mark: str.maketrans(mark + "dD", ".ee", group + " '’") for mark, group in (".,", ",.")}
 _LONGEST_NUMBER = 400
-_NINES = [float("9" * whole + "." + "9" * part) for whole in range(1, 10) for part in range(5)][1:]
-_LIMITS = [2**bits - less for bits in (15, 16, 31, 32) for less in (0, 1)]
-_HUGE = [10.0**power for power in range(20, 39)] + [9.96921e36, 9.9e37, 9.91e37, 3.4028235e38]
-_FILLS = np.sort(np.array([*_NINES, 999.25, 6999, 7777, 7999, 8888, 88888, *_LIMITS, *_HUGE], "f4"))
-_UNPLUGGED = -127  # What the commonest digital thermometers report with no probe.
-_FEW_LEVELS = 10  # A column with no more values than this may be a switch, with -1 for one side.
 
 
 def is_missing(cell: str) -> bool:
@@ -53,10 +45,11 @@ def readings(cell: str) -> dict[str, float]:
     return {mark: float(text.translate(_TO_PLAIN[mark])) for mark in forms}
 
 
-def shared_unit(cells: list[str]) -> str:
-    """The unit that all the cells repeat, as in '55 W', if any."""
-    units = {match[1] if (match := _WITH_UNIT.fullmatch(cell)) else "" for cell in cells}
-    return units.pop() if len(units) == 1 else ""
+def shared_wrapping(cells: list[str]) -> tuple[str, str]:
+    """The label and the unit that all the cells repeat, as in 'P=55 W', if any."""
+    found = {match.groups("") if (match := _WRAPPED.fullmatch(cell)) else () for cell in cells}
+    label, unit = (len(found) == 1 and found.pop()) or ("", "")
+    return label, unit
 
 
 def evident_mark(cells: Iterable[str]) -> str:
@@ -90,47 +83,3 @@ def read_numbers(column: Column, cells: Cells, lines: Index, mark: str, usual: s
         problem = f"{doubt} Set decimal to 'point' or 'comma' to say which mark is the decimal."
         return replace(column, problem=problem, doubt="decimal")
     return column.noting(say.mark_taken_as_decimal(doubt)) if "," in usual else column
-
-
-def without_fills(column: Column, lines: Index, fills: ArrayLike, guess: bool) -> Column:
-    """`fills` become missing, and with `guess` so do the usual ones that stand apart."""
-    if column.kind != "number":
-        return column
-    values = column.values
-    # In single precision, since many files were made in it: -99.99 is then written -99.9899979.
-    single = values.astype(np.float32)
-    filled = np.isin(single, np.asarray(fills, np.float32))
-    listed = _FILLS[np.searchsorted(_FILLS[:-1], np.abs(single))] == np.abs(single)
-    listed |= values == _UNPLUGGED
-    # Any negative whole number may serve, if it comes again and again below all the others.
-    lowest = values == (low := np.nanmin(values, initial=0))
-    repeated = lowest & bool(low < 0 and low % 1 == 0 and lowest.sum() > 2)
-    suspects = np.flatnonzero((listed | repeated) & guess)
-    if (
-        suspects.size
-        and (rest := values[~(listed | repeated | filled) & np.isfinite(values)]).size > 2
-    ):
-        # Apart on the column's scale and on its own, so that a 99 among values near 100 stays.
-        odd = values[suspects]
-        gap = np.maximum(rest.min() - odd, odd - rest.max())
-        far = gap > np.maximum(np.ptp(rest) / 2, np.abs(odd) / 4)
-        # Negative where the others are not, or barely, as with sunlight at night.
-        below = odd < 10 * min(rest.min(), 0)
-        varied = len(np.unique(rest[:10_000])) > _FEW_LEVELS
-        filled[suspects] |= np.where(listed[suspects], far | below, far & varied)
-    if (row := _first_thousand(values)) is not None:
-        column = column.noting(
-            say.maybe_thousands(column.name, float(values[row]), int(lines[row]))
-        )
-    if filled.any():
-        value = float(values[filled.argmax()])
-        column = column.noting(say.fill_values(column.name, value, *tally(lines[filled])))
-    return replace(column, values=np.where(filled | np.isinf(values), np.nan, values))
-
-
-def _first_thousand(values: Array) -> int | None:
-    """1.002 beside 998 and nothing between, although other columns prove that mark the decimal."""
-    hundreds, units = (values >= 100) & (values < 1000), (values > 1) & (values < 10)
-    apart = hundreds.any() and (hundreds | units | (values == 1) | np.isnan(values)).all()
-    grouped = apart and not (values[hundreds] % 1).any() and (values[units] % 1).any()
-    return int(units.argmax()) if grouped else None

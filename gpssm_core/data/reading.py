@@ -53,7 +53,7 @@ def survey(source: Source, **options: Any) -> Table:
     text, sheets, notes = _text(source, how)
     # Loggers pad their files with NULs, and joined files keep their byte-order marks.
     for stray, meant in (("\0", ""), ("\ufeff", ""), ("\x1a", ""), ("\r\n", "\n"), ("\r", "\n")):
-        text = text.replace(stray, meant)
+        text = text.replace(stray, meant) if stray[0] in text else text
     if not sheets and (not text or text.isspace()):
         raise InputError("The file is empty. Export it again, and check that it has rows.")
     if 30 * len(re.findall("[\x01-\x08\x0e-\x1a]", text[:1000])) > len(text[:1000]):
@@ -80,8 +80,9 @@ def _text(source: Any, how: Options) -> tuple[str, tuple[str, ...], list[Finding
     if content.startswith(b"PK\x03\x04"):
         return sheet_text(content, how.sheet)
     # Counts that a table cannot fall far short of, so that a refusal is quick.
-    cells = max(*map(content.count, b",;\t|"), content.count(b" ") - 2 * content.count(b"  "))
-    check_size(rows=max(map(content.count, b"\r\n")) - LONGEST_PREAMBLE, cells=cells)
+    *marks, spaces, returns, ends = (c in content and content.count(c) for c in b",;\t| \r\n")
+    cells = max(*marks, spaces and spaces - 2 * content.count(b"  "))
+    check_size(rows=max(returns, ends) - LONGEST_PREAMBLE, cells=cells)
     try:
         return content.decode(how.encoding) if how.encoding else guess_bytes(content)[0], (), []
     except (UnicodeError, LookupError) as error:
@@ -132,9 +133,11 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     if rows[-1] == len(lines) - 1 and _is_cut_short(lines[rows[-50:]], separator):
         rows, roles[-1] = rows[:-1], "cut short"
     # A line that does not fit stays as an empty row, so that no pair spans it unseen.
-    body = np.where(roles[rows] == "data", lines[rows], "")
+    is_data = roles == "data"
+    body = lines[rows]
+    body[~is_data[rows]] = ""
     mark = how.mark or evident_mark(c for line in spread(body, 50) for c in split(line, separator))
-    text = "\n".join([separator.join("x" * width), *body, ""]).encode()
+    text = "\n".join([separator.join("x" * width), *body.tolist(), ""]).encode()
     frame = pd.read_csv(
         io.BytesIO(text),
         sep=r"\s+" if separator == SPACES else separator,
@@ -152,7 +155,7 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     if len(frame) != len(rows):
         raise InputError(_BROKEN)
     frame.columns = heading.names
-    rest = np.flatnonzero(roles != "data")
+    rest = np.flatnonzero(~is_data)
     skipped = {role: rest[roles[rest] == role] + 1 for role in _SKIPPED}
     notes = [_SKIPPED[role](*tally(at)) for role, at in skipped.items() if at.size]
     table = Table((), rows + 1, (*notes, *heading.findings), heading.step, _excerpt(lines, roles))

@@ -11,7 +11,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.driven import driven_columns
-from gpssm_core.data.table import MOSTLY, Column, Table, fold
+from gpssm_core.data.table import MOSTLY, Column, Table, carried_down, fold
 from gpssm_core.data.timeline import Link, build_timeline, is_time_word, named_unit
 from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
@@ -143,10 +143,8 @@ def _named(table: Table, names: Names | None, field: str) -> Columns:
 def run_values(run: Column) -> Array:
     """A label that is written once, at the top of its run, holds for the rows under it."""
     values = run.usable_values()
-    known = np.isfinite(values)
-    if len(np.unique(values[known])) < known.sum():
-        return values
-    return values[np.maximum.accumulate(np.where(known, np.arange(len(values)), 0))]
+    once = len(np.unique(values[np.isfinite(values)])) == run.filled
+    return carried_down(values) if once else values
 
 
 def is_run(column: Column) -> bool:
@@ -203,6 +201,7 @@ def time_merit(column: Column, run: Column | None) -> tuple[Timelike, float]:
     usual = round(line.share(Link.STEP), 3)
     if column.kind != "number":
         countdown = column.kind == "clock" and line.reordered == "turned"
+        usual -= line.reordered == "sorted"  # Such times may be readings, as a runner's pace is.
         return Timelike.NAMED, usual + (0.01 if column.kind == "date" else 0.005 * (not countdown))
     steps = np.diff(column.values[line.order])[line.links != Link.NEW_RUN] / line.step
     even = np.mean(np.abs(steps - 1) < _ALIKE)

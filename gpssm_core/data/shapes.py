@@ -156,6 +156,7 @@ def _by_variable(table: Table) -> Table | None:
     numbers = [c for c in table.columns if c.kind == "number" and c.filled]
     value = next((c for c in numbers if _VALUE.fullmatch(c.stem)), None)
     labels = [c for c in table.columns if _VARIABLE.fullmatch(c.stem) and (value or c.labels)]
+    labels += [c for c in table.columns if c.labels and not c.named]
     parts = [name for c in table.columns for name in c.sources]
     labels += [c for c in table.columns if value and c.labels and c.name not in parts]
     for label in labels[:10]:

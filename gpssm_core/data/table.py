@@ -60,6 +60,11 @@ def spread(items: NDArray[Any], size: int = 200) -> NDArray[Any]:
     return items[:: max(1, len(items) // size)]
 
 
+def carried_down(values: Array) -> Array:
+    """With each missing value as the last one above it."""
+    return values[np.maximum.accumulate(np.isfinite(values) * np.arange(len(values)))]
+
+
 def tally(lines: Index) -> tuple[int, int]:
     """How many lines, and the first of them, as findings take them."""
     return len(lines), int(lines.min())

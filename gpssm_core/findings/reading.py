@@ -108,6 +108,14 @@ def fill_values(column: str, value: float, count: int, line: int) -> str:
 
 
 @finding()
+def maybe_fill(column: str, value: float, count: int, line: int) -> str:
+    return (
+        f"Line {line}: {value:g} in {column!r} is far from all other values ({count:,} in all). "
+        f"If it marks no reading, set missing to {value:.12g}."
+    )
+
+
+@finding()
 def two_readings(column: str, cell: str, line: int, first: str, second: str) -> str:
     return f"Line {line}: {cell!r} in {column!r} could be {first} or {second}."
 

@@ -585,7 +585,7 @@ LOGS = {
     ),
     "labels and no names": (
         rows("{m:%H:%M:%S} Temp: {a} C, hum={b}"),
-        ["column 2", "column 4"],
+        ["Temp (C)", "hum"],
         "1 second",
     ),
     "table in Markdown": ("| t | x |\n|---|--:|\n" + rows("| {k} | {a} |"), ["x"], "1"),
@@ -672,6 +672,45 @@ LOGS = {
         ["value"],
         "6 hours",
     ),
+    "labels after an arrow": (
+        rows("{m:%T}.123 -> Temp:{a},Air hum:{b}"),
+        ["Temp", "Air hum"],
+        "1 second",
+    ),
+    "a label on each line": (
+        "Starting\n" + rows("Temperature: {a}°C\nHumidity: {b}%"),
+        ["Temperature (°C)", "Humidity (%)"],
+        None,
+    ),
+    "an object on each line": (
+        rows('{{"t": "{m}", "x": {a}, "id": "pump", "y": {b}}}'),
+        ["x", "y"],
+        "1 second",
+    ),
+    "sensors in turn, with no names": (rows("{m},u,{a}\n{m},v,{b}"), ["u", "v"], "1 second"),
+    "a day written once": (
+        "Date,Time,x\n"
+        + "".join(
+            f"{f'2021-03-0{1 + k // 24}' * (k % 24 == 0)},{k % 24}:00,{A[k]}\n"
+            for k in range(COUNT)
+        ),
+        ["x"],
+        "1 hour",
+    ),
+    "numbered half hours": (
+        "Date,Settlement Period,x\n"
+        + "".join(f"2021-03-0{1 + k // 48},{k % 48 + 1},{A[k]}\n" for k in range(COUNT)),
+        ["x"],
+        "30 minutes",
+    ),
+    "a clock time that is a reading": (
+        "Date,Sunrise,x\n"
+        + "".join(rows(f"{{m:%F}},6:{59 - k:02},{{a}}", DAY, order=[k]) for k in range(COUNT)),
+        ["x"],
+        "1 day",
+    ),
+    "month and day": ("Date,x\n" + rows("{m:%b %d},{a}", DAY), ["x"], "1 day"),
+    "day and month": ("Date,x\n" + rows("{m.day}-{m:%b},{a}", DAY), ["x"], "1 day"),
     "text with separators in a label": (
         "t,x,note\n" + rows("{k},{a},pump on; valve 2|3"),
         ["x"],

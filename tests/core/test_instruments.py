@@ -14,6 +14,8 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.reading import read_table, survey
 from gpssm_core.data.timeline import duration
 from gpssm_core.data.transitions import load_transitions
+from gpssm_core.findings import find
+from gpssm_core.findings.reading import maybe_fill
 from tests.core.made_up_logs import COUNT, LOGS, A, B, by_year, rows
 
 FOLDER = Path(__file__).with_name("logs")
@@ -197,6 +199,10 @@ def test_the_sources_of_a_reshaped_table_can_still_be_chosen():
         (20, 2, -127, True),
         (10, 8, -200, True),
         (0, 1, -3, False),
+        (20, 1, -888.8, True),
+        (20, 1, 6553.5, True),
+        (1000, 1, 0, False),
+        (10, 3, 1023, False),
     ],
 )
 def test_a_fill_value_stands_apart(level, spread, cell, is_fill):
@@ -206,6 +212,16 @@ def test_a_fill_value_stands_apart(level, spread, cell, is_fill):
     assert read_table(content).columns[0].filled == 200 - 10 * is_fill
     assert read_table(content, missing=False).columns[0].filled == 200
     assert read_table(content, missing=cell).columns[0].filled == 190
+
+
+def test_a_value_that_may_be_a_fill_is_pointed_out():
+    data = load_transitions(np.where(np.arange(COUNT) % 17, 1000 + A, 0))
+    assert find(data.findings, maybe_fill).values == {
+        "column": "column 1",
+        "value": 0,
+        "count": 4,
+        "line": 1,
+    }
 
 
 def test_the_user_overrules_the_header_and_the_step():
