@@ -151,6 +151,7 @@ def _check_commas(names: Row, line: str, block: Block) -> None:
         )
 
 
+@np.errstate(all="ignore")  # A cell may be infinite.
 def starts_with_names(lines: Cells, block: Block) -> bool:
     """Whether the first row of numbers is channels, wavelengths or years, unlike those below."""
     sample = [

@@ -25,7 +25,7 @@ def tabulate(lines: Cells, labels: list[str]) -> list[str]:
     """Rewrites the lines with tabs, and gives the names. A row ends when a label comes again."""
     check_size(rows=len(lines) // 2, columns=len(labels))
     rows: dict[int, dict[str, str]] = {}
-    known, row = set(labels), {}
+    known, row = set(labels), dict[str, str]()
     for i, line in enumerate(lines):
         stamp, *rest = _LABEL.split(line)
         cells = {

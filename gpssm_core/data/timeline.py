@@ -172,9 +172,3 @@ def step_in_units(step: float, column: Column, wanted: str = "") -> tuple[float,
     whole = (unit for unit in ("days", "hours", "minutes") if round(step / _SECONDS[unit], 2) >= 1)
     unit = wanted if wanted in _SECONDS else next(whole, "seconds")
     return float(f"{step / _SECONDS[unit]:.6g}"), unit
-
-
-def duration(amount: float, unit: str) -> str:
-    """'1 year', '2.5 days' or '0.1'."""
-    number = f"{amount:.4g}"
-    return f"{number} {unit.removesuffix('s') if number == '1' else unit}".strip()

@@ -12,7 +12,6 @@ import pytest
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.reading import read_table, survey
-from gpssm_core.data.timeline import duration
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.findings import find
 from gpssm_core.findings.reading import maybe_fill
@@ -26,7 +25,8 @@ def file(number):
 
 
 def step_of(data):
-    return data.time_step and duration(data.time_step, data.time_unit)
+    unit = data.time_unit.removesuffix("s" * (data.time_step == 1))
+    return data.time_step and f"{data.time_step:.4g} {unit}".strip()
 
 
 @pytest.mark.parametrize("kind", LOGS)

@@ -6,8 +6,7 @@ from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.result import Transitions
 from gpssm_core.data.table import Column
-from gpssm_core.data.timeline import duration
-from gpssm_core.wording import counted, listed, number
+from gpssm_core.wording import counted, duration, listed, number
 from gpssm_ui.framework.content import Action, Content, Fact, Note, Table
 from gpssm_ui.framework.view import View, by_control
 from gpssm_ui.model.data_columns import columns_of
@@ -101,8 +100,9 @@ def _verdict(data: Transitions) -> str:
     apart = ""
     if data.time_step:
         name = data.series.time_name
-        axis = f" in {name}" if name and not data.time_unit else ""
-        apart = f", {duration(data.time_step, data.time_unit)} apart{axis}"
+        apart = f", {duration(1, data.time_step, data.time_unit)} apart"
+        if name and not data.time_unit:
+            apart = f", {number(data.time_step)} apart in {name}"
     nothing = "" if data.account.left_out else " Nothing was left out."
     states = (
         " and ".join(data.series.labels) if len(data.states) < 3 else f"{len(data.states)} states"
