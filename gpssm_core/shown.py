@@ -62,6 +62,11 @@ class Shown:
         state = vars(self)
         return state if _can_be_pickled(state.get("model")) else state | {"model": None}
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython's plain text, which would otherwise spell out every array."""
+        told = overview(self)
+        printer.text(repr(self) if told is None else f"{told.title}: {told.headline}")
+
     def _repr_html_(self) -> str | None:
         told = overview(self)
         return None if told is None else _html(told)

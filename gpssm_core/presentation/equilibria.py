@@ -7,6 +7,8 @@ from gpssm_core.equilibrium import Equilibrium
 from gpssm_core.equilibrium.bands import CredibleBand
 from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium
+from gpssm_core.findings import find
+from gpssm_core.findings.sensor import of_true_state
 from gpssm_core.presentation.parts import by_state, dates, elapsed, measured_labels
 from gpssm_core.shown import Columns, Overview, columns, overview
 from gpssm_core.wording import duration, number, percent
@@ -70,8 +72,12 @@ def _cycle(found: PeriodicEquilibrium) -> Columns:
 @overview.register
 def _settled(found: Equilibrium) -> Overview:
     title = "Equilibrium" + " over the whole cycle" * isinstance(found, PeriodicEquilibrium)
+    findings = [*found.findings, *found.model_findings]
     if found.readings is not found:
         title += " of the true state"
+    elif found.sensor_sd is None and (of_state := find(findings, of_true_state)):
+        title += " of the readings"
+        findings = [one for one in findings if one is not of_state]
     facts, table, space = {}, [], found.space
     if found.has_density and found.weights_determined:
         rows = np.vstack([found.mean, found.sd, found.quantiles(LEVELS)]).T
@@ -83,7 +89,7 @@ def _settled(found: Equilibrium) -> Overview:
             facts["Outside the data"] = percent(found.mass_outside_region, least=1e-5)
     if found.lifetime is not None and not found.exists:
         facts["Lifetime"] = duration(found.lifetime, space.time_step, space.time_unit)
-    return Overview(title, found.summary, facts, table, (*found.findings, *found.model_findings))
+    return Overview(title, found.summary, facts, table, findings)
 
 
 @columns.register

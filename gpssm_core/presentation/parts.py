@@ -12,6 +12,10 @@ from gpssm_core.dynamics import StateSpace
 from gpssm_core.propagation.tube import Past
 from gpssm_core.shown import Columns
 
+# Floats hold every whole number below this.
+_EXACT = 2**53
+# A time is kept to this many digits of its step. The rest is the log's own rounding.
+_DIGITS = 6
 _MONTHS_IN = {"months": 1, "years": 12}
 
 
@@ -47,8 +51,14 @@ def dates(seconds: Array) -> Any:
     return np.rint(seconds * 1e6).astype(np.int64).astype("M8[us]")
 
 
+def whole_if_exact(times: Array) -> Any:
+    """So that a year reads 2008, and not 2008.0."""
+    exact = (np.abs(times) < _EXACT).all() and (times == np.rint(times)).all()
+    return times.astype(np.int64) if exact else times
+
+
 def logged_times(rows: Series | Past) -> Columns:
-    return {rows.time_name or "row": dates(rows.time) if rows.dated else rows.time}
+    return {rows.time_name or "row": dates(rows.time) if rows.dated else whole_if_exact(rows.time)}
 
 
 def coming_times(past: Past | None, space: StateSpace, steps: int) -> Columns:
@@ -60,7 +70,10 @@ def coming_times(past: Past | None, space: StateSpace, steps: int) -> Columns:
     else:
         gaps = np.diff(past.time)
         step = gaps.mean() if len(gaps) else space.time_step
-        coming = None if step is None else past.time[-1] + step * np.arange(steps + 1)
+        if not step:
+            return {}
+        decimals = _DIGITS - int(np.floor(np.log10(abs(step))))
+        coming = whole_if_exact(np.round(past.time[-1] + step * np.arange(steps + 1), decimals))
     return {} if coming is None else {past.time_name: coming}
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from gpssm_core.findings import find
+from gpssm_core.findings.tubes import within_data
 from gpssm_core.presentation.parts import by_state, coming_times, elapsed, measured_labels
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.propagation.tube import TWO_SIGMA
@@ -41,4 +43,5 @@ def _told(tube: Tube) -> Overview:
         (label, *tube.ending(i).texts()) for i, label in enumerate(measured_labels(space))
     ]
     title = "Tube" if tube.past is None else "Forecast"
-    return Overview(title, tube.summary, facts, table, tube.findings)
+    untold = [one for one in tube.findings if not find([one], within_data)]
+    return Overview(title, tube.summary, facts, table, untold)

@@ -33,7 +33,8 @@ _DRAWN_SDS = 3
 
 def shown_rows(training: TrainingData) -> NDArray[np.intp]:
     """Every training pair, or an even spread of them where there are too many to draw."""
-    return np.unique(np.linspace(0, len(training.X) - 1, MOST_POINTS).astype(int))
+    count = len(training.X)
+    return np.unique(np.linspace(0, count - 1, min(count, MOST_POINTS)).round().astype(int))
 
 
 def _inputs(training: TrainingData, span: Range) -> Array:

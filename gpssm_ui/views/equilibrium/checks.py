@@ -15,11 +15,10 @@ from gpssm_ui.model.training_data import fitted_model, training_data
 from gpssm_ui.server.cache.stages import stage
 from gpssm_ui.views.equilibrium.figures.checks import (
     convergence_figure,
-    densities_figure,
     evolution_figure,
 )
 from gpssm_ui.views.equilibrium.figures.main import state_range
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of
+from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of, densities_figure
 from gpssm_ui.views.equilibrium.keys import state_of
 from gpssm_ui.views.equilibrium.results import (
     best_solution,
@@ -41,7 +40,7 @@ def one_step_panel(view: View) -> Content | None:
     training, state, check = training_data(view), state_of(view), one_step_check(view)
     span = state_range(state, solution(view))
     before, after = (
-        bars_of(samples[:, state], span, colour, name)
+        bars_of(samples[:, state], training.space.scales[state], span, colour, name)
         for samples, colour, name in [
             (check.inputs, BEFORE, "Input samples"),
             (check.outputs, AFTER, "Output samples"),
@@ -73,7 +72,7 @@ def long_runs_panel(view: View) -> Content | None:
         return None
     runs = check_long_runs(fitted_model(view), found, seed=view["seed"])
     span = state_range(state, found, best_solution(view))
-    bars = bars_of(runs.states[:, state], span, AFTER, "Long runs")
+    bars = bars_of(runs.states[:, state], training.space.scales[state], span, AFTER, "Long runs")
     shapes: list[Curve | Bars] = [bars, _own_curve(view)]
     return Content(
         runs.verdict,
@@ -98,9 +97,8 @@ def convergence_panel(view: View) -> Content | None:
 
 @stage
 def _convergence(view: View) -> Convergence:
-    return study_convergence(
-        fitted_model(view), given_interval(view), view["noise"], view["solver"]
-    )
+    asked = given_interval(view), view["noise"], view["solver"]
+    return study_convergence(fitted_model(view), *asked, reference=automatic_solution(view))
 
 
 def evolution_panel(view: View) -> Content | None:

@@ -9,7 +9,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.capabilities import underlying
 from gpssm_core.checks import InputError
 from gpssm_core.data.readout import Readout
-from gpssm_core.progress import checkpoint, portion, time_limit
+from gpssm_core.progress import checkpoint, portion
 from gpssm_core.wording import number
 from gpssm_ui.errors import SettingError
 from gpssm_ui.framework.content import Action, Content, Note
@@ -19,6 +19,7 @@ from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
 from gpssm_ui.model.keys import HYPERPARAMETERS
 from gpssm_ui.model.training_data import fitted_model, training_data
+from gpssm_ui.server.limits import time_limit
 from gpssm_ui.views.equilibrium.driven import gain_panel, setpoint_panel
 from gpssm_ui.views.equilibrium.figures.checks import sweep_figure
 from gpssm_ui.views.equilibrium.figures.margins import padded

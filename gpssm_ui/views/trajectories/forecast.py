@@ -37,14 +37,15 @@ def forecast_panel(view: View) -> Content:
     training, first, status = scene.training, scene.first, status_line(scene, view["method"])
     readings, past = readings_tube(view), _past(view)
     x0 = training.space.to_data(scene.start)[: own_count(training.space)]
+    caption = ""
     if is_driven(training.space):  # A step depends on the time too, so no one picture has it.
-        beside, caption = [], ""
+        beside, hint = [], ""
     elif training.space.n_states == 1:
-        beside, caption = [cobweb(scene)], "Click the cobweb plot to start from there."
+        beside, hint = [cobweb(scene)], "Click the cobweb plot to start from there."
     else:
         plane = list(plane_of(view))
-        beside, caption = [portrait(scene, plane)], "Click the portrait to start from there."
-        caption += " Its ellipses are 2σ, at a few steps."
+        beside, hint = [portrait(scene, plane)], "Click the portrait to start from there."
+        caption += " The portrait's ellipses are 2σ, at a few steps."
         if training.space.n_states > 2:
             caption += " The arrows and shading hold the other states at the start's values."
     if training.system:
@@ -63,6 +64,7 @@ def forecast_panel(view: View) -> Content:
         notes=(*notes(scene), *driving_notes(view)),
         facts=_facts(first, scene.truth, view),
         caption=caption.strip(),
+        hint=hint,
         equation=training.system.equation if training.system else "",
         numbers={"tubes": _numbers(scene, past, readings)},
         findings=(first.headline(scene.truth), *first.findings, *scene.model.findings),

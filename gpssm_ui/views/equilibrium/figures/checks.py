@@ -16,7 +16,6 @@ from gpssm_ui.framework.figures import (
     MODEL,
     MUTED,
     TRUTH,
-    Range,
     Trace,
     axis,
     band,
@@ -27,22 +26,17 @@ from gpssm_ui.framework.figures import (
 )
 from gpssm_ui.model.training_data import TrainingData
 from gpssm_ui.views.equilibrium.figures.main import curves_of, log_histogram, state_range
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, density_traces, padded
+from gpssm_ui.views.equilibrium.figures.margins import (
+    Bars,
+    Curve,
+    densities_figure,
+    density_traces,
+    padded,
+)
 
 _FRAME_MS = 280
 # Errors below this are round-off, and would only stretch the axis.
 _SMALLEST_ERROR = 1e-16
-
-
-def densities_figure(
-    shapes: list[Curve | Bars], name: str, span: Range, behind: tuple[Trace, ...] = ()
-) -> Figure:
-    return figure(
-        [*behind, *density_traces(shapes)],
-        zoom=name,
-        xaxis=axis(name, range=span),
-        yaxis=axis("Density", rangemode="tozero"),
-    )
 
 
 def convergence_figure(study: Convergence, own_q: int | None) -> Figure:

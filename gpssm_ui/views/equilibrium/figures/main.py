@@ -8,13 +8,21 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.data.readout import Readout
+from gpssm_core.dynamics.driven import own_count
 from gpssm_core.equilibrium import Equilibrium, OneStepCheck
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import AFTER, ALERT, BEFORE, DATA, EXTRA, INK, Range
 from gpssm_ui.model.map_figure import learned_map, other_map
 from gpssm_ui.model.training_data import TrainingData
 from gpssm_ui.views.equilibrium.figures.joint import joint_density, joint_outline
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of, padded, with_margins
+from gpssm_ui.views.equilibrium.figures.margins import (
+    Bars,
+    Curve,
+    bars_of,
+    densities_figure,
+    padded,
+    with_margins,
+)
 
 # The share of the mass that may fall off each end of an axis.
 _TAIL = 1e-3
@@ -44,7 +52,19 @@ def equilibrium_figure(picture: Picture, framed_as: Picture | None = None, **lay
     """With `framed_as`, a single state has that picture's axes."""
     if picture.training.space.n_states == 1:
         return _map_figure(picture, framed_as or picture, layout)
+    if own_count(picture.training.space) == 1 and picture.found.has_density:
+        # A clock or a controller's memory moves it too, so it has neither a map nor a plane.
+        return density_figure(picture.found, 0, picture.limit, picture.pinned)
     return _plane_figure(picture, layout)
+
+
+def density_figure(
+    found: Equilibrium, state: int, limit: float | None, pinned: Equilibrium | None = None
+) -> Figure:
+    span = state_range(state, *(one for one, *_ in _layers(found, pinned)))
+    drawn = densities_figure([*curves_of(found, state, pinned)], found.space.labels[state], span)
+    drawn["layout"]["shapes"] = limit_line(limit, state, (state, -1))
+    return drawn
 
 
 def _mass_range(found: Equilibrium, state: int) -> Array:
@@ -121,18 +141,20 @@ def _margins(
         bottom, left = (log_histogram(training, found, state) for state in (across, up))
         return [bottom, *curves[across]], [left, *curves[up]]
     check, originals = picture.check(), training.space.originals
+    scales = training.space.scales
     spans = {i: state_range(i, found, margin=0) for i in curves}
     inputs, outputs = check.inputs[:, originals[across]], check.outputs[:, originals[up]]
     return (
-        [bars_of(inputs, spans[across], BEFORE, "Input samples"), *curves[across]],
-        [bars_of(outputs, spans[up], AFTER, "Output samples"), *curves[up]],
+        [bars_of(inputs, scales[across], spans[across], BEFORE, "Input samples"), *curves[across]],
+        [bars_of(outputs, scales[up], spans[up], AFTER, "Output samples"), *curves[up]],
     )
 
 
 def log_histogram(training: TrainingData, found: Equilibrium, state: int) -> Bars:
     values = training.space.to_data(training.Y)[:, state]
     span = padded(state_range(state, found, margin=0), values, margin=0)
-    return bars_of(values, span, DATA, "The log", int(np.clip(4 * len(values) ** (1 / 3), 12, 70)))
+    bins = int(np.clip(4 * len(values) ** (1 / 3), 12, 70))
+    return bars_of(values, training.space.scales[state], span, DATA, "The log", bins)
 
 
 def limit_line(limit: float | None, state: int, axes: tuple[int, int]) -> list[dict[str, Any]]:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.dynamics.scales import Scale
+from gpssm_core.equilibrium.validation import histogram
 from gpssm_core.tolerances import TINY
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import Range, Trace, area, axis, faded, figure, line
@@ -33,10 +35,12 @@ class Bars:
     name: str
 
 
-def bars_of(values: Array, span: Range, colour: str, name: str, bins: int = 70) -> Bars:
+def bars_of(
+    values: Array, scale: Scale, span: Range, colour: str, name: str, bins: int = 70
+) -> Bars:
     """Values outside `span` still count, so the bars compare with a density."""
-    counts, edges = np.histogram(values, bins, span)
-    return Bars(edges, counts / (max(len(values), 1) * (span[1] - span[0]) / bins), colour, name)
+    edges = scale.bins(*span, bins)
+    return Bars(edges, histogram(values, edges), colour, name)
 
 
 def density_traces(shapes: list[Curve | Bars], upright: bool = True, **more: Any) -> list[Trace]:
@@ -53,6 +57,17 @@ def density_traces(shapes: list[Curve | Bars], upright: bool = True, **more: Any
         else:
             traces.append(line(x, y, shape.colour, shape.name, dash=shape.dash, **more))
     return traces
+
+
+def densities_figure(
+    shapes: list[Curve | Bars], name: str, span: Range, behind: tuple[Trace, ...] = ()
+) -> Figure:
+    return figure(
+        [*behind, *density_traces(shapes)],
+        zoom=name,
+        xaxis=axis(name, range=span),
+        yaxis=axis("Density", rangemode="tozero"),
+    )
 
 
 def with_margins(

@@ -27,13 +27,15 @@ def cross_section(
     )
     low, high = (float(scale.to_data(edge[step, state])) for edge in sampled.band(0.99))
     margin = 0.15 * (high - low)
-    fine = np.linspace(max(low - margin, scale.lowest), high + margin, _BINS * _POINTS_PER_BIN + 1)
-    edges = fine[::_POINTS_PER_BIN]
+    span = max(low - margin, scale.lowest), high + margin
+    edges, fine = scale.bins(*span, _BINS), scale.bins(*span, _BINS * _POINTS_PER_BIN)
+
+    def gaussian_over(bins: Array) -> Array:
+        return np.diff(ndtr((scale.limit_to_model(bins) - mean) / sd)) / np.diff(bins)
+
     with np.errstate(all="ignore"):
         heights = np.diff(sampled.cdf(step, state, scale.limit_to_model(edges))) / np.diff(edges)
-        normal = ndtr((scale.limit_to_model(fine) - mean) / sd)
-        density = np.diff(normal) / np.diff(fine)
-        binned = np.diff(normal[::_POINTS_PER_BIN]) / np.diff(edges)
+        density, binned = gaussian_over(fine), gaussian_over(edges)
     sides, tops = np.repeat(edges, 2)[1:-1], np.repeat(heights, 2)
     traces = [
         band(sides, np.zeros(len(sides)), tops, faded(AFTER, 0.5), "Samples"),
