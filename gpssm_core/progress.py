@@ -16,10 +16,6 @@ QUIET_SECONDS, _REDRAW_SECONDS = 1.0, 0.1
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
-class _OutOfTime(BaseException):
-    """Not an Exception, so that no handler takes it for a failure and carries on."""
-
-
 def checkpoint(activity: str, fraction: float | None = None) -> None:
     """Tell the watcher, if any, what is being done. It may raise to stop the work."""
     watcher = _watcher.get()
@@ -49,23 +45,6 @@ def portion(done: float, total: float, size: float = 1) -> Iterator[None]:
 
 
 @contextmanager
-def time_limit(seconds: float, refusal: Exception) -> Iterator[None]:
-    """Raise `refusal` at the first checkpoint after this much of the thread's processor time."""
-    outer, end, stop = _outer_watcher(), time.thread_time() + seconds, _OutOfTime()
-
-    def watcher(activity: str, fraction: float | None) -> None:
-        outer(activity, fraction)
-        if time.thread_time() > end:
-            raise stop
-
-    try:
-        with watching(watcher):
-            yield
-    except _OutOfTime as stopped:
-        raise refusal if stopped is stop else stopped from None
-
-
-@contextmanager
 def progress_bar() -> Iterator[None]:
     """Show the checkpoints within as a bar, if they last and a person is there to see it."""
     if _watcher.get() is not None or not _has_audience():
@@ -80,9 +59,25 @@ def _has_audience() -> bool:
     stream = sys.stderr
     if threading.current_thread() is not threading.main_thread():
         return False
-    if type(stream).__module__.startswith("ipykernel"):
-        return True
-    return hasattr(stream, "isatty") and not stream.closed and stream.isatty()
+    return _in_notebook() or (hasattr(stream, "isatty") and not stream.closed and stream.isatty())
+
+
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
+
+
+class _Output:
+    """One output of a cell, as a stream. On stderr, a saved notebook would keep every redraw."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import display  # A notebook has it.
+
+        self._handle = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        self._handle.update({"text/plain": text.strip()}, raw=True)
 
 
 class _Bar:
@@ -100,7 +95,8 @@ class _Bar:
         if self._bar is None:
             from tqdm import tqdm  # Most calls are over before they need it.
 
-            self._bar = tqdm(total=1, leave=False, bar_format="{desc}")
+            stream: Any = _Output() if _in_notebook() else sys.stderr
+            self._bar = tqdm(total=1, file=stream, leave=False, bar_format="{desc}")
         self._bar.desc = f"{activity}, {now - self._started:.0f} s"
         self._bar.n = min(fraction or 0, 1)
         self._bar.bar_format = (
