@@ -4,6 +4,8 @@ import argparse
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +15,7 @@ _OPTIONS = {
         ("lower", "lower", "X", "a lower limit, or one for each state with commas between"),
         ("upper", "upper", "X", "an upper limit; a limit adds the risk of crossing it"),
         ("steps", "steps", "N", "how far the forecast and the risk look ahead (30)"),
-        ("start", "x0", "X", "where they start: by default the last row, and the usual state"),
+        ("start", "x0", "X", "where they start (the log's last row)"),
         ("loop", "loop", "RULE", "sets a plant's inputs: a number, a formula or log (their mean)"),
         ("seed", "seed", "N", "for whatever is simulated"),
     ),
@@ -21,7 +23,7 @@ _OPTIONS = {
         ("states", "states", "A,B", "the columns whose dynamics are learned"),
         ("inputs", "inputs", "U,V", "the columns that are set from outside, or none"),
         ("lags", "lags", "N", "past values of each column in the state"),
-        ("scale", "scale", "NAME", "linear, log, sqrt, logit or angle"),
+        ("scale", "scale", "NAME", "linear, log, sqrt or angle"),
         ("kernel", "kernel", "NAME", "linear for a straight map, or se, matern52 and others"),
         ("mean", "mean", "NAME", "the prior mean: linear or constant"),
         ("noise", "law", "NAME", "gaussian, uneven, mixture or correlated"),
@@ -55,11 +57,20 @@ def main(arguments: list[str]) -> None:
     if output is not None:
         _check_output(output, file)
     given = {key: text for key in _FLAGS if (text := getattr(options, key)) is not None}
-    # The pages keep uploads and results in a store. This one is private, and goes at the end.
+    with _private_pages():
+        _write(file, given, output, options.json)
+
+
+@contextmanager
+def _private_pages() -> Iterator[None]:
+    """Declare the pages, which nothing serves. Their store is private, and goes at the end."""
     with TemporaryDirectory(prefix="gpssm-", ignore_cleanup_errors=True) as home:
         os.environ["GPSSM_HOME"] = home
         os.environ.pop("GPSSM_REDIS_URL", None)
-        _write(file, given, output, options.json)
+        from gpssm_ui.factory import create_app
+
+        create_app()
+        yield
 
 
 def _write(file: Path, given: dict[str, str], output: Path | None, as_json: bool) -> None:
@@ -67,12 +78,10 @@ def _write(file: Path, given: dict[str, str], output: Path | None, as_json: bool
     from gpssm_core.progress import progress_bar
     from gpssm_ui.cli.files import one_line, upload
     from gpssm_ui.exports.log_report import log_snapshots
-    from gpssm_ui.exports.report import numbers, report
-    from gpssm_ui.factory import create_app
+    from gpssm_ui.exports.report import numbers, report, warnings
 
     with one_line(file), progress_bar():
         dataset = upload(file).id
-        create_app()  # Which declares the pages. Nothing serves them.
         snapshots = log_snapshots(dataset, given, _FLAGS)
         contents = [found for snapshot in snapshots for found in snapshot.contents()]
     if output is not None:
@@ -81,7 +90,9 @@ def _write(file: Path, given: dict[str, str], output: Path | None, as_json: bool
     if as_json:
         print(numbers(snapshots))
     else:
-        print(*(content.verdict for _, content in contents), f"Wrote {output}", sep="\n")
+        for panel, content in contents:
+            print(panel.title, content.verdict, *warnings(content), sep="\n  ")
+        print(f"Wrote {output}")
 
 
 def _check_output(output: Path, file: Path) -> None:

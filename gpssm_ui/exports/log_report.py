@@ -2,18 +2,35 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from math import isfinite
+from typing import Any
+
+import numpy as np
 
 from gpssm_core.checks import MAX_STATES, InputError
+from gpssm_core.learning.model import LearnedModel
+from gpssm_core.learning.seasonal import SeasonalModel
 from gpssm_ui.exports.snapshot import Snapshot
 from gpssm_ui.framework.page import PAGES
+from gpssm_ui.framework.params import write_number
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.data_columns import AUTO, NONE, columns_of, suggestion, table_of
 from gpssm_ui.model.training_data import learned_model
 
 _COLUMN_KEYS = ("states", "inputs", "time", "run")
-_READ = "series", "choices", "state", "holdout"
-_SETTLED = "density", "cycle", "sweep", "linear"
+# By a page's own key: each panel's key and title in the report.
+Panels = dict[str, tuple[str, str]]
+_READ: Panels = {
+    "series": ("log", "What was read"),
+    "choices": ("choices", "What was chosen"),
+    "state": ("true_state", "The true state"),
+    "holdout": ("check", "Can it be trusted?"),
+}
+_SETTLED: Panels = {
+    "cycle": ("cycle", "Over the cycle"),
+    "sweep": ("static_curve", "At each setpoint"),
+    "linear": ("linearisation", "The plant, linearised"),
+}
+_FORECAST: Panels = {"tubes": ("forecast", "Forecast")}
 
 
 def log_snapshots(
@@ -23,7 +40,7 @@ def log_snapshots(
     given = {key: text for key, text in given.items() if text != AUTO}
     used: set[str] = set()
 
-    def snapshot(path: str, texts: Mapping[str, str], *panels: str) -> Snapshot:
+    def snapshot(path: str, texts: Mapping[str, str], panels: Panels) -> Snapshot:
         view, problems = PAGES[path].read({key: [text] for key, text in texts.items()})
         for problem in problems:
             raise InputError(f"{names.get(problem.key, problem.key)}: {problem.message}")
@@ -33,22 +50,34 @@ def log_snapshots(
     texts = {"system": "data", "data": dataset} | given
     unnamed = {key: [text] for key, text in texts.items() if key not in _COLUMN_KEYS}
     texts |= _columns(PAGES["/data"].read(unnamed)[0], given, names)
-    read = snapshot("/data", texts, *_READ)
+    read = snapshot("/data", texts, _READ)
     # The page opens a wide log on two columns, where `learn` takes all that it can.
     if "states" not in given and (states := _all_states(read.view)) != read.view["states"]:
         texts["states"] = ",".join(states)
-        read = snapshot("/data", texts, *_READ)
-    tubes = snapshot("/trajectories", texts, "tubes")
-    risk = []
+        read = snapshot("/data", texts, _READ)
+    tubes = snapshot("/trajectories", texts, _FORECAST)
+    # The page of the file shows a refusal, where a command must fail.
+    model, title, risk = learned_model(read.view), "Equilibrium", []
     if "lower" in given or "upper" in given:
-        horizon = {"horizon": str(tubes.view["steps"])}
-        risk = [snapshot("/stability", texts | horizon, "limits", "doubt")]
-    sweep = {"sweep": "setpoint"} if read.view.get("inputs") else {}
-    settled = snapshot("/equilibrium", texts | sweep | _marked_limit(risk), *_SETTLED)
+        asked = texts | {"horizon": str(tubes.view["steps"])}
+        start, whence = _start(model, snapshot("/stability", asked, {}).view)
+        panels = {
+            "limits": ("risk", f"Risk of crossing a limit, from {whence}"),
+            "doubt": ("risk_interval", "How sure is that risk?"),
+        }
+        risk = [snapshot("/stability", asked | start, panels)]
+    if isinstance(model, SeasonalModel):
+        # One date says nothing of how often a limit is crossed in the whole cycle.
+        title += f" at {model.calendar.label(model.start)}"
+    else:
+        texts |= _marked_limit(risk)
+    if read.view.get("inputs"):
+        texts["sweep"] = "setpoint"
+        title += " under your rule" if "loop" in given else " with the inputs at their mean"
+    settled = snapshot("/equilibrium", texts, {"density": ("equilibrium", title)} | _SETTLED)
     for key in given.keys() - used:
         if given[key] != NONE:
             raise InputError(f"{names[key]} does not apply to this log and model. Leave it out.")
-    learned_model(read.view)  # The page of the file shows a refusal, where a command must fail.
     return [read, settled, tubes, *risk]
 
 
@@ -72,11 +101,25 @@ def _all_states(view: View) -> tuple[str, ...]:
     return states if 0 < len(states) <= MAX_STATES else view["states"]
 
 
+def _start(model: Any, view: View) -> tuple[dict[str, str], str]:
+    """The risk is that from now on, unless the log ends beyond a limit already."""
+    if view["x0"]:
+        return {}, "your start"
+    hidden = isinstance(model, LearnedModel) and model.sensor_sd.any()
+    last = model.last_state()[0] if hidden else model.data.to_data(model.data.Y[-1])
+    now, lower, upper = last[: model.n_states], view["lower"] or -np.inf, view["upper"] or np.inf
+    if ((lower <= now) & (now <= upper)).all():
+        return {"x0": ",".join(map(write_number, last))}, "the last row"
+    # A seasonal model starts at its last row, unless it is given a date to be usual at.
+    dated = {"date": model.calendar.label(model.start)} if isinstance(model, SeasonalModel) else {}
+    return dated, "the usual state (the log ends beyond a limit)"
+
+
 def _marked_limit(risk: list[Snapshot]) -> dict[str, str]:
     """The equilibrium marks one limit: the first finite one, from the upper ones on."""
     for view in (snapshot.view for snapshot in risk):
         for key in ("upper", "lower"):
             for state, limit in enumerate(view[key] or (), 1):
-                if isfinite(limit):
+                if np.isfinite(limit):
                     return {"limit": repr(limit), "state": str(state)}
     return {}

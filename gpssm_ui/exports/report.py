@@ -1,14 +1,15 @@
 """Views as one HTML file that needs no server and no network, or as their numbers in JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
 
 from gpssm_ui import __version__
 from gpssm_ui.exports.snapshot import Snapshot
-from gpssm_ui.framework.content import Content
+from gpssm_ui.framework.content import Content, Note
 from gpssm_ui.framework.page import Panel
 from gpssm_ui.framework.rendering import render, templates
 from gpssm_ui.framework.view import spelled
@@ -25,7 +26,10 @@ def report(first: Snapshot, *others: Snapshot) -> bytes:
         title="Report" if others else first.page.title,
         several=bool(others),
         address=first.live_link,
-        panels=[(panel, content, render(content)) for panel, content in contents],
+        panels=[
+            (panel, [content.verdict, *warnings(content)], render(content))
+            for panel, content in contents
+        ],
         settings=_settings(first, others),
         file=first.upload and dataset_name(first.upload),
         version=__version__,
@@ -33,6 +37,15 @@ def report(first: Snapshot, *others: Snapshot) -> bytes:
         plotly=plotly_source().decode(),
     )
     return html.encode()
+
+
+def warnings(content: Content) -> list[str]:
+    """What undermines a panel's answer, and so goes wherever that is quoted."""
+    return [note.text for note in _notes(content) if note.tone == "warning"]
+
+
+def _notes(content: Content) -> list[Note]:
+    return [*filter(None, [content.status]), *content.notes]
 
 
 def _settings(first: Snapshot, others: Sequence[Snapshot]) -> list[tuple[str, str, str]]:
@@ -74,7 +87,6 @@ def numbers(snapshots: Sequence[Snapshot]) -> str:
 
 
 def _panel(panel: Panel, content: Content) -> dict[str, Any]:
-    notes = filter(None, (content.status, *content.notes))
     return {
         "title": panel.title,
         "summary": content.verdict,
@@ -82,8 +94,8 @@ def _panel(panel: Panel, content: Content) -> dict[str, Any]:
             fact.label: {"value": fact.value, "unit": fact.unit, "text": fact.text}
             for fact in content.facts
         },
-        "notes": [{"severity": note.tone, "text": note.text} for note in notes],
-        "findings": [{"code": one.code, "severity": one.severity} for one in content.findings],
+        "notes": [{"severity": note.tone, "text": note.text} for note in _notes(content)],
+        "findings": content.findings,
         # These would repeat the log itself.
         "tables": {k: v for k, v in content.numbers.items() if k not in ("pairs", "training")},
     }
@@ -93,7 +105,9 @@ def _strict(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         dated = value.dtype.kind == "M"
         value = (np.datetime_as_string(value) if dated else value).tolist()  # type: ignore[arg-type]
-    if isinstance(value, dict):
+    if is_dataclass(value):
+        return _strict(vars(value))
+    if isinstance(value, Mapping):
         return {key: _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]

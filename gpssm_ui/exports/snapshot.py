@@ -1,6 +1,7 @@
 """What an export is made from: a page, its view, and the panels' content."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
@@ -19,8 +20,8 @@ class Snapshot:
     unfinished: tuple[str, ...] = ()
     # The server's address as the user knows it, with no slash at the end.
     site: str = ""
-    # The keys of the panels to export, if not all of them.
-    only: tuple[str, ...] = ()
+    # The panels to export, if not all: by key, the key and the title that each gets.
+    only: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
     @property
     def upload(self) -> str | None:
@@ -63,9 +64,10 @@ class Snapshot:
             try:
                 content = panel_content(self.page.path, panel.key, view)
             except InputError as error:
-                if panel is self.page.panels[0]:
+                if not found:
                     raise
                 content = Content(str(error))
             if content is not None:
-                found.append((panel, content))
+                key, title = self.only.get(panel.key, (panel.key, panel.title))
+                found.append((replace(panel, key=key, title=title), content))
         return found
