@@ -45,6 +45,14 @@ EXAMPLES = {
             "G. W. Cobb (1978), Biometrika 65, through statsmodels. Public domain.",
         ),
         Example(
+            "elnino",
+            "The sea off Peru, 1950–2010",
+            "Its monthly temperature has a yearly cycle. Every few years El Niño adds several "
+            "degrees, as in 1983 and 1998.",
+            "NOAA National Weather Service (Niño 1+2), through statsmodels. Public domain.",
+            lags=2,
+        ),
+        Example(
             "pump",
             "A pump's run times (simulated)",
             "Each run is short (4 min) or long (9 min), give or take 0.7. A short one follows 55% "
