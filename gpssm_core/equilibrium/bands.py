@@ -4,7 +4,9 @@ Each drawn map has process noise but no model uncertainty. So the width of one d
 the noise, and the spread between the draws is what the data leave unknown.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +14,11 @@ from scipy.special import ndtri
 
 from gpssm_core.arrays import Array
 from gpssm_core.calls import public
+from gpssm_core.capabilities import is_a_log
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.credible import Credible, plausible_maps
 from gpssm_core.draws import FunctionDraws
-from gpssm_core.dynamics import Dynamics, KnownMap
+from gpssm_core.dynamics import Dynamics, KnownMap, bounded_step
 from gpssm_core.dynamics.boxes import padded
 from gpssm_core.dynamics.far_field import FarField, far_field
 from gpssm_core.dynamics.season import Seasonal
@@ -25,7 +28,7 @@ from gpssm_core.equilibrium.line import solve_line_near
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium, around_the_cycle
 from gpssm_core.equilibrium.report import report
 from gpssm_core.equilibrium.result import Equilibrium
-from gpssm_core.equilibrium.simulated import run_stretch, summarise
+from gpssm_core.equilibrium.simulated import linearised_gap, run_stretch, summarise
 from gpssm_core.findings import Finding, Verdict
 from gpssm_core.findings import checks as say
 from gpssm_core.progress import checkpoint
@@ -34,7 +37,13 @@ from gpssm_core.tolerances import TINY
 
 # Where the model's own grid is larger than this, the draws are simulated.
 _MOST_SOLVED_NODES = 10_000
-_RUNS, _BURN_IN, _STEPS = 32, 100, 250
+_FEWEST_RUNS, _MOST_RUNS, _FEWEST_STEPS, _SNAPSHOTS_A_MEMORY = 32, 256, 64, 24
+# The steps in which a disturbance shrinks by a factor e: their limits, and a guess if unknown.
+_LEAST_MEMORY, _MOST_MEMORY, _USUAL_MEMORY = 8, 400, 40
+# A draw is simulated for this many times the log's length, which widens the band by a twentieth.
+_LOG_LENGTHS = 10
+# What pairs that are no log count as.
+_USUAL_ROWS = 800
 # A draw has no equilibrium near the data if it leaves sooner than this, in steps.
 _SHORTEST_STAY = 1000
 # Steps lighter than this share of the heaviest do not mark out where the draws are solved.
@@ -52,6 +61,9 @@ class CredibleBand(Verdict):
     draws: tuple[Equilibrium, ...]
     maps: FunctionDraws
     level: float
+    _marginals: dict[int, tuple[Array, Credible]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @property
     def count(self) -> int:
@@ -74,12 +86,14 @@ class CredibleBand(Verdict):
         if x is not None:
             points = finite_array("x", x).ravel()
             densities = [draw.marginal(state, points)[1] for draw in self.draws]
-        else:
+            return points, self.interval(densities, points.shape)
+        if state not in self._marginals:
             z = self.equilibrium.coordinates.marginal(state)[0]
             points = self.equilibrium.marginal(state)[0]
             to_data = self.equilibrium.space.scales[state].density_to_data
             densities = [to_data(*draw.coordinates.marginal(state, z))[1] for draw in self.draws]
-        return points, self.interval(densities, points.shape)
+            self._marginals[state] = points, self.interval(densities, points.shape)
+        return self._marginals[state]
 
     def probability(
         self, lower: ArrayLike | None = None, upper: ArrayLike | None = None
@@ -122,6 +136,24 @@ class CredibleBand(Verdict):
         return tuple(findings)
 
 
+class _Plan(NamedTuple):
+    """A draw's runs start in the model's equilibrium, and must have time to move to their own."""
+
+    runs: int
+    burn_in: int
+    steps: int
+    snapshots: int
+
+    @classmethod
+    def of(cls, memory: float, rows: int) -> "_Plan":
+        memory = min(max(memory, _LEAST_MEMORY), _MOST_MEMORY)
+        steps = max(_FEWEST_STEPS, round(memory))
+        # A run's start is independent of the others', which is worth two memories of steps.
+        runs = min(max(round(_LOG_LENGTHS * rows / (steps + 2 * memory)), _FEWEST_RUNS), _MOST_RUNS)
+        apart = math.ceil(memory / _SNAPSHOTS_A_MEMORY)
+        return cls(runs, round(2.5 * memory), steps, steps // apart)
+
+
 @public
 def credible_band(
     model: Dynamics,
@@ -143,10 +175,10 @@ def credible_band(
             "Solve with noise=True to get a credible band."
         )
     centre = equilibrium.reference or equilibrium
-    settled = []
+    settled, rows = [], len(model.X) if is_a_log(model) else _USUAL_ROWS
     for index, draw in enumerate(maps):
         checkpoint("Solving for each plausible map", index / len(maps))
-        result = _settle(draw, centre.coordinates, seed + index)
+        result = _settle(draw, centre.coordinates, rows, seed + index)
         if result is not None and result.has_density:
             settled.append(result.in_units(model.space, noise=True))
     return CredibleBand(centre, tuple(settled), maps, level)
@@ -163,7 +195,7 @@ def _surroundings(centre: Equilibrium, noise_sd: Array) -> Array:
     return np.column_stack([marks.min(axis=0) - margin, marks.max(axis=0) + margin])
 
 
-def _settle(draw: KnownMap, centre: Equilibrium, seed: int) -> Equilibrium | None:
+def _settle(draw: KnownMap, centre: Equilibrium, rows: int, seed: int) -> Equilibrium | None:
     """Where the draw's runs settle if they start where the model's do.
 
     Far from the data a draw is pure prior, and has attractors that no run would ever reach.
@@ -173,21 +205,25 @@ def _settle(draw: KnownMap, centre: Equilibrium, seed: int) -> Equilibrium | Non
     if not centre.has_density:
         return None
     far, rng = FarField(returns=centre.exists), np.random.default_rng(seed)
-    starts = centre.density.sample(_RUNS, rng)
+    starts = centre.density.sample(_MOST_RUNS, rng)
     nearby = _surroundings(centre, draw.noise.sd)
     most_lost = max(1 / _SHORTEST_STAY, 10 * centre.lost_mass)
     if centre.solution is not None and len(centre.density.weights) <= _MOST_SOLVED_NODES:
         if draw.space.n_states == 1:
-            solution = solve_line_near(draw, nearby, starts)
+            solution = solve_line_near(draw, nearby, starts[:_FEWEST_RUNS])
         else:
-            solution = solve_lattice(draw, far, starts, quick=True)
+            solution = solve_lattice(draw, far, starts[:_FEWEST_RUNS], quick=True)
         if solution is not None:
             return report(draw, far, solution) if solution.lost < most_lost else None
-    states = starts[None]
+    # A lattice's cycle is slow only in its phase, which the starts already cover.
+    gap = linearised_gap(starts, bounded_step(draw, starts).mean) if centre.runs else None
+    plan = _Plan.of(_USUAL_MEMORY if gap is None else 1 / (gap + TINY), rows)
+    states = starts[None, : plan.runs]
     known = padded(draw.space.region, 0.5)
     nearby = np.column_stack([np.minimum(nearby, known)[:, 0], np.maximum(nearby, known)[:, 1]])
-    for steps in (_BURN_IN, _STEPS):
-        states, escapes = run_stretch(draw, states[-1], steps, nearby, rng, snapshots=62)
-        if not len(states) or escapes > most_lost * _RUNS * steps:
+    allowed = most_lost * plan.runs * (plan.burn_in + plan.steps)
+    for steps in (plan.burn_in, plan.steps):
+        states, escapes = run_stretch(draw, states[-1], steps, nearby, rng, plan.snapshots)
+        if not len(states) or (allowed := allowed - escapes) < 0:
             return None
     return summarise(draw, states, centre.exists)

@@ -164,7 +164,7 @@ def _narrowed(values: Array, widest: float) -> float:
     return min(widest / np.array([1, 2, 4, 8]), key=squared_error)
 
 
-def _linearised_gap(states: Array, following: Array) -> float:
+def linearised_gap(states: Array, following: Array) -> float:
     """The spectral gap of the best linear map over the equilibrium: exact for a linear one."""
     size = states.std(axis=0) + TINY
     before, after = ((x - x.mean(axis=0)) / size for x in (states, following))
@@ -199,7 +199,7 @@ def summarise(dynamics: Dynamics, states: Array, exists: bool) -> Equilibrium:
         space=dynamics.space.coordinates,
         wells=(Well(peak, mean, 1.0),),
         runs=runs,
-        estimated_gap=_linearised_gap(points, step.mean),
+        estimated_gap=linearised_gap(points, step.mean),
         mean_error=(states - mean).mean(axis=0).std(axis=0, ddof=1) / np.sqrt(runs),
         # By hypot, since the square of a variance can overflow.
         cov_error=np.hypot.reduce(by_run - by_run.mean(axis=0)) / np.sqrt(runs * (runs - 1)),

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import ks_2samp, norm
 
+from gpssm_core import learn
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics import KnownMap
 from gpssm_core.equilibrium import (
@@ -241,3 +243,14 @@ def test_an_answer_beyond_the_data_is_not_quoted():
     )
     assert first_exit(model, 0.5, -np.inf, 8).headline.code == "limits_out_of_sight"
     assert first_exit(model, 0.5, -np.inf, 0.9).headline.code == "first_passage"
+
+
+def test_simulated_draws_of_a_slow_log_spread_as_their_exact_means():
+    shocks = np.random.default_rng(0).standard_normal(4000)
+    log = lfilter([1], np.poly([0.99, -0.5, 0.5j, -0.5j]).real, shocks)[1000:]
+    model = learn(log, lags=4, scale="linear", sensor_noise=False)
+    band = credible_band(model, solve_equilibrium(model), draws=20)
+    ends = np.array([draw.function(np.eye(5, 4))[:, 0] for draw in band.maps])
+    exact = ends[:, 4] / (1 - (ends[:, :4] - ends[:, 4:]).sum(axis=1))
+    assert band.simulated and not band.without_equilibrium
+    assert np.std([draw.mean for draw in band.draws]) == pytest.approx(exact.std(), rel=0.15)
