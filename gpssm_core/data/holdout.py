@@ -138,6 +138,10 @@ def _check(
     rng: np.random.Generator,
 ) -> Holdout:
     """`early` has seen only the pairs `train`. The `faults` are sought unless it blows up."""
+    if any(scale is not scale.uncensored for scale in data.scales):
+        # The states drawn behind censored values have seen later rows, unlike what was recorded.
+        X, Y = (data.to_model(data.to_data(side)) for side in (data.X, data.Y))
+        data = replace(data, X=X, Y=Y)
     m = len(data.states)
     stretch = data.stretch[held]
     ahead = np.searchsorted(stretch, stretch, side="right") - np.arange(len(held))

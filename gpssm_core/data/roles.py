@@ -43,7 +43,8 @@ _RARE = 0.1  # The share of a time's steps that may be restarts or odd lengths.
 _EVEN, _EVEN_ALONE = 0.6, 0.7  # The share of usual steps in a time, with and without other signs.
 _IN_STEP = 0.9999  # The correlation with the time that marks another clock.
 _OLDEST_CREATURE = 500  # In years.
-_DROPOUTS = 0.05  # The share of rows that a default state may lack.
+# The share of rows that a default state may lack: in pairs, and where its gaps are bridged.
+_DROPOUTS, _BRIDGED = 0.05, 0.6
 
 
 class Timelike(IntEnum):
@@ -72,6 +73,7 @@ def assign_roles(
     run: Choice = None,
     next_states: Names | Literal[False] | None = None,
     inputs: Names | Literal[False] = (),
+    bridge: bool = False,
 ) -> Roles:
     """With `inputs` "auto", those that would be states but are plainly set from outside."""
     propose = isinstance(inputs, str) and inputs == "auto"
@@ -110,7 +112,7 @@ def assign_roles(
     notes = []
     if not chosen:
         numeric = [c for c in numeric if c is not time_column]
-        chosen = _measured(table, numeric, time_column, run_column)
+        chosen = _fullest(_measured(table, numeric, time_column, run_column), bridge)
         if unused := [c.name for c in numeric if c not in chosen]:
             notes.append(say.not_states(unused))
         if propose:
@@ -245,7 +247,7 @@ def _is_clock(column: Column, time: Column | None) -> bool:
 
 
 def _measured(table: Table, free: list[Column], time: Column | None, run: Column | None) -> Columns:
-    """The numbers, less constants, clocks, flags and those that would cost the rest their rows."""
+    """The numbers, less constants, clocks and flags."""
     if not free:
         text = [c for c in table.columns if c.kind == "text" and c.filled]
         hint = f" In {text[-1].name!r}, {table.first_cell(text[-1])}." if text else ""
@@ -255,16 +257,21 @@ def _measured(table: Table, free: list[Column], time: Column | None, run: Column
         )
     varying = [c for c in free if np.nanmin(c.values) < np.nanmax(c.values)] or free
     others = [c for c in varying if not (_BOOKKEEPING.fullmatch(c.stem) or _is_clock(c, time))]
-    measured = [c for c in others if not time_merit(c, run)[0]] or varying
-    fullest = np.flatnonzero(np.isfinite(max(measured, key=lambda column: column.filled).values))
+    return tuple([c for c in others if not time_merit(c, run)[0]] or varying)
+
+
+def _fullest(columns: Columns, bridge: bool) -> Columns:
+    """Less those that would cost the rest their rows. A gap can be bridged, but no late start."""
+    fullest = np.flatnonzero(np.isfinite(max(columns, key=lambda column: column.filled).values))
+    few = max(2, _DROPOUTS * len(fullest))
+    holes, ends = (_BRIDGED * len(fullest), few) if bridge else (few, 2)
 
     def is_as_full(column: Column) -> bool:
-        """A few dropouts are usual. A column that starts late or stops early is not."""
         rows = np.flatnonzero(np.isfinite(column.values))
-        few_holes = len(fullest) - len(rows) <= max(2, _DROPOUTS * len(fullest))
-        return bool(few_holes and np.sum((fullest < rows[0]) | (fullest > rows[-1])) <= 2)
+        beyond = np.sum((fullest < rows[0]) | (fullest > rows[-1]))
+        return bool(len(fullest) - len(rows) <= holes and beyond <= ends)
 
-    return tuple(filter(is_as_full, measured))
+    return tuple(filter(is_as_full, columns))
 
 
 def _partners(states: Sequence[Column], free: list[Column], timed: bool) -> dict[Column, Column]:

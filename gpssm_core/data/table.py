@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from typing import Any, Literal
 
 import numpy as np
@@ -140,6 +141,7 @@ class Table:
     step: tuple[float, str] | None = None  # Between rows, with its unit, if the preamble says.
     excerpt: tuple[tuple[int, str, str], ...] = ()  # Raw lines: number, what it is taken for, text.
     time_name: str = ""  # The column that is known to be the time.
+    zone: tzinfo | None = None  # Of that column.
     sheets: tuple[str, ...] = ()
     problem: str = ""  # Why there are no columns.
 

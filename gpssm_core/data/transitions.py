@@ -50,8 +50,8 @@ def load_transitions(
     `scale` is one of SCALES (for all states, or for each), and `only` keeps the runs so labelled.
     `inputs` names the columns that drive the states, or is "auto".
     `time_step` (between rows), `time_unit` and `direction` (of the rows) overrule the file.
-    With `bridge`, a log with hardly any whole pair gets straight lines across its gaps, as a first
-    guess for `learn`.
+    With `bridge`, as `learn` reads, a default state may have many gaps, and a log with hardly any
+    whole pair gets straight lines across them as a first guess.
     """
     lags = whole_number("lags", lags, 1, MAX_LAGS)
     thin = whole_number("thin", thin, 1, MAX_ROWS)
@@ -63,7 +63,7 @@ def load_transitions(
     table = path if isinstance(path, Table) else read_table(path, **reading)
     if only is not None and run is None:
         run = next((c.name for c in table.columns if is_run(c)), None)
-    roles = assign_roles(table, states, time, run, next_states, inputs)
+    roles = assign_roles(table, states, time, run, next_states, inputs, bridge)
     _check_shape(roles, lags, thin)
     scales = _scales(table, roles.states, scale)
     own = roles.states[0].rows
@@ -146,6 +146,7 @@ def _series(table: Table, roles: Roles, ordered: Ordered) -> Series:
         input_names=tuple(column.name for column in roles.inputs),
         inputs=np.array([column.values[rows] for column in roles.inputs]).reshape(-1, len(rows)).T,
         places=tuple(table.names.index(column.name) for column in (*roles.states, *roles.inputs)),
+        zone=table.zone if time and time.name == table.time_name else None,
     )
 
 

@@ -170,7 +170,7 @@ COLUMN_PARAMS: tuple[Param, ...] = (
         help="Results keep their units.",
         options={AUTO: "Automatic"}
         | {name: scale.label for name, scale in SCALES.items()}
-        | {"logit": "Log odds", "angle": "Angle"},
+        | {"logit": "Log odds", "angle": "Angle", "censored": "As measured, with piles and steps"},
         default=AUTO,
         group=COLUMNS,
     ),

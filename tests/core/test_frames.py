@@ -69,6 +69,18 @@ def test_missing_values_of_any_dtype(dtype):
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_the_zone_of_an_index_is_kept():
+    series = load_transitions(pd.Series(A, HOURS)).series
+    assert (series.zone, series.time[0]) == (HOURS.tz, HOURS[0].timestamp())
+
+
+def test_a_column_with_gaps_is_a_state_where_they_are_bridged():
+    rows = np.arange(COUNT)
+    table = np.c_[A, np.where(rows % 5 < 2, np.nan, B), np.where(rows < 20, np.nan, A * B)]
+    assert load_transitions(table).states == ("column 1",)
+    assert load_transitions(table, bridge=True).states == ("column 1", "column 2")
+
+
 def test_tables_in_memory():
     hours = pd.date_range("2024-03-30", periods=COUNT + 1, freq="h", tz="Europe/Paris").delete(9)
     frame = pd.DataFrame({"a (m)": A, "b": B, "note": "ok"}, index=hours)

@@ -15,8 +15,12 @@ from gpssm_core.data.reading import read_table, survey
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.findings import find
 from gpssm_core.findings.reading import maybe_fill
-from tests.core.made_up_logs import COUNT, LOGS, A, B, by_year, rows
+from tests.core.made_up_layouts import LAYOUTS
+from tests.core.made_up_logs import COUNT, A, B, by_year, rows
+from tests.core.made_up_shapes import SHAPES
+from tests.core.made_up_times import TIMES
 
+LOGS = LAYOUTS | SHAPES | TIMES
 FOLDER = Path(__file__).with_name("logs")
 
 
