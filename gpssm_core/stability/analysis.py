@@ -168,7 +168,7 @@ def moment_centre(model: Dynamics) -> Array:
 
 
 def _scales(space: StateSpace) -> tuple[str, ...]:
-    return tuple(scale.name for scale in space.scales)
+    return tuple(scale.uncensored.name for scale in space.scales)
 
 
 def _judge_uneven_noise(linear: LinearGrowth, largest: Array, result: Stability) -> Stability:

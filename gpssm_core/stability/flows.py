@@ -18,7 +18,8 @@ _SAME_RATE = 2.5
 class Flows:
     """By step and independent group: the weight from each well to each, the event or escape."""
 
-    def __init__(self, groups: int, wells: int) -> None:
+    def __init__(self, groups: int, wells: int, cycle: float = 1) -> None:
+        self._cycle = cycle
         self.event, self.escape = wells, wells + 1
         self._shape = groups, wells, wells + 2
         self._steps: list[Array] = []
@@ -66,16 +67,21 @@ class Flows:
         """The mean time, its jackknife error, and whether the rates have stopped changing.
 
         What still waits is taken to move on at the rates seen over the second half of the run.
+        Under a clock those rates go round, so they are averaged over whole cycles.
         """
-        half, quarter = len(flows) // 2, 3 * len(flows) // 4
-        times = self._times(flows, slice(half, None))
+        cycle = self._cycle
+        half, quarter = (round(cycle * max(len(flows) // n // cycle, 1)) for n in (2, 4))
+        times = self._times(flows, slice(-half, None))
         if not np.isfinite(times).all():
             return np.inf, np.inf, False
         mean = float(times.mean())
         error = mean * _jackknife_error(times / mean)
         if mean < (1 + UNSEEN) * flows.sum() / self._shape[0]:
             return mean, error, True
-        early, late = (self._times(flows, s) for s in (slice(half, quarter), slice(quarter, None)))
+        if len(flows) < round(cycle):
+            return np.inf, np.inf, False
+        windows = slice(-2 * quarter, -quarter), slice(-quarter, None)
+        early, late = (self._times(flows, window) for window in windows)
         if not np.isfinite([early, late]).all():
             return mean, error, False
         change = (late - early) / mean

@@ -40,14 +40,15 @@ def simulate_passage(
     share = affordable_share(dynamics) * min((PRECISE / error) ** 2, 1)
     paths = max(_FEWEST_PATHS, round(_PATHS * share))
     # Under a clock, the rate of exits is known only after whole cycles.
-    least = max(steps, min(round(2 * getattr(dynamics.space, "cycle", 0)), MAX_STEPS))
+    cycle = max(getattr(dynamics.space, "cycle", 1), 1)
+    least = max(steps, min(round(2 * cycle), MAX_STEPS))
     last = max(least, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
     wells = Wells(dynamics, start, event, rng)
     x = np.tile(start, (_GROUPS * paths, 1))
     weights, group = np.full(len(x), 1 / paths), np.arange(len(x)) // paths
     well = wells.distances(x).argmin(axis=1)
     closed = np.isfinite([event.before.lower, event.before.upper]).all()
-    flows = Flows(_GROUPS, wells.count)
+    flows = Flows(_GROUPS, wells.count, cycle)
     check = max(least, 20 if wells.count == 1 else _FEWEST_STEPS)
     for step in range(1, last + 1):
         checkpoint("Simulating first passages", step / last)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
+from gpssm_core import learn
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics import KnownMap
-from gpssm_core.dynamics.simulation import sample_step
+from gpssm_core.dynamics.simulation import run_chain, sample_step
 from gpssm_core.equilibrium import solve_equilibrium
 from gpssm_core.model import GPSSM
 from gpssm_core.stability import (
@@ -269,3 +270,14 @@ def test_units_and_offsets_change_nothing(scale, offset):
 def test_bad_boxes_are_refused(x0, lower, upper, message):
     with pytest.raises(InputError, match=message):
         exit_time(autoregression(0.5), x0, lower, upper)
+
+
+def test_a_seasonal_exit_time_does_not_depend_on_the_horizon():
+    rng = np.random.default_rng(0)
+    log = 3 * np.sin(2 * np.pi * np.arange(600) / 12) + rng.standard_normal(600)
+    model = learn(log, season=12, lags=1, sensor_noise=False)
+    paths = run_chain(model, np.tile(model.space.start(log[-1]), (10_000, 1)), 600, rng)
+    plain = np.argmax([model.space.shown(x)[:, 0] > 4.2 for x in paths], axis=0).mean() + 1
+    for steps in (0, 28, 34, 55):
+        found = first_exit(model, log[-1], -INF, 4.2, steps)
+        assert abs(found.steps - plain) < 3 * np.hypot(found.error, plain / 100)

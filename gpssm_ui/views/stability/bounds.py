@@ -63,7 +63,7 @@ def bounds_panel(view: View) -> Content:
 
 
 def scale_remark(training: TrainingData) -> str:
-    return on_scale(tuple(scale.name for scale in training.space.scales))
+    return on_scale(tuple(scale.uncensored.name for scale in training.space.scales))
 
 
 def _window(view: View, found: Stability) -> tuple[Array, Array]:
