@@ -22,6 +22,7 @@ from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium
 from gpssm_core.learning.choices import Chosen
 from gpssm_core.learning.free_run import FreeRunCheck
+from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.model import GPSSM
 from gpssm_core.presentation.equilibria import has_calendar
 from gpssm_core.presentation.sources import solution_and_slope
@@ -38,6 +39,7 @@ from gpssm_ui.model.training_data import TrainingData, outputs_under_rule
 from gpssm_ui.views.data.figures import pairs_figure, series_figure
 from gpssm_ui.views.data.free_run import free_run_figures
 from gpssm_ui.views.data.holdout import holdout_figures
+from gpssm_ui.views.data.state import smoothed_figure
 from gpssm_ui.views.equilibrium.figures import checks, driven
 from gpssm_ui.views.equilibrium.figures.main import (
     Picture,
@@ -224,6 +226,11 @@ def _static_curve(curve: StaticCurve, state: State = 0) -> Figures:
 @_figures.register
 def _gain_sweep(sweep: GainSweep) -> Figures:
     return [driven.gain_figure(sweep, _ZOOM)]
+
+
+@_figures.register
+def _smoothed(smoothed: Smoothed) -> Figures:
+    return [smoothed_figure(smoothed, _ZOOM)]
 
 
 @_figures.register

@@ -20,7 +20,7 @@ from tests.results import LABEL, MAKERS, dated, made, quickly, wander
 from tests.servers import ROOT
 from tests.ui.views import content
 
-UNDRAWN = {"loop", "one step", "long runs", "linearisation", "regulator", "smoothed"}
+UNDRAWN = {"loop", "one step", "long runs", "linearisation", "regulator"}
 UNNAMED = ("GPSSM", "known", "coarse", "one step", "long runs", "convergence", "source")
 
 
