@@ -13,7 +13,8 @@ from gpssm_core.gp.profile_likelihood import SCAN_RANK, Candidate, Family, heigh
 from gpssm_core.gp.spectrum import Fixed, Levels
 from gpssm_core.progress import checkpoint
 
-TOLERANCE = 1e-3  # nats
+# In nats: what may be left to gain, and the most that a last step gains.
+TOLERANCE, LAST_GAIN = 1e-3, 0.02
 # Above this share of noise for each point, an inverse in single precision leads to the same peak.
 SINGLE_RATIO = 3e-8
 # A noise within this factor of its least is at it, but for rounding.
@@ -88,6 +89,7 @@ def climb(
     origin = np.clip(np.append(start.shape, np.log(start.levels.ratio)), low, high)
     free = low < high
     seen: list[Candidate] = []
+    heights: list[float] = []
 
     @lru_cache(maxsize=1)
     def visit(*position: float) -> _Point:
@@ -111,12 +113,20 @@ def climb(
     def at(z: Array) -> _Point:
         return visit(*np.clip(origin + directions @ z, low, high))
 
+    def descent(z: Array) -> Array:
+        """Zero once the gains shrink so fast that the next would not be worth its gradient."""
+        heights.append(height(at(z).candidate))
+        gains = np.diff(heights[-3:])
+        if len(gains) == 2 and gains[1] < LAST_GAIN and gains[1] ** 2 < TOLERANCE * gains[0] / 2:
+            return np.zeros(len(z))
+        return -at(z).slopes[0] @ directions
+
     walls = np.vstack([directions[free], -directions[free]])
     room = np.concatenate([(origin - low)[free], (high - origin)[free]])
     minimize(
         lambda z: -height(at(z).candidate),
         np.zeros(free.sum()),
-        jac=lambda z: -at(z).slopes[0] @ directions,
+        jac=descent,
         method="SLSQP",
         constraints={"type": "ineq", "fun": lambda z: room + walls @ z, "jac": lambda z: walls},
         options={"ftol": TOLERANCE, "maxiter": 60},
