@@ -104,10 +104,6 @@ class Spectrum:
         inside, e[-1] = e[-1] ** 2, 0
         return cls(d[:-1], e, inside, reduced.outside[column], count, largest_variance)
 
-    @classmethod
-    def of_gram(cls, gram: Array, y: Array) -> "Spectrum":
-        return cls.of(Reduced(gram, y[:, None], np.zeros(1)), 0, len(y), gram.diagonal().max())
-
     def best_levels(self, fixed: Fixed) -> Levels:
         """The highest likelihood over the levels that are free: finer grids, then a parabola."""
         low, high = np.log(fixed.ratios(self.largest_variance))
