@@ -63,10 +63,14 @@ class Seat:
 
     def along(self, Z: Array, weights: list[Array]) -> Array:
         """With one row of weights for all rows of Z, or one for each."""
-        own, pairs = Z[:, self.places], zip(self.fits, weights, strict=True)
-        return np.column_stack(
-            [own @ f.prior.line.mean + np.vecdot(f.prior.features(own), w) for f, w in pairs]
-        )
+        own, outputs = Z[:, self.places], []
+        for fit, w in zip(self.fits, weights, strict=True):
+            line, bend = fit.prior.line.coefficients(w), fit.prior.bend
+            outputs.append(line[..., 0] + np.vecdot(own, line[..., 1:]))
+            if bend:
+                pulls = w[..., -len(bend.basis) :] @ bend.inverse_factor
+                outputs[-1] += np.vecdot(bend.kernel(own[:, bend.axes], bend.basis), pulls)
+        return np.column_stack(outputs)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,12 +7,14 @@ Several fits go side by side, each with runs of its own, so that NumPy does the 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.estimation.regression import INTERCEPT_SD, LEAST_VARIANCE, Prior
 from gpssm_core.identification.record import Record, Taps
+from gpssm_core.identification.relevance import PooledKernel
 from gpssm_core.progress import checkpoint
 
 # In sds of the log. A run this far out has escaped, and is held so that nothing overflows.
@@ -113,7 +115,8 @@ class Form:
                 features.append(cross @ bend.inverse_factor.T)
                 pulls = cross.reshape(steps, count, -1) * bent
                 toward = pulls @ bend.basis[:, own] - pulls.sum(axis=2)[..., None] * seen[..., own]
-                slopes[:, :, i] += toward / bend.kernel.lengthscale[own] ** 2
+                pool = cast(PooledKernel, bend.kernel).pool[own]
+                slopes[:, :, i] += toward @ (pool @ pool.T)
             direct.append(np.hstack(features).reshape(steps, count, -1))
         return slopes, direct
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array, Indices
 from gpssm_core.estimation.estimator import Maps
-from gpssm_core.estimation.regression import LEAST_VARIANCE, Line, Prior, Regression
+from gpssm_core.estimation.regression import LEAST_VARIANCE, Prior, Regression
 from gpssm_core.estimation.soundness import damped, spectral_radius
 from gpssm_core.identification.free_runs import Form, Runs
 from gpssm_core.identification.orders import Orders
@@ -19,10 +19,13 @@ from gpssm_core.progress import portion
 FOLDS = 4
 # The lags of the bent maps, the most taps that one may have, and all its states' basis points.
 SIZES, _MOST_TAPS, _BASIS = (1, 2, 3, 5, 10), 32, 120
+# The values of each input that the map with the longest past looks at.
+_LONG_WINDOW = 20
 # In steps: a scored run, and the bounds of a run that is fitted. Each fit has so many runs at most.
 LONGEST_RUN, _HORIZONS, _MOST_RUNS = 250, (20, 60), 40
-# So many of the bent maps that run best are refitted, if they have no more weights than this.
-_REFITS, _MOST_WEIGHTS = 6, 400
+# So many of the bent maps that run best are refitted on short runs, and so many of those again on
+# long ones, if they have no more weights than this.
+_REFITS, _MOST_WEIGHTS = (6, 3), 400
 # The radius to which a line is held where it would otherwise run off.
 _HELD = 0.95
 
@@ -113,18 +116,20 @@ class Field:
         found: list[Member] = []
         for taps in straight:
             found += self._straight(taps)
-        for done, taps in enumerate(bent):
+        for done, (taps, pool) in enumerate(bent):
             with portion(done, len(bent)):
-                found += self._bent(taps)
+                found += self._bent(taps, pool)
         if self.open_loop:
-            curved = sorted((one for one in found if one.bent), key=lambda m: loss(m.run_misses))
-            for one in curved[:_REFITS]:
-                found += self._refitted(one, one.weights, self._short_runs)
+            best = [one for one in found if one.bent]
+            for count, runs in zip(_REFITS, (self._short_runs, self._long_runs), strict=True):
+                best = sorted(best, key=lambda one: loss(one.run_misses))[:count]
+                best = [new for one in best for new in self._refitted(one, one.weights, runs)]
+                found += best
         return [found[0], *filter(self._is_sound, found[1:])]
 
-    def _sized(self, size: int, from_zero: bool = False) -> Taps:
+    def _sized(self, size: int, from_zero: bool = False, count: int | None = None) -> Taps:
         """A nonlinear effect can hide from a straight map, so the dead time is taken loosely."""
-        orders, count = self.orders, self.orders.taps or size
+        orders, count = self.orders, self.orders.taps or count or size
         early = [0 if from_zero else max(a - (count + 1) // 3, 0) for a, _ in orders.best.windows]
         windows = tuple((first, first + count - 1) for first in orders.dead_times or early)
         return Taps(self.record.n_states, orders.lags or size, windows)
@@ -133,12 +138,18 @@ class Field:
         others = [self._sized(size) for size in SIZES[:-1] if self.open_loop]
         return iter(dict.fromkeys([self.orders.best, *filter(self._affordable, others)]))
 
-    def _bent_taps(self) -> Iterator[Taps]:
+    def _bent_taps(self) -> Iterator[tuple[Taps, Array]]:
+        """Each with its pooling. The last has a long past, which a slow plant needs."""
         sized = [self._sized(size, from_zero) for size in SIZES for from_zero in (False, True)]
-        return iter(dict.fromkeys([sized[0], *filter(self._affordable, sized)]))
+        for taps in dict.fromkeys([sized[0], *filter(self._affordable, sized)]):
+            yield taps, np.eye(len(taps.columns))
+        long = self._sized(SIZES[-1], count=_LONG_WINDOW)
+        if self.open_loop and not self.orders.taps and self._affordable(long, pooled=True):
+            yield long, long.pool
 
-    def _affordable(self, taps: Taps) -> bool:
-        return len(taps.columns) <= _MOST_TAPS and taps.lags <= self.orders.widest.lags
+    def _affordable(self, taps: Taps, pooled: bool = False) -> bool:
+        size = taps.pool.shape[1] if pooled else len(taps.columns)
+        return size <= _MOST_TAPS and taps.lags <= self.orders.widest.lags
 
     def _straight(self, taps: Taps) -> Iterator[Member]:
         yield (member := self._fitted(taps, [straight_prior(len(taps.columns))] * taps.n_states))
@@ -149,14 +160,12 @@ class Field:
             lines[:] = [damped(line, _HELD) for line in lines]
             yield from self._refitted(member, start, self._long_runs)
 
-    def _bent(self, taps: Taps) -> Iterator[Member]:
-        """Over a free line, and over one that is fixed so that the map comes back from afar."""
+    def _bent(self, taps: Taps, pool: Array) -> Iterator[Member]:
+        """Over a free line, and over none, so that the map comes back from afar."""
         Z, Y = self.record.before(self.rows, taps), self.record.states(self.rows)
         rank = max(_BASIS // taps.n_states, _BASIS // 2)
-        yield self._fitted(taps, [bent_prior(Z, y, rank) for y in Y.T])
-        if self.open_loop and taps.lags > 1:
-            level = Line.fixed(np.zeros(Z.shape[1]))
-            yield self._fitted(taps, [bent_prior(Z, y, rank, level) for y in Y.T])
+        for sloped in (True, False)[: 1 + (self.open_loop and taps.lags > 1)]:
+            yield self._fitted(taps, [bent_prior(Z, y, pool, rank, sloped) for y in Y.T])
 
     def _fitted(self, taps: Taps, priors: list[Prior]) -> Member:
         Z, Y = self.record.before(self.rows, taps), self.record.states(self.rows)

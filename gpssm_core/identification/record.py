@@ -7,6 +7,9 @@ import numpy as np
 
 from gpssm_core.arrays import Array, Indices
 
+# The rows back at which a long window is pooled. Recent values count singly.
+_KNOTS = (0, 1, 2, 3, 5, 7, 10, 14, 19)
+
 
 @dataclass(frozen=True)
 class Taps:
@@ -41,6 +44,17 @@ class Taps:
     @property
     def depth(self) -> int:
         return max(self.lags, self.input_lags)
+
+    @cached_property
+    def pool(self) -> Array:
+        """(taps, pooled): weighted means of neighbouring values of one column, about each knot."""
+        means = []
+        for column in np.unique(self.columns):
+            own = self.columns == column
+            back = self.delays - self.delays[own].min()
+            knots = np.unique(np.minimum(_KNOTS, back[own].max()))
+            means += [own * np.interp(back, knots, peak) for peak in np.eye(len(knots))]
+        return np.transpose(means) / np.sum(means, axis=1)
 
     def places(self, lags: int) -> Indices:
         """Where each tap stands among `lags` blocks of states, followed by blocks of inputs."""

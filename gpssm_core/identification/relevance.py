@@ -3,6 +3,7 @@
     k(a, b) = Σ_j s_j² a_j b_j + σ² exp(-Σ_j (a_j - b_j)² / 2ℓ_j²)
 
 The sizes climb the exact evidence by its gradient, which costs the same for any number of taps.
+Distant taps are pooled first, so that a long past costs few sizes and averages out the sensor.
 """
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpssm_core.estimation.regression import INTERCEPT_SD, Bend, Line, Prior
 from gpssm_core.gp.conditioning import invert_lower
 from gpssm_core.gp.low_rank import spread
 from gpssm_core.kernels import SquaredExponentialARD
+from gpssm_core.kernels.stationary import FAR
 from gpssm_core.progress import checkpoint
 
 # The rows on which the sizes are found, and from which the basis is picked.
@@ -26,15 +28,33 @@ _LENGTHS, _SLOPES, _NOISES = (0.2, 300.0), (1e-3, 3.0), (1e-4, 1.0)
 _LATITUDE = 1.5
 
 
+class PooledKernel(SquaredExponentialARD):
+    """A squared exponential of z @ `pool`, with lengthscales of 1."""
+
+    pool: Array
+
+    def __init__(self, pool: Array, signal_sd: float) -> None:
+        super().__init__(1.0, signal_sd)
+        object.__setattr__(self, "pool", pool)
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        """By one product of matrices, which is exact enough on standardised data."""
+        a, b = a @ self.pool, b @ self.pool
+        left = np.column_stack([a, np.vecdot(a, a) / -2, np.ones(len(a))])
+        right = np.column_stack([b, np.ones(len(b)), np.vecdot(b, b) / -2])
+        exponent = left @ right.T
+        return self.signal_sd**2 * np.exp(exponent.clip(-FAR, 0, out=exponent), out=exponent)
+
+
 def straight_prior(size: int) -> Prior:
     return Prior(Line(np.zeros(size), np.eye(size)))
 
 
-def bent_prior(Z: Array, y: Array, rank: int, line: Line | None = None) -> Prior:
-    """With a basis of at most `rank` points. A `line` that is given stays fixed."""
-    rows, d = spread(len(y), EXACT_ROWS), Z.shape[1]
-    target = y[rows] if line is None else y[rows] - Z[rows] @ line.mean
-    table = np.column_stack([Z[rows], np.ones(len(rows))])
+def bent_prior(Z: Array, y: Array, pool: Array, rank: int, sloped: bool) -> Prior:
+    """On Z @ `pool`, with a basis of at most `rank` points, over a line if it is `sloped`."""
+    rows, d = spread(len(y), EXACT_ROWS), pool.shape[1]
+    pooled, target = Z[rows] @ pool, y[rows]
+    table = np.column_stack([pooled, np.ones(len(rows))])
     left = np.std(target - table @ np.linalg.lstsq(table, target)[0])
     limits = np.log([*[_LENGTHS] * d, *[_SLOPES] * d, (_NOISES[0], LARGEST_SIGNAL), _NOISES])
     start = [*[1.5 * d**0.5] * d, *[0.3] * d, 2 * left + _NOISES[0], left / 2 + _NOISES[0]]
@@ -42,21 +62,21 @@ def bent_prior(Z: Array, y: Array, rank: int, line: Line | None = None) -> Prior
     found = minimize(
         _cost,
         centre,
-        (centre, Z[rows], target, line is None),
+        (centre, pooled, target, sloped),
         method="L-BFGS-B",
         jac=True,
         bounds=limits,
         options={"maxfun": _ITERATIONS, "ftol": 1e-4},
     )
     sizes = np.exp(found.x)
-    kernel = SquaredExponentialARD(sizes[:d], sizes[-2])
+    kernel = PooledKernel(pool / sizes[:d], sizes[-2])
     points = Z[spread(len(Z), _POOL)]
     least = max(PIVOT * sizes[-2] ** 2, (sizes[-1] / 30) ** 2)
     factor, order, held, _ = lapack.dpstrf(kernel(points, points), tol=least, lower=True)
     held = max(min(held, rank), 1)
     inverse = invert_lower(np.tril(factor[:held, :held]))
-    bend = Bend(tuple(range(d)), kernel, points[order[:held] - 1], inverse)
-    return Prior(line or Line(np.zeros(d), np.diag(sizes[d:-2])), bend)
+    bend = Bend(tuple(range(len(pool))), kernel, points[order[:held] - 1], inverse)
+    return Prior(Line(np.zeros(len(pool)), (pool * sizes[d:-2])[:, : d * sloped]), bend)
 
 
 def _cost(logs: Array, centre: Array, Z: Array, y: Array, sloped: bool) -> tuple[float, Array]:

@@ -8,7 +8,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.identification.members import Field, Member, loss
 
 # A map's weight falls as this power of its squared error. Lighter or further ones are dropped.
-_SHARPNESS, _LIGHTEST, _MOST_KEPT = 3, 0.15, 8
+_SHARPNESS, _LIGHTEST, _MOST_KEPT = 2, 0.25, 4
 # A simple map serves alone if its squared error is above the best by no more than a share that is
 # too small to matter, plus what the best of many gains by luck, which falls as 1 / √rows.
 _NEGLIGIBLE, _LUCK = 0.03, 2.5
