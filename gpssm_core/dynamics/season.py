@@ -103,6 +103,10 @@ class ShiftedScale(Scale):
         return self.base.lowest
 
     @property
+    def highest(self) -> float:  # type: ignore[override]
+        return self.base.highest
+
+    @property
     def needs(self) -> str:  # type: ignore[override]
         return self.base.needs
 
@@ -114,6 +118,12 @@ class ShiftedScale(Scale):
 
     def limit_to_model(self, x: ArrayLike) -> Array:
         return (self.base.limit_to_model(x) - self.level) / self.spread
+
+    def upper_to_model(self, x: ArrayLike) -> Array:
+        return (self.base.upper_to_model(x) - self.level) / self.spread
+
+    def beyond(self, x: float, side: int) -> float:
+        return self.base.beyond(x, side)
 
     def to_data(self, z: ArrayLike) -> Array:
         return self.base.to_data(self._shifted(z))

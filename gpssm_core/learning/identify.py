@@ -55,9 +55,7 @@ def identify(
     `steered` names the inputs that are under feedback, where that is known already.
     """
     check_inputs(series.input_names, series.inputs)
-    columns = zip(series.values.T, asked.scales, series.names, strict=True)
-    scales = tuple(possible_scales(x, series.stretch, given, name)[0] for x, given, name in columns)
-    log, inputs = Log(series.values, series.stretch, scales), series.inputs
+    log, inputs = plain_log(series, asked), series.inputs
     offset, size = inputs.mean(axis=0), inputs.std(axis=0)
     record = Record(np.hstack([log.standard, (inputs - offset) / size]), log.age, log.width)
     taps = (
@@ -106,6 +104,13 @@ def identify(
         lead=lead,
     )
     return with_sensor(plant, field, chosen, log, asked, sds)
+
+
+def plain_log(series: Series, asked: Settings) -> Log:
+    """On the scales that are asked for, or else the plainest."""
+    columns = zip(series.values.T, asked.scales, series.names, strict=True)
+    options = (possible_scales(x, series.stretch, given, name) for x, given, name in columns)
+    return Log(series.values, series.stretch, tuple(each[0].uncensored for each in options))
 
 
 def _dead_times(given: Any, names: Sequence[str]) -> tuple[int, ...] | None:
@@ -168,7 +173,7 @@ def _structure(field: Field, chosen: Selection, names: Sequence[str], lead: bool
     windows = np.array([each.windows for each in taps])
     firsts, lasts = windows[..., 0].min(axis=0), windows[..., 1].max(axis=0)
     lags, count = max(each.lags for each in taps), int((lasts - firsts).max()) + 1
-    delays = tuple((firsts - lead).tolist())
+    delays = tuple(first - lead for first, _ in field.orders.best.windows)
     error, simplest = (loss(each.run_misses) ** 0.5 for each in (chosen, chosen.simplest))
     plain = len(members) == 1 and not members[0].refitted
     why = say.runs_as_well(error) if plain else say.runs_best(error, simplest)
@@ -190,7 +195,7 @@ def _structure(field: Field, chosen: Selection, names: Sequence[str], lead: bool
             "dead_time",
             delays,
             ", ".join(waits) or "no dead time",
-            window if waits else no_sign_of("a delay"),
+            say.best_by_evidence() if waits else no_sign_of("a delay"),
         ),
         Choice("kernel", "se_ard" if bent else "linear", shape, why),
     ]

@@ -13,10 +13,11 @@ from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics.scales import SCALES
 from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws, ShiftedDraws
-from gpssm_core.findings import Finding, sentences
+from gpssm_core.findings import Finding, find, sentences
 from gpssm_core.findings import seasons as say
 from gpssm_core.findings.learning import fixed_by_user
 from gpssm_core.learning.assembly import sensor_choice
+from gpssm_core.findings.model import little_predictable
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
 from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state
@@ -214,7 +215,9 @@ def with_season(
         sds,
         lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
     )
-    log = replace(log, scales=season.scales)
+    # The season itself predicts the next value, however little the anomalies do.
+    said = tuple(one for one in rest.findings if not find([one], little_predictable))
+    log, rest = replace(log, scales=season.scales), replace(rest, findings=said)
     why = say.scale_for_season() if "auto" in scales else fixed_by_user()
     choices = {
         "season": found.choice,

@@ -20,10 +20,10 @@ from gpssm_core.findings import Finding, find
 from gpssm_core.findings import control as say
 from gpssm_core.identification.selection import as_good
 from gpssm_core.learning.calendar import Calendar
+from gpssm_core.learning.identify import plain_log
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.plant import LearnedPlant
 from gpssm_core.learning.reading import on_scales
-from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, is_forced, wave_weights
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.smoothed import Smoothed
@@ -118,9 +118,8 @@ def _best_plant(
     identify: Callable[..., LearnedPlant],
 ) -> LearnedPlant:
     calendar = Calendar.of(data, series)
-    columns = zip(series.values.T, asked.scales, series.names, strict=True)
-    scales = tuple(possible_scales(x, series.stretch, scale, name)[0] for x, scale, name in columns)
-    log, t = Log(series.values, series.stretch, scales), calendar.rows(series.time)
+    log, t = plain_log(series, asked), calendar.rows(series.time)
+    scales = log.scales
     found = find_season(log, [[s] for s in scales], t, periods, forced, series.inputs)
     if found is None:
         return identify(series, asked)

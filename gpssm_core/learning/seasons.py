@@ -33,7 +33,7 @@ _MOST_HARMONICS, _LAGS, _MOST_ROWS = 12, 3, 50_000
 _NEGLIGIBLE = 0.02
 # Days, weeks and years all come round together in so many years.
 _SOLAR_CYCLE = 28
-_SCORING_STEPS = 8
+_SCORING_STEPS, _SCREENING_ROUNDS = 8, 4
 _WORDS = {"day": "daily", "week": "weekly", "year": "yearly"}
 
 
@@ -106,7 +106,7 @@ def find_season(
     every = np.unique(np.concatenate([each[:2] for each in tried]))
 
     def fit(i: int, scale: Scale) -> float:
-        one = Log(log.values[:, [i]], log.stretch, (scale,))
+        one = Log(log.values[:, [i]], log.stretch, (scale,), rounds=_SCREENING_ROUNDS)
         return evidence(one, every)[0] - one.log_stretch[rows].sum()
 
     scales = tuple(max(each, key=lambda s: fit(i, s)) for i, each in enumerate(options))

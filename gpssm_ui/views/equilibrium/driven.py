@@ -1,16 +1,21 @@
 """The panels of a plant or a seasonal log: its sweeps, its linearisation, and its cycle."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
+from gpssm_core.control.linear import Linearisation
+from gpssm_core.control.plant import Plant
 from gpssm_core.control.sweeps import gain_sweep, static_curve
 from gpssm_core.equilibrium import solve_equilibrium
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium
 from gpssm_core.findings.seasons import over_the_cycle
 from gpssm_core.presentation.equilibria import last_cycle
 from gpssm_core.shown import columns, overview
-from gpssm_core.wording import number, percent
+from gpssm_core.wording import number, percent, shortened
 from gpssm_ui.errors import SettingError
 from gpssm_ui.framework.content import Action, Content, Fact, Note, Table
 from gpssm_ui.framework.view import View
@@ -40,7 +45,8 @@ def setpoint_panel(view: View) -> Content:
     return Content(
         curve.verdict,
         (static_figure(curve, state, meta={"click": click} if click else {}),),
-        caption="Click to hold the input there." if click else "Other inputs are at their means.",
+        caption="" if click else "Other inputs are at their means.",
+        hint="Click to hold the input there." if click else "",
         actions=(_STOP,),
         numbers={"static curve": columns(curve)},
         findings=curve.findings,
@@ -63,7 +69,7 @@ def gain_panel(view: View) -> Content:
 
 
 def linear_panel(view: View) -> Content | None:
-    if plant_of(view) is None:
+    if (plant := plant_of(view)) is None:
         return None
     found = linearisation(view)
     told, radius = overview(found), float(np.abs(found.poles).max())
@@ -83,10 +89,20 @@ def linear_panel(view: View) -> Content | None:
         table=Table(told.table[0], told.table[1:]),
         facts=tuple(facts),
         notes=(note,),
-        actions=tuple(offers),
+        actions=(*offers, *_single_regulators(found, plant)),
         equation=r"x' - x^* = A\,(x - x^*) + B\,(u - u^*)",
         caption="A and then B, each ± its sd over plausible plants. y[1] is y one step back.",
     )
+
+
+def _single_regulators(found: Linearisation, plant: Plant) -> Iterator[Action]:
+    """Of several inputs, some may be beyond anyone's control. Those are replayed, or else held."""
+    for i, name in enumerate(plant.inputs if plant.inputs[1:] else ()):
+        with suppress(InputError):
+            rules = found.lqr(using=name).formula.split("; ")
+            if plant.logged is not None:
+                rules = [rule if j == i else "log" for j, rule in enumerate(rules)]
+            yield Action(f"Steer by {shortened(name, 24)} alone", {"loop": "; ".join(rules)})
 
 
 def cycle_panel(view: View) -> Content | None:

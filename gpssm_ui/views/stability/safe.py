@@ -84,8 +84,8 @@ def safe_panel(view: View) -> Content:
         facts=(Fact(SAFE_SHARE, percent(found.safe_share), found.safe_share),),
         notes=(*_on_limits(view), *map(Note.of, model.findings)),
         caption=f"Target: {described}. Leaving the data counts as leaving the limits."
-        + " Other states start on target." * (model.n_states > 2)
-        + " Click to start the panels below from there.",
+        + " Other states start on target." * (model.n_states > 2),
+        hint="Click to start the panels below from there.",
         numbers={"safe map": columns(found)},
         findings=(*found.findings, *model.findings),
         chosen=fitted_values(model)
