@@ -52,6 +52,11 @@ def lags_do_as_well() -> str:
 
 
 @finding()
+def lags_run_better() -> str:
+    return "With a hidden state, the plant's free runs miss the log by more."
+
+
+@finding()
 def sensor_untested(why: str) -> str:
     return f"No sensor noise was looked for, since {OBSTACLES[why]}."
 

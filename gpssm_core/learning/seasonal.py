@@ -16,8 +16,8 @@ from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws, ShiftedD
 from gpssm_core.findings import Finding, find, sentences
 from gpssm_core.findings import seasons as say
 from gpssm_core.findings.learning import fixed_by_user
-from gpssm_core.learning.assembly import sensor_choice
 from gpssm_core.findings.model import little_predictable
+from gpssm_core.learning.assembly import sensor_choice
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
 from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state

@@ -30,6 +30,7 @@ from gpssm_core.learning.hidden.search import MARGIN, Search, shows
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.plant import LearnedPlant
 from gpssm_core.learning.reading import on_scales
+from gpssm_core.learning.rivals import runs_as_well
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.sensor_search import LEAST_PAIRS, adopted, unconverged, with_stated
 from gpssm_core.learning.settings import Settings
@@ -69,7 +70,10 @@ def with_sensor(
     if stated and not found.posterior:
         raise unconverged(sds)
     if found.posterior:
-        return _hidden(plant, found, taps)
+        hidden = _hidden(plant, found, taps)
+        if stated or not field.open_loop or runs_as_well(hidden, plant, field):
+            return hidden
+        found = replace(sensing, reason=say.lags_run_better())
     if plant.sensor_sd.any():
         found = replace(found, reason=say.sensor_by_free_runs(), rival=None, failed=False)
     return _told(plant, found)
