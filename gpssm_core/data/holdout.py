@@ -100,6 +100,7 @@ def check_holdout(
     """
     if isinstance(data, LearnedPlant):
         return check_free_run(data, fit, seed)
+    seasonal = data if isinstance(data, SeasonalModel) else None
     if isinstance(data, SeasonalModel):
         data, fit = data.anomalies_after(1 - HELD_SHARE), None
     horizon, rng = whole_number("horizon", horizon, 1, MAX_HORIZON), random_generator(seed)
@@ -121,7 +122,15 @@ def check_holdout(
     pairs = on_scales(model.data, series, _log(series, early.space), lags)
     is_held = np.isin(log.rows(lags), unseen)
     train, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-    return _check(pairs, train, held, early, _faults(model, model.data, rng), horizon, rng)
+    in_units = seasonal and partial(_with_season, seasonal, series.time[log.rows(lags)])
+    faults = _faults(model, model.data, rng)
+    return _check(pairs, train, held, early, faults, horizon, rng, in_units)
+
+
+def _with_season(model: SeasonalModel, times: Array, anomalies: Array, pairs: Indices) -> Array:
+    """In the log's own units, at the `times` on which those pairs end."""
+    level, spread = model.season.at(model.calendar.rows(times)[pairs])
+    return model.space.to_data(level + spread * anomalies)
 
 
 def _log(series: Series, space: StateSpace) -> Log:
@@ -136,6 +145,7 @@ def _check(
     faults: Iterable[Finding],
     horizon: int,
     rng: np.random.Generator,
+    in_units: Callable[..., Array] | None = None,
 ) -> Holdout:
     """`early` has seen only the pairs `train`. The `faults` are sought unless it blows up."""
     if any(scale is not scale.uncensored for scale in data.scales):
@@ -148,7 +158,8 @@ def _check(
     horizon = int(np.clip(ahead.max() // 3, 1, horizon))
     usable = np.flatnonzero(ahead >= horizon)
     starts = usable[np.unique(np.linspace(0, len(usable) - 1, _STARTS).round().astype(int))]
-    truth, origins = np.stack([data.Y[held[starts + k], :m] for k in range(horizon)]), held[starts]
+    targets, origins = held[starts + np.arange(horizon)[:, None]], held[starts]
+    truth = data.Y[targets, :m]
     past, whole = histories(data.X, data.stretch, m, len(train))
     whole = np.intersect1d(whole, train)[-_MOST_RESIDUALS:]
     order, linear = autoregression(past[whole], data.Y[whole, :m], past[origins], horizon)
@@ -156,7 +167,10 @@ def _check(
     with np.errstate(over="ignore", invalid="ignore"):
         forecasts = [_simulated(early, data.X[origins], past[origins], truth, rng)]
         forecasts += [_gaussian(forecast, truth) for forecast in (linear, same)]
-        scores, losses = zip(*(_score(data, *each, truth) for each in forecasts), strict=True)
+        units = in_units and partial(in_units, pairs=targets)
+        scores, losses = zip(
+            *(_score(data, *each, truth, units) for each in forecasts), strict=True
+        )
     findings = [say.forecasts_blow_up(len(held))]
     if np.isfinite(losses[0]).all():
         faults = list(faults)
@@ -217,12 +231,20 @@ def _gaussian(forecast: Forecast, truth: Array) -> tuple[Array, Mask]:
     return mean, np.abs(truth - mean) <= 2 * sd
 
 
-def _score(data: Transitions, mean: Array, inside: Mask, truth: Array) -> tuple[Score, Array]:
+def _score(
+    data: Transitions,
+    mean: Array,
+    inside: Mask,
+    truth: Array,
+    in_units: Callable[..., Array] | None,
+) -> tuple[Score, Array]:
     """The score, and one loss per start in which every state and step counts equally."""
-    spread = data.series.values.std(axis=0)
-    misses = (data.to_data(mean) - data.to_data(truth)) / spread
-    squares = np.where(np.isfinite(misses), misses**2, np.inf)
-    error, pooled = (np.sqrt(squares.mean(axis=axes)) for axes in (1, (1, 2)))
+    spread, mean, truth = data.series.values.std(axis=0), data.to_data(mean), data.to_data(truth)
+    misses = np.array(
+        [mean - truth, in_units(mean) - in_units(truth) if in_units else mean - truth]
+    )
+    squares, own = np.where(np.isfinite(misses), (misses / spread) ** 2, np.inf)
+    error, pooled = np.sqrt(own.mean(axis=1)), np.sqrt(squares.mean(axis=(1, 2)))
     return Score(error * spread, inside.mean(axis=1), pooled), squares.mean(axis=(0, 2))
 
 

@@ -122,7 +122,8 @@ def _by_position(table: Table, roles: Roles, line: Timeline, direction: str) -> 
         order, joined, notes = order[::-1], joined[::-1], [say.rows_turned(), *notes]
     keep, left_out = whole_rows(table, used, order)
     stretch = stretches(joined & keep[1:] & keep[:-1])[: len(keep)]
-    if (skipped := table.lines[:-1][np.diff(table.lines) > 1] + 1).size:
+    spacing = np.diff(table.lines)  # A row may take two lines, all through the file.
+    if (skipped := table.lines[:-1][spacing > max(1, spacing.min(initial=3))] + 1).size:
         notes.append(say.empty_lines(*tally(skipped)))
     step, unit = table.step or (None, "")
     notes += [say.step_stated(step, unit)] if step else []

@@ -117,6 +117,7 @@ def _from_memory(source: Any, how: Options) -> Table:
 def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     import pandas as pd
 
+    raw = lines.copy()
     block = find_block(lines, separator, how.header)
     heading = read_heading(lines, block, how.header)
     if (
@@ -159,7 +160,7 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     rest = np.flatnonzero(~is_data)
     skipped = {role: rest[roles[rest] == role] + 1 for role in _SKIPPED}
     notes = [_SKIPPED[role](*tally(at)) for role, at in skipped.items() if at.size]
-    table = Table((), rows + 1, (*notes, *heading.findings), heading.step, _excerpt(lines, roles))
+    table = Table((), rows + 1, (*notes, *heading.findings), heading.step, _excerpt(raw, roles))
     usual = ".," if separator == ";" and width > 1 else "."
     return read_columns(table, frame, heading.units, how, heading.fills, mark, usual)
 

@@ -3,6 +3,7 @@ from itertools import accumulate
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from gpssm_core import learn
 from gpssm_core.checks import InputError
@@ -172,3 +173,11 @@ def test_a_learned_model_is_chosen_again_without_the_final_stretch():
     check = check_holdout(learn(series, lags=1), watched)
     np.testing.assert_array_equal(seen[0][:, 0], series[:401])
     assert check.held == 100 and check.model.error[0, 0] < series.std()
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_seasonal_logs_error_is_in_its_own_units(scale):
+    shocks = 0.5 * np.random.default_rng(0).standard_normal(1200)
+    x = 100 + 8 * np.sin(np.arange(1200) * np.pi / 6) + lfilter([1], [1, -0.7], shocks)
+    check = check_holdout(learn(x, lags=1, scale=scale, season=12, sensor_noise=False))
+    assert check.model.error[0, 0] == pytest.approx(shocks[-240:].std(), rel=0.15)
