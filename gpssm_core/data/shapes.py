@@ -120,7 +120,9 @@ def _on_its_side(table: Table, order: str | None) -> Table | None:
     numbers = [c for c in table.columns if c.kind == "number"]
     if len(numbers) < _FEWEST_ACROSS or len(table.lines) > MAX_COLUMNS:
         return None
-    if any(is_named_time(c, None) for c in table.columns if c.kind != "text"):
+    label = max(table.columns, key=lambda c: len(c.labels))
+    timed = any(is_named_time(c, None) for c in table.columns if c.kind != "text")
+    if timed or not (label.labels or len(table.lines) < len(numbers)):
         return None
     years = {c: float(match[1]) for c in numbers if (match := _YEAR.fullmatch(c.name))}
     dated = [c for c in numbers if count_dates([c.name])]
@@ -138,7 +140,6 @@ def _on_its_side(table: Table, order: str | None) -> Table | None:
         across, time = numbers, Column("time", "number", np.array(moments))
     else:
         return None
-    label = max(table.columns, key=lambda c: len(c.labels))
     names = [label.text(value) if label.labels else "" for value in label.values]
     names = distinct([time.name, *(name or f"row {k}" for k, name in enumerate(names, 1))])
     model = replace(max(across, key=lambda c: c.problem), unit="", findings=())

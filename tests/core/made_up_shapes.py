@@ -61,6 +61,11 @@ SHAPES = {
         ["East"],
         "1 day",
     ),
+    "years for names over a long table": (
+        "2019,2020,2021,2022\n" + rows("{a},{b},7,8"),
+        ["2019", "2020"],
+        None,
+    ),
     "two long rows": (f"{across(A)}\n{across(B)}\n", ["row 1", "row 2"], "1"),
     "months down and years across": (
         f"Month,{across(range(1990, 1995))}\n"
