@@ -122,7 +122,7 @@ def check_holdout(
     pairs = on_scales(model.data, series, _log(series, early.space), lags)
     is_held = np.isin(log.rows(lags), unseen)
     train, held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
-    in_units = seasonal and partial(_with_season, seasonal, series.time[log.rows(lags)])
+    in_units = partial(_with_season, seasonal, series.time[log.rows(lags)]) if seasonal else None
     faults = _faults(model, model.data, rng)
     return _check(pairs, train, held, early, faults, horizon, rng, in_units)
 
