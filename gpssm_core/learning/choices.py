@@ -17,13 +17,15 @@ from gpssm_core.kernels import KERNELS
 from gpssm_core.learning.candidates import Candidate
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.scoring import HORIZON
-from gpssm_core.learning.search import NEGLIGIBLE, Outcome
+from gpssm_core.learning.search import Outcome, long_run_loss
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import returns
 from gpssm_core.shown import Shown
 from gpssm_core.tolerances import TINY
 from gpssm_core.wording import number
 
+# Forecasts whose errors differ by less than this share are equally good.
+_TIE = 0.008
 _SCALE_WORDS = {
     "linear": "linear scale",
     "log": "log scale",
@@ -160,11 +162,12 @@ def _compared(
     if not rivals:
         return Choice(name, value, label, alone)
     rival = next(iter(rivals.values()))
-    if rival.worse is not None and rival.worse > 2 * NEGLIGIBLE:
+    second = next((one for one in ranked if describe(one)[0] == rival.value), best)
+    if rival.worse is not None and rival.worse > _TIE:
         reason = say.forecasts_better(rival.label, rival.worse / (1 + rival.worse), HORIZON)
     elif rival.nats_behind > STRONG:
         reason = say.likelier_than(rival.label, rival.nats_behind)
-    elif best is not outcome.favourite and best.misfit < outcome.favourite.misfit:
+    elif long_run_loss(second) > long_run_loss(best):
         reason = say.settles_closer(rival.label)
     else:
         reason = say.as_good_as(rival.label)

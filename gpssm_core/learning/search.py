@@ -1,4 +1,4 @@
-"""The choice among whole models: by the evidence, unless forecasts over several steps disagree."""
+"""The choice among whole models: one loss for forecasts, long runs, evidence and size."""
 
 from dataclasses import dataclass, replace
 
@@ -16,23 +16,20 @@ from gpssm_core.learning.scaling import possible_scales, promising_scales
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import RULING_SHARE, growth, trend
 from gpssm_core.progress import checkpoint, portion
+from gpssm_core.tolerances import TINY
 
 # Lags are tried while each lagged state has so many rows, and this share of the pairs is left.
 MOST_STATES, ROWS_PER_STATE, KEPT_SHARE = 48, 5, 0.7
 # In nats, and nats per row: scales that trail by more than both together are not pursued.
 TRAILING, TRAILING_PER_ROW = 15.0, 0.03
-# Losses are relative errors of forecasts. Less than NEGLIGIBLE is a tie. One nat of evidence per
-# row counts as PER_NAT, and a long run's Kolmogorov distance from the log as PER_DISTANCE, as far
-# as it exceeds ALIKE.
-NEGLIGIBLE, PER_NAT, PER_DISTANCE, ALIKE = 0.004, 0.2, 0.5, 0.04
-# A share of unlikely values, such as negative flows, counts this many times over.
-PER_STRAY = 3.0
-# Over √rows: the loss that a richer model gains by chance, as its form was chosen on the same rows.
-FLATTERY = 0.4
-# The further gain that it takes to overrule decisive evidence.
-OVERRULING = 0.015
-# Neighbouring forecasts err alike, so their standard error comes from this many blocks.
-BLOCKS = 12
+# Losses are relative errors of forecasts. A nat of evidence per row counts as PER_NAT, and decisive
+# evidence as CONVINCING more, since a long log can show what forecasts barely feel.
+PER_NAT, CONVINCING = 0.2, 0.01
+# Over √rows: about what lags and a bend gain by luck, as they were chosen on the same rows.
+LUCK_OF_LAGS, LUCK_OF_BEND = 0.2, 0.6
+# A long run's Kolmogorov distance from the log counts as far as it exceeds what chance often gives.
+# Its share of unlikely values, such as negative flows, counts several times over.
+ALIKE, PER_STRAY = 0.07, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +40,6 @@ class Outcome:
     # The chosen one as it was compared, and all that it was compared with.
     entrant: Candidate
     field: tuple[Candidate, ...]
-    favourite: Candidate
     # The first fit on each set of scales.
     pilots: tuple[Candidate, ...]
     short: bool
@@ -78,18 +74,16 @@ def search(series: Series, settings: Settings) -> Outcome:
     task = Task(settings, lags, rows, tuple(trends), bool(factor), bool(running), bool(log.turns))
     families, field = _field(task, logs)
     with portion(9, 10):
-        best = _winner(field) if len(field) > 1 else field[0]
+        best = _winner(field)
         if shorter := list(families[best.log].shorter(best)):
             field += shorter
             best = _winner(field)
-        if not short and _long_run_loss(best) > NEGLIGIBLE:
+        if not short and long_run_loss(best):
             field += _unweighted(families, field, best)
             best = _winner(field)
         chosen = families[best.log].on_all_rows(best)
     pilots = tuple(family.pilot for family in families.values())
-    return Outcome(
-        chosen, best, tuple(field), _favourite(field), pilots, short, trends, factor, shares
-    )
+    return Outcome(chosen, best, tuple(field), pilots, short, trends, factor, shares)
 
 
 def _simplest(settings: Settings) -> Settings:
@@ -128,56 +122,34 @@ def _unweighted(
 ) -> list[Candidate]:
     """Least-squares versions of those that could still beat `best` by a better long run."""
     uneven = [one for one in field if not one.estimate.noise.form.even]
-    hopeful = sorted(uneven, key=forecast_loss)[:3] + [best] * (best in uneven)
+    hopeful = sorted(uneven, key=lambda one: one.errors.mean())[:3] + [best] * (best in uneven)
     found = [families[one.log].unweighted(one) for one in dict.fromkeys(hopeful)]
     return list(filter(None, found))
 
 
-def _favourite(field: list[Candidate]) -> Candidate:
-    return max((one for one in field if not one.unweighted), key=lambda one: one.evidence)
-
-
 def _winner(field: list[Candidate]) -> Candidate:
-    """The favourite of the evidence, or the rival that beats it by the most beyond doubt."""
     if exact := [one for one in field if one.noise_free]:
         return min(exact, key=lambda one: (one.lags, -one.evidence))
-    favourite = _favourite(field)
-    if favourite.task.circular:
-        return favourite
-    bar = forecast_loss(favourite) + _long_run_loss(favourite)
-    best, others = favourite, [one for one in field if one is not favourite]
-    losses = {one: forecast_loss(one) + _burden(one, favourite) for one in others}
-    for one in sorted(others, key=losses.__getitem__):
-        checkpoint("Comparing forecasts")
-        # More lags have to pay in forecasts: they could match the log's one sample by luck alone.
-        least = _long_run_loss(favourite) if one.lags > favourite.lags else 0.0
-        if (
-            losses[one] + least < bar
-            and (loss := losses[one] + max(_long_run_loss(one), least)) < bar
-        ):
-            best, bar = one, loss
+    best = max(field, key=lambda one: one.evidence)
+    if len(field) == 1 or best.task.circular:
+        return best
+    losses, least = {one: _loss(one, best.evidence - one.evidence) for one in field}, np.inf
+    for one in sorted(field, key=losses.__getitem__):
+        checkpoint("Comparing long runs")
+        # Long runs are costly, and can only add to a loss.
+        if losses[one] < least and (loss := losses[one] + long_run_loss(one)) < least:
+            best, least = one, loss
     return best
 
 
-def forecast_loss(candidate: Candidate) -> float:
+def _loss(one: Candidate, nats_behind: float) -> float:
     checkpoint("Comparing forecasts")
-    return float(np.log(candidate.errors.mean() + np.finfo(float).tiny))
+    rows = len(one.task.rows)
+    doubt = PER_NAT * nats_behind / rows + CONVINCING * min(nats_behind / DECISIVE, 1)
+    luck = (LUCK_OF_LAGS * np.log2(one.lags) ** 0.5 + LUCK_OF_BEND * one.bent) / rows**0.5
+    return float(np.log(one.errors.mean() + TINY) + doubt + luck)
 
 
-def _long_run_loss(candidate: Candidate) -> float:
-    distance, strays = candidate.misfit
-    return PER_DISTANCE * max(distance - ALIKE, 0) + PER_STRAY * strays
-
-
-def _burden(rival: Candidate, favourite: Candidate) -> float:
-    """How much better a rival must forecast. A simpler one may be worse by a standard error."""
-    gaps = [part.mean() for part in np.array_split(rival.errors - favourite.errors, BLOCKS)]
-    error = np.std(gaps, ddof=1) / BLOCKS**0.5 / (favourite.errors.mean() + np.finfo(float).tiny)
-    behind = max(favourite.evidence - rival.evidence, 0)
-    fewer = np.subtract([rival.lags, rival.bent], [favourite.lags, favourite.bent])
-    if behind < DECISIVE and fewer.max() <= 0 > fewer.min():
-        return float(-error / 2)
-    rows = len(favourite.task.rows)
-    flattery = FLATTERY * (fewer > 0).sum() / rows**0.5
-    against = PER_NAT * behind / rows + OVERRULING * min(behind / DECISIVE, 1)
-    return float(error + NEGLIGIBLE + against + flattery)
+def long_run_loss(one: Candidate) -> float:
+    distance, strays = one.misfit
+    return max(distance - ALIKE, 0) + PER_STRAY * strays
