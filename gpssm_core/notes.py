@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpssm_core.diagnostics.residuals import shared_noise
-from gpssm_core.dynamics.mixture import Mixture, softmax
-from gpssm_core.estimation.estimator import Estimate
+from gpssm_core.dynamics.mixture import KNOT_LEVELS, Mixture, softmax
+from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate
 from gpssm_core.estimation.noise_fit import NoiseFit
 from gpssm_core.estimation.regression import LEAST_VARIANCE
 from gpssm_core.findings import Finding
 from gpssm_core.findings import model as say
 from gpssm_core.gp.fitting import Fit
+from gpssm_core.gp.low_rank import spread
 from gpssm_core.gp.sparse import DENSE_LIMIT
 from gpssm_core.training import TrainingSet
 
@@ -66,14 +67,22 @@ def on_noise(data: TrainingSet, noise: NoiseFit) -> Iterator[Finding]:
 
 def noise_traits(data: TrainingSet, noise: NoiseFit) -> tuple[Finding, ...]:
     law, names, traits = noise.law, data.space.names, []
-    for effect in law.effects:
-        index, ramps = effect.ramps.index, effect.ramps.at(effect.ramps.knots)
-        for state, logs in zip(data.space.random, effect.on_spread @ ramps, strict=True):
-            if logs.any():
-                rise = (logs[-1] - logs[0]) / np.ptp(logs)
-                way = 0 if abs(rise) < _ONE_WAY else int(np.sign(rise))
-                who = (names[state], names[index.column]) if len(law.sds[0]) > 1 else None
-                traits.append(say.spread_varies(index.kind, way, float(np.exp(np.ptp(logs))), who))
+    Z = data.standardized(data.X[spread(len(data.X), SEARCH_ROWS)])
+    low, high = np.quantile(law.spread_and_weights(Z)[0], KNOT_LEVELS[[0, -1]], axis=1)
+    for row, state in enumerate(data.space.random):
+        causes, ways = [], set()
+        for effect in (effect for effect in law.effects if effect.on_spread[row].any()):
+            index, logs = (
+                effect.ramps.index,
+                effect.on_spread[row] @ effect.ramps.at(effect.ramps.knots),
+            )
+            rise = (logs[-1] - logs[0]) / np.ptp(logs)
+            ways.add(0 if abs(rise) < _ONE_WAY else int(np.sign(rise)))
+            causes.append((index.kind, names[index.column] if len(low) > 1 else ""))
+        if causes:
+            # Indices overlap, so effects of opposite sign mean nothing one by one.
+            way, name = ways.pop() if len(ways) == 1 else 0, names[state] if len(low) > 1 else ""
+            traits.append(say.spread_varies(name, tuple(causes), way, float(high[row] / low[row])))
     if len(law.logits) > 1:
         traits.append(say.noise_shape(_shape(law), any(e.on_weights.any() for e in law.effects)))
     if law.correlation is not None:
@@ -101,13 +110,13 @@ def _shape(law: Mixture) -> str:
 def _on_state(data: TrainingSet, state: int, fit: Fit) -> Iterator[Finding]:
     gp, name = fit.gp, data.space.names[state]
     noise_sd = np.sqrt(gp.noise_variance) * data.y_scale[state]
-    spread = data.Y[:, state].std()
+    sd = data.Y[:, state].std()
     residuals = gp.noise_variance * gp.h * data.y_scale[state]
     if fit.floored:
-        yield say.noise_at_floor(name, noise_sd, large=noise_sd > _HIGH_FLOOR * spread)
+        yield say.noise_at_floor(name, noise_sd, large=noise_sd > _HIGH_FLOOR * sd)
     if fit.uneven_noise:
         yield say.noise_per_point(name, noise_sd)
-    explained = 1 - (residuals.std() / spread) ** 2
+    explained = 1 - (residuals.std() / sd) ** 2
     if explained < (LITTLE_IF_DOUBTFUL if fit.doubtful else LITTLE):
         yield say.little_predictable(name, max(explained, 0))
     elif fit.doubtful:

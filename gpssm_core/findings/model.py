@@ -1,6 +1,7 @@
 """On a fitted model."""
 
 from gpssm_core.findings import Finding, finding
+from gpssm_core.wording import listed
 
 # Inducing points that miss less than this share of the noise variance lose nothing of note.
 _UNNOTICED = 1e-3
@@ -82,12 +83,12 @@ def noise_not_plain(traits: tuple[Finding, ...]) -> str:
 
 
 @finding()
-def spread_varies(index: str, way: int, ratio: float, names: tuple[str, str] | None) -> str:
-    """`names` are of the noisy state and of the one that it depends on."""
-    cause = {"level": "the level", "forecast": "the expected level", "movement": "recent movement"}
-    own, other = (f" of {name}" for name in names) if names else ("", "")
-    verb = ("varies", "grows", "shrinks")[way]
-    return f"noise{own} {verb} with {cause[index]}{other} ({ratio:.1f}-fold)"
+def spread_varies(name: str, causes: tuple[tuple[str, str], ...], way: int, ratio: float) -> str:
+    """Each cause is a kind of index and its state's name. Names are empty for a lone state."""
+    words = {"level": "the level", "forecast": "the expected level", "movement": "recent movement"}
+    own, verb = f" of {name}" if name else "", ("varies", "grows", "shrinks")[way]
+    what = listed([words[kind] + (f" of {other}" if other else "") for kind, other in causes])
+    return f"noise{own} {verb} with {what} ({ratio:.1f}-fold)"
 
 
 @finding()

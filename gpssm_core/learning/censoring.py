@@ -32,8 +32,8 @@ def censored(base: Scale, x: Array, joined: Mask) -> Scale:
         towers = counts[end] >= TOWERING * counts[inner] + LEAST_ROWS
         visits = at[0] + (at[1:] > at[:-1]).sum()
         if (plain or towers) and at.mean() >= PILE_SHARE and visits > 1:
-            bounds[end] = float(values[end])
-    coarse = step and np.median(np.abs(np.diff(x)[joined])) < (COARSE + 0.5) * step
+            bounds[end] = float(values[end]) + 0.0
+    coarse = step and np.rint(np.median(np.abs(np.diff(x)[joined])) / step) <= COARSE
     if np.isinf(bounds).all() and not coarse:
         return base
     # However seldom they are reached, nothing is below a count of 0 or above a share of 1.

@@ -8,6 +8,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
+from gpssm_core.data.reading import read_table
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.table import Table
 from gpssm_core.data.transitions import lagged_name, lagged_pairs, load_transitions
@@ -55,11 +56,9 @@ def on_scales(data: Transitions, series: Series, log: Log, lags: int) -> Transit
 
 def last_rows(history: LogSource, names: tuple[str, ...]) -> Array:
     """The rows of a log's last run, with NaN for a missing value. Numbers are taken as they are."""
-    if set(names) <= set(getattr(history, "columns", ())) and len(history.columns) == len(names):
-        history = history[list(names)].to_numpy()
-    if isinstance(history, Transitions | Table | str | bytes | PathLike) or hasattr(
-        history, "columns"
-    ):
+    if hasattr(history, "iloc"):
+        history = _from_frame(history, names)
+    if isinstance(history, Transitions | Table | str | bytes | PathLike):
         data = history if isinstance(history, Transitions) else read_log(history, names, {})
         if data.states != names:
             raise InputError(f"history has the columns {data.states}. Give the model's: {names}.")
@@ -80,3 +79,13 @@ def last_rows(history: LogSource, names: tuple[str, ...]) -> Array:
     if not np.isfinite(rows).any():
         raise InputError("history has no value. Give at least one reading.")
     return np.where(np.isfinite(rows), rows, np.nan)
+
+
+def _from_frame(frame: Any, names: tuple[str, ...]) -> LogSource:
+    """Read as a log is, with its gaps and fill values, unless it is too short to be one."""
+    frame = frame.to_frame(names[0]) if frame.ndim == 1 else frame
+    try:
+        return read_log(frame, names, {})
+    except InputError:
+        table = read_table(frame.sort_index() if frame.index.dtype.kind in "mM" else frame)
+        return np.column_stack([table.column(name, "history").values for name in names])

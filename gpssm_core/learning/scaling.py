@@ -18,8 +18,9 @@ LEAST_RATIO = 1.25
 # Values that pass half of 1 or of 100, and stay below, may be shares. Under that, a logit is a log.
 SHARE_FROM = 0.5
 PERIODS, CUTS = (2 * np.pi, 360.0), 72
-# In turns: how far a rounded angle may pass an end, and how near a wrapped one comes to both.
-ROUNDED, END = 1e-3, 0.05
+# In turns: how far a rounded angle may pass an end, and how near a wrapped one comes to both, in
+# more rows than a lone spike would.
+ROUNDED, END, END_ROWS = 1e-3, 0.05, 3
 # Taken the short way round, an angle's squared steps are less than this share of its logged ones,
 # and of those of a value that jumps anywhere.
 JUMPY = 0.7
@@ -69,10 +70,11 @@ def _as_angle(x: Array, joined: Mask, known: bool) -> AngleScale | None:
     before, steps = x[:-1][joined], np.diff(x)[joined]
     short = steps - period * np.round(steps / period)
     low = -period / 2 if x.min() < -ROUNDED * period else 0.0
-    gaps = np.array([x.min() - low, low + period - x.max()]) / period
+    inside = low - ROUNDED * period <= x.min() and x.max() <= low + (1 + ROUNDED) * period
+    at_ends = np.sum([x < low + END * period, x > low + (1 - END) * period], axis=1)
     moves = short[steps != 0] ** 2
     smooth = moves.sum() < JUMPY * min(float(steps @ steps), len(moves) * period**2 / 12)
-    wraps = smooth and (gaps >= -ROUNDED).all() and (gaps < END).all()
+    wraps = smooth and inside and at_ends.min() >= END_ROWS
     if not (wraps or known):
         return None
     # Cut where the fewest steps cross, and of those places, furthest from any value.

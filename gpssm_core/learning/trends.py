@@ -9,8 +9,9 @@ from gpssm_core.learning.log import Log, Rows
 # t values that a log with no trend passes about 3 times in 1,000, even if it is a random walk:
 # of the mean change, and of a trend in Dickey and Fuller's regression.
 DRIFT_T, TREND_T = 3.0, 3.8
-# A log that passes between its lowest and highest quarters fewer times could be a random walk.
-LEAST_SWINGS = 4
+# A log that passes between its lowest and highest quarters fewer times could be a random walk:
+# about nine in ten of those do.
+LEAST_SWINGS = 6
 # Shares of the variance on a straight line in time: the least worth a word, the least that rules
 # out an equilibrium, and what is a trend without further proof.
 LEAST_SHARE, RULING_SHARE, PLAIN_SHARE = 0.15, 0.4, 0.8
@@ -42,7 +43,7 @@ def trend(log: Log, clock: Array, column: int) -> float:
 def returns(log: Log, column: int) -> bool:
     """Whether the column is seen to come back: in the whole log, or plainly after a start-up."""
     x = log.standard[:, column]
-    return max(_swings(x), _swings(x[len(x) // 2 :]) // 3) >= LEAST_SWINGS
+    return max(_swings(x), _swings(x[len(x) // 2 :]) // 2) >= LEAST_SWINGS
 
 
 def _swings(x: Array) -> int:

@@ -9,6 +9,7 @@ import pytest
 from scipy.linalg import solve_discrete_lyapunov
 
 from gpssm_core import InputError, exit_time, learn, load_transitions, propagate, solve_equilibrium
+from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.holdout import check_holdout
 from gpssm_core.dynamics import KnownMap
 from gpssm_core.progress import watching
@@ -80,7 +81,8 @@ def test_an_angle_that_goes_all_the_way_round():
 
 def test_a_jumpy_column_that_spans_a_turn_is_no_angle():
     power = np.repeat(np.random.default_rng(0).uniform(0, 6.2, 150), 4)
-    assert learn(power).settings["scale"] != "angle"
+    storm = np.r_[np.abs(ar(20, sd=0.1)), 6.1, np.abs(ar(20, 1, sd=0.1))]
+    assert all(learn(log).settings["scale"] != "angle" for log in (power, storm))
 
 
 def test_two_lags_are_found_and_forecast_as_the_system_would():
@@ -121,6 +123,11 @@ def test_uneven_noise_gives_the_thin_tail():
     model = learn(run(step, 3000))
     assert model.settings == PLAIN | {"noise": "uneven"} and "grows with the level" in model.summary
     assert solve_equilibrium(model).probability(upper=-0.8) == pytest.approx(0.0129, rel=0.4)
+
+
+def test_a_spread_is_described_once():
+    summary = learn(EXAMPLES["sunspots"].content, scale="linear").summary
+    assert summary.count("-fold") == 1 and "shrinks" not in summary
 
 
 def test_heavy_tails_give_the_far_tail():
