@@ -102,6 +102,32 @@ def log_normal(rng: np.random.Generator) -> Reading:
     )
 
 
+def piles(rng: np.random.Generator) -> Reading:
+    kinds: dict[str, Callable[[Array], Array]] = {
+        "rain": lambda z: np.maximum(z - 0.2, 0) ** 2,
+        "a ceiling": lambda z: np.minimum(z, 1.5),
+        "counts": lambda z: rng.poisson(np.exp(0.5 * z)).astype(float),
+    }
+    states, misses = run(linear(0.6, 1.0), 1500, 1000, rng), {}
+    for name, shown in kinds.items():
+        logs = shown(states)
+        sds = [solve_equilibrium(learn(log)).readings.sd[0] for log in logs[:10]]
+        misses[name] = np.abs(np.divide(sds, logs.std()) - 1)
+    return Reading(
+        "Piles and counts, 10 logs of 1,500 rows each: error of the equilibrium's sd",
+        "; ".join(
+            f"{k} {np.median(v):.0%} median, {v.max():.0%} at most" for k, v in misses.items()
+        ),
+    )
+
+
+def plain_stays_plain(rng: np.random.Generator) -> Reading:
+    logs = [*run(linear(0.5, 1.0), 300, 50, rng), *run(linear(0.9, 1.0), 1000, 50, rng)]
+    plain = "linear scale, 1 lag, a straight map, Gaussian noise"
+    count = sum(learn(log).summary == plain for log in logs)
+    return Reading("100 Gaussian AR(1) logs: those that get the plain model", str(count))
+
+
 def coverage(name: str, system: System, limit: float, rng: np.random.Generator) -> Reading:
     """`limit` is the edge of the tail, and of the exit from 0."""
     truth = run(system, 1000, 4000, rng)
@@ -221,6 +247,8 @@ def measure(seed: int) -> Iterator[Reading]:
     yield tail_chances("t3 noise", heavy_tailed, rng)
     yield correlated(rng)
     yield log_normal(rng)
+    yield piles(rng)
+    yield plain_stays_plain(rng)
     yield coverage("Gaussian noise", linear(0.8, 1.0), 3.0, rng)
     yield coverage("Two-peaked steps", two_peaked, 2.5, rng)
     if folder := os.environ.get("GPSSM_BENCH_DATA"):

@@ -26,6 +26,8 @@ GATE_SCALE = 3.0
 # Where a further component starts: the sds of a component and its wider copy, the copy's weight,
 # and the distance in sds from a component to each of its halves.
 WIDER_SDS, WIDER_WEIGHT, CUT = (0.75, 1.8), 0.15, 0.8
+# Below this statistic, as three in four Gaussian samples are, no mixture is worth fitting.
+PLAINLY_GAUSSIAN = 2.5
 
 # The departures from one Gaussian. `noise` names some of them, or is "auto" or "gaussian".
 DEPARTURES = ("uneven", "mixture", "correlated")
@@ -171,6 +173,8 @@ class NoiseChoice:
         count = self.fit.form.components + 1
         if count > min(MOST_COMPONENTS, len(self.residuals) // ROWS_PER_COMPONENT):
             return False
+        if count == 2 and "mixture" not in self.owed and self._looks_gaussian():
+            return False
         fits = [self._converged(form, start) for form, start in self._splits()]
         best = max(fits, key=lambda fit: fit.evidence)
         if not best.form.skewed:
@@ -181,6 +185,14 @@ class NoiseChoice:
         taken = self._take("mixture", rival)
         self.fit = best if taken else self.fit
         return taken
+
+    def _looks_gaussian(self) -> bool:
+        """By Jarque and Bera's statistic, of each state's shocks alone and given the others'."""
+        likelihood = self.fit.on(self.residuals)
+        z = np.vstack([likelihood.scaled[0], likelihood.whitened[0]]).T
+        z = (z - z.mean(axis=0)) / z.std(axis=0)
+        departure = (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24
+        return bool(len(z) * departure.max() < PLAINLY_GAUSSIAN)
 
     def _converged(self, form: Form, start: Array) -> NoiseFit:
         fit = fit_noise(form, start, self.residuals)

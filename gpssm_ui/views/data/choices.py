@@ -47,6 +47,8 @@ def _overrulings(view: View, choice: Choice) -> Iterator[Action]:
     others = dict(list(others.items())[: _MOST_OFFERS - 1]) | {simplest: words} | others
     if choice.name == "kernel" and list(others) == [choice.value]:
         others["se_ard"] = "a curved map"
+    if choice.value == "gaussian":
+        others = {"mixture": "noise of any shape", "uneven": "noise of uneven size"}
     if choice.name == "lags":
         others.setdefault(choice.value + 1, f"{choice.value + 1} lags")
     spelled = [
