@@ -287,7 +287,7 @@ class Mixture:
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         """Inverse-transform samples: first of a bump, then within it."""
         running = np.cumsum(self._weights_over([]))
-        chosen = np.searchsorted(running, running[-1] * rng.random(size), side="right")
+        chosen = _first_above(running, running[-1] * rng.random(size))
         z = np.empty((size, len(self.box)))
         for i, name in enumerate(self.shapes):
             shape = _SHAPES[name]
@@ -298,6 +298,16 @@ class Mixture:
             roots = np.linalg.cholesky(self._correlation(slice(None), axes))
             z[:, axes] = np.einsum("kij,kj->ki", roots[chosen], z[:, axes])
         return np.clip(self.centres[chosen] + self.scales[chosen] * z, *self.box.T)
+
+
+def _first_above(running: Array, levels: Array) -> Indices:
+    """`searchsorted`, by a guide table that settles most levels with no search (Chen and Asau)."""
+    cells = len(levels) // 8 + 1
+    guide = np.searchsorted(running, np.arange(cells) * (running[-1] / cells), side="left")
+    found = guide[(levels * (cells / running[-1])).astype(np.intp).clip(max=cells - 1)]
+    missed = np.flatnonzero(running[found] <= levels)
+    found[missed] = np.searchsorted(running, levels[missed], side="right")
+    return found
 
 
 def weighted_moments(weights: Array, points: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Two checks of an equilibrium against simulation: the paper's one step, and long runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -42,10 +43,33 @@ class OneStepCheck(Verdict):
 
     inputs: Array
     outputs: Array
-    statistic: float
-    p_value: float
-    passed: bool
-    findings: tuple[Finding, ...]
+    # The same in model coordinates. A figure needs no test, so that waits until it is asked for.
+    compared: tuple[Array, Array] = field(repr=False)
+    # What the density's own sampling error adds to 1/m + 1/n.
+    own_variance: float
+    # What a pass would not show.
+    caveats: tuple[Finding, ...]
+
+    @cached_property
+    def statistic(self) -> float:
+        before, after = self.compared
+        return max(map(_ks_statistic, before.T, after.T)) if len(after) else 1.0
+
+    @property
+    def p_value(self) -> float:
+        before, after = self.compared
+        if not len(after):
+            return 0.0
+        size = (1 / len(before) + 1 / len(after) + self.own_variance) ** -0.5
+        return min(1.0, before.shape[1] * float(kolmogorov(size * self.statistic)))
+
+    @property
+    def passed(self) -> bool:
+        return self.p_value >= _SIGNIFICANCE
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:  # type: ignore[override]
+        return (say.one_step(self.passed, self.p_value), *self.caveats * self.passed)
 
     def histograms(self, state: int = 0, bins: int = 60) -> tuple[Array, Array, Array]:
         """(edges, input heights, output heights), as densities."""
@@ -57,7 +81,7 @@ class OneStepCheck(Verdict):
 
 
 def _ks_statistic(first: Array, second: Array) -> float:
-    """max |F₁ - F₂|. SciPy's takes over twice as long, which a slider would wait for."""
+    """max |F₁ - F₂|. SciPy's takes over twice as long, and is slow to import."""
     both = np.concatenate([np.sort(first), np.sort(second)])
     order = both.argsort(kind="stable")  # A merge, since the halves are sorted.
     gaps = np.cumsum(np.where(order < len(first), len(second), -len(first)))
@@ -79,21 +103,12 @@ def check_one_step(
     inputs = equilibrium.sample(whole_number("samples", samples, 100, 1_000_000), seed)
     outputs = sample_step(model, inputs, random_generator(seed).spawn(1)[0])
     outputs = outputs[within(_limits(equilibrium), outputs)]
-    statistic, p_value = 1.0, 0.0
-    if len(outputs):
-        statistic = max(map(_ks_statistic, inputs.T, outputs.T))
-        # A simulated density is itself a sample, and that adds to the chance differences.
-        own = 2 / len(equilibrium.density.weights) if equilibrium.runs else 0.0
-        size = (1 / len(inputs) + 1 / len(outputs) + own) ** -0.5
-        p_value = min(1.0, model.space.n_states * float(kolmogorov(size * statistic)))
-    passed = p_value >= _SIGNIFICANCE
-    findings = [say.one_step(passed, p_value)]
-    if passed and len(equilibrium.wells) > 1 and (equilibrium.spectral_gap or 0) < _RARE:
-        findings.append(say.blind_to_weights())
-    elif passed and not equilibrium.converged:
-        findings.append(say.blind_to_slow_errors())
-    inputs, outputs = model.space.shown(inputs), model.space.shown(outputs)
-    return OneStepCheck(inputs, outputs, statistic, p_value, passed, tuple(findings))
+    own = 2 / len(equilibrium.density.weights) if equilibrium.runs else 0.0
+    caveats: tuple[Finding, ...] = () if equilibrium.converged else (say.blind_to_slow_errors(),)
+    if len(equilibrium.wells) > 1 and (equilibrium.spectral_gap or 0) < _RARE:
+        caveats = (say.blind_to_weights(),)
+    shown = model.space.shown(inputs), model.space.shown(outputs)
+    return OneStepCheck(*shown, (inputs, outputs), own, caveats)
 
 
 @dataclass(frozen=True, eq=False)
