@@ -208,7 +208,7 @@ _FIT_PARAMS = (
         lowest=0,
         group=MODEL,
         follows=(*STATE_KEYS[:4], "design"),
-        when=lambda settings: is_logged(settings) and not has_inputs(settings),
+        when=is_logged,
         adapt=lambda settings: {"counts": (1, measured_count(settings))},
     ),
     _hyperparameter("ell", "Lengthscale", "How far a point informs.", 1e-100),

@@ -13,7 +13,6 @@ from gpssm_core.data.runs import logged
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.learning.calendar import DateError
 from gpssm_core.learning.learn import learn
-from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.seasonal import SeasonalModel
 from gpssm_core.learning.seasonal_plant import SeasonalPlant
 from gpssm_core.model import GPSSM
@@ -150,11 +149,11 @@ def learn_arguments(view: View) -> dict[str, Any]:
 
 def fitted_values(model: Any) -> dict[str, str]:
     """The lags and hyperparameters by URL key, for `Content.chosen`."""
+    sds = getattr(model, "sensor_sd", None)
+    chosen = {} if sds is None else {"sensor_sd": as_typed(map(number, sds))}
     if not isinstance(model, GPSSM):
-        return {}
-    chosen = {"lags": str(model.space.n_states // model.space.measured)}
-    if isinstance(model, LearnedModel):
-        chosen["sensor_sd"] = as_typed(map(number, model.sensor_sd))
+        return chosen
+    chosen["lags"] = str(model.space.n_states // model.space.measured)
     return chosen | {
         key: as_typed(map(number, np.hstack(values)))
         for key, name in HYPERPARAMETERS.items()
