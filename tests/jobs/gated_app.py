@@ -19,15 +19,14 @@ from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.framework.params import Text
 from gpssm_ui.model.datasets import dataset_file, dataset_view
 from gpssm_ui.server.cache.stages import WORTH_STORING_SECONDS, stage
-from gpssm_ui.server.jobs import job_registry, quick
+from gpssm_ui.server.jobs import job_registry, quick, runner
 from gpssm_ui.views.shell import register_page
 
 GATES = Path(os.environ["GATES"])
 
 
 def note(name, event):
-    in_request = threading.current_thread().name.startswith("waitress")
-    place = "request" if in_request else "job"
+    place = "job" if threading.get_ident() in runner._run_by_thread else "request"
     (GATES / "journal" / f"{name} {event} {place} {os.getpid()} {secrets.token_hex(4)}").mkdir()
 
 
@@ -35,11 +34,12 @@ def note(name, event):
 def work(view):
     name = view["name"]
     content = dataset_file(view["data"]).content.decode() if view["data"] else ""
-    note(name, "started")
     try:
         busy_until = time.thread_time() + 1.2 * WORTH_STORING_SECONDS
         while time.thread_time() < busy_until:
             checkpoint("Warming up")
+        # By now a request has become a job, or has been stopped.
+        note(name, "started")
         while not (GATES / "open" / name).exists():
             checkpoint("Holding", 0.5)
             time.sleep(0.02)

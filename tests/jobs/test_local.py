@@ -108,6 +108,13 @@ def test_a_quick_panel_is_one_plain_post_and_no_job(rig, server):
     assert (status, result(json.loads(reply)["answer"])) == (200, "Result cheap-post")
 
 
+def test_a_panel_that_outruns_its_request_goes_on_as_a_job_and_stops_if_nobody_joins(rig, server):
+    assert rig.client(server).ask(link("unjoined"), "main") is None
+    until(lambda: rig.processes("unjoined", "stopped"))
+    assert len(rig.processes("unjoined", "started")) == 1
+    assert rig.processes("unjoined", "stopped", "request") == []
+
+
 def test_an_error_is_not_cached(rig, server):
     broken = rig.folder / "broken" / "flaky"
     broken.mkdir(parents=True)

@@ -132,12 +132,20 @@ def _compute(name: str, compute: Callable[[], Any]) -> _Entry:
     checkpoint("Working")
     start = time.thread_time()
     value = compute()
+    if time.thread_time() - start <= WORTH_STORING_SECONDS:
+        return _Entry(value, _size(value))
     pickled = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    if time.thread_time() - start > WORTH_STORING_SECONDS:
-        # A broken cache costs time, never the answer.
-        with suppress(StoreError):
-            keep(name, pickled)
+    # A broken cache costs time, never the answer.
+    with suppress(StoreError):
+        keep(name, pickled)
     return _Entry(value, len(pickled))
+
+
+def _size(value: Any) -> int:
+    """That of its pickle, without copying its arrays into one."""
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
+    return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
 
 def _remembered(name: str) -> _Entry | None:

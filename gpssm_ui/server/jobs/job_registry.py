@@ -114,7 +114,7 @@ class JobRegistry:
     def _update(self, name: str, run: str, **values: object) -> bool:
         def edit(jobs: Jobs, now: float) -> bool:
             job = jobs.get(name)
-            if job is None or job.run != run:
+            if job is None or job.run != run or job.state in ("done", "failed"):
                 return False
             vars(job).update(values, lease_until=now + LEASE_SECONDS)
             return True

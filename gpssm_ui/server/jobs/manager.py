@@ -6,7 +6,6 @@ holds what they assume of Dash.
 """
 
 import secrets
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -18,9 +17,9 @@ from gpssm_ui.errors import StoreError
 from gpssm_ui.framework.page import PAGES
 from gpssm_ui.framework.view import decode_query
 from gpssm_ui.server.answers import Answer, failure
-from gpssm_ui.server.cache.shared import cache_key, code_version, fetch
+from gpssm_ui.server.cache.shared import code_version, fetch
 from gpssm_ui.server.jobs.job_registry import TICKET_SECONDS, Job, Jobs, job_registry
-from gpssm_ui.server.jobs.runner import Run, answer_name
+from gpssm_ui.server.jobs.runner import Run, answer_name, in_background, job_name
 
 POLL_MS = 120
 POLL_MS_PER_CLIENT = (8, 20)
@@ -53,9 +52,8 @@ class SharedJobs(BaseBackgroundCallbackManager):
 
     def build_cache_key(self, fn: Any, args: Any, *_: Any, **__: Any) -> str:
         (request,) = args
-        # By the view, so that two spellings of one link share a job.
         view, problems = PAGES[request["path"]].read(decode_query(request["query"]))
-        name = cache_key("job", request["path"], request["panel"], view, problems)
+        name = job_name(request["path"], request["panel"], view, problems)
         return f"{name}:{int(request['ticket'])}-{secrets.token_hex(8)}"
 
     def call_job_fn(self, key: str, job_fn: Any, args: Any, context: Any) -> str:
@@ -119,8 +117,8 @@ class ThreadManager(SharedJobs, DiskcacheManager):
         BaseBackgroundCallbackManager.__init__(self, cache_by=[])
 
     def start(self, job_fn: Any, name: str, run: str, request: Request) -> None:
-        # The job registry bounds how many there are. As daemons they do not hold up Ctrl-C.
-        threading.Thread(target=job_fn, args=(name, run, request), name="job", daemon=True).start()
+        # The job registry bounds how many there are.
+        in_background(lambda: job_fn(name, run, request))
 
 
 def _pace(job: Job, jobs: Jobs, now: float) -> int:

@@ -7,20 +7,50 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from weakref import WeakValueDictionary
+from queue import SimpleQueue
 
 from gpssm_core.progress import watching
 from gpssm_ui.errors import Stopped, StoreError
-from gpssm_ui.server.answers import UNEXPECTED, Answer
-from gpssm_ui.server.cache.shared import keep
+from gpssm_ui.framework.view import View
+from gpssm_ui.server.answers import UNEXPECTED, Answer, failure
+from gpssm_ui.server.cache.shared import cache_key, keep
 from gpssm_ui.server.cache.stages import WAITING, awaited_thread, is_awaited
 from gpssm_ui.server.jobs.job_registry import TICKET_SECONDS, job_registry
 from gpssm_ui.server.jobs.throttle import Throttle
 
-HEARTBEAT_SECONDS = 0.25
+# Each beat is a write to the registry, so beyond a few jobs they beat less often, up to a limit.
+HEARTBEAT_SECONDS, _FEW_JOBS, _SLOWEST_HEARTBEAT_SECONDS = 0.25, 4, 1.0
 
 log = logging.getLogger(__name__)
-_run_by_thread: WeakValueDictionary[int | None, "Run"] = WeakValueDictionary()
+_run_by_thread: dict[int | None, "Run"] = {}
+_tasks: SimpleQueue[Callable[[], None]] = SimpleQueue()
+_idle_threads = threading.Semaphore(0)
+
+
+def in_background(task: Callable[[], None]) -> None:
+    """At once. A thread is used again, since a new one has to open the cache.
+
+    They are daemons, which the standard pool's are not, so that they do not hold up Ctrl-C.
+    """
+
+    def serve() -> None:
+        while True:
+            _tasks.get()()
+            _idle_threads.release()
+
+    if not _idle_threads.acquire(blocking=False):
+        threading.Thread(target=serve, name="job", daemon=True).start()
+    _tasks.put(task)
+
+
+def _heartbeat_seconds() -> float:
+    crowding = max(len(_run_by_thread) / _FEW_JOBS, 1)
+    return min(crowding * HEARTBEAT_SECONDS, _SLOWEST_HEARTBEAT_SECONDS)
+
+
+def job_name(path: str, panel: str, view: View, problems: tuple[object, ...] = ()) -> str:
+    """By the view, so that two spellings of one link share a job."""
+    return cache_key("job", path, panel, view, problems)
 
 
 def answer_name(name: str, run: str) -> str:
@@ -33,7 +63,7 @@ def in_queue(seconds: float) -> Iterator[None]:
     name = secrets.token_hex(8)
     run = str(job_registry().join(name, name, seconds))
     try:
-        with Run(name, run).under_way():
+        with Run(name, run).under_way() as job, watching(job.watch):
             yield
     finally:
         job_registry().discard(name, run)
@@ -51,42 +81,44 @@ class Run:
 
     def execute(self, work: Callable[[], Answer]) -> None:
         # If the job registry is out of reach the lease lapses, which tells the clients.
-        with suppress(Stopped, StoreError):
-            with self.under_way():
-                problem = self._answer(work)
-            job_registry().finish(self._name, self._run, problem)
-            log.info("Job finished: %s", problem or self._name)
+        with suppress(Stopped, StoreError), self.under_way(), watching(self.watch):
+            try:
+                answer = work()
+            except StoreError as error:
+                answer = failure(str(error))
+            except Exception:
+                log.exception("A job failed")
+                answer = failure(UNEXPECTED)
+            self.deliver(answer)
 
     @contextmanager
-    def under_way(self) -> Iterator[None]:
-        """Within this, the thread's work takes its turns and reports its progress."""
-        _run_by_thread[threading.get_ident()] = self
+    def under_way(self) -> Iterator["Run"]:
+        """Within this, work that reports to `watch` takes its turns and shows its progress."""
         if not self._report():
             raise Stopped
+        _run_by_thread[threading.get_ident()] = self
         heartbeat = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
         heartbeat.start()
         try:
-            with self._turns, watching(self._watch):
-                yield
+            with self._turns:
+                yield self
         finally:
+            del _run_by_thread[threading.get_ident()]
             self._ended.set()
             heartbeat.join()
 
-    def _answer(self, work: Callable[[], Answer]) -> str:
-        """Leaves the answer in the shared cache, or returns why there is none."""
+    def deliver(self, answer: Answer) -> None:
+        """Leaves the answer in the shared cache, or tells the clients why there is none."""
+        problem = answer["error"] if answer.get("retry") else ""
         try:
-            answer = work()
-            if answer.get("retry"):
-                return answer["error"]
-            keep(answer_name(self._name, self._run), pickle.dumps(answer))
+            if not problem:
+                keep(answer_name(self._name, self._run), pickle.dumps(answer))
         except StoreError as error:
-            return str(error)
-        except Exception:
-            log.exception("A job failed")
-            return UNEXPECTED
-        return ""
+            problem = str(error)
+        job_registry().finish(self._name, self._run, problem)
+        log.info("Job finished: %s", problem or self._name)
 
-    def _watch(self, activity: str, fraction: float | None) -> None:
+    def watch(self, activity: str, fraction: float | None) -> None:
         # Another user's job may be waiting for the stage that this one is half-way through.
         if not self._wanted and not is_awaited():
             raise Stopped
@@ -100,7 +132,7 @@ class Run:
 
     def _beat(self) -> None:
         heard = time.monotonic()
-        while self._wanted and not self._ended.wait(HEARTBEAT_SECONDS):
+        while self._wanted and not self._ended.wait(_heartbeat_seconds()):
             try:
                 self._wanted = self._report()
                 heard = time.monotonic()

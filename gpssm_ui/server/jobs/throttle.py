@@ -19,7 +19,8 @@ TURN_SECONDS = 0.02
 LONGEST_CHARGE_SECONDS = 0.2
 # How many jobs run at a time, on average.
 SHARE_WHEN_IDLE = min(os.cpu_count() or 1, 4)
-SHARE_WHEN_SERVING = 0.5
+# While one user waits for a main panel. It is less for each further one, down to the least.
+SHARE_WHEN_SERVING, LEAST_SHARE = 0.5, 0.1
 # With less memory free, the oldest job runs on, and the others crawl until it has ended.
 MEMORY_RESERVE = 2**30
 CRAWL_SECONDS = 1.0
@@ -72,7 +73,9 @@ class Throttle:
         global _booked_until
         charge = min(now - self._started, LONGEST_CHARGE_SECONDS)
         with _guard:
-            share = SHARE_WHEN_SERVING if _requests else SHARE_WHEN_IDLE
+            share = (
+                max(SHARE_WHEN_SERVING / _requests, LEAST_SHARE) if _requests else SHARE_WHEN_IDLE
+            )
             _booked_until = max(_booked_until, now - charge) + charge / share
             pause = _booked_until - now
             is_oldest = self is next(job for job in _jobs if not job._blocked)
