@@ -26,6 +26,8 @@ LINKS = int(os.environ.get("GPSSM_LINKS", "30"))
 # A panel that is still at work after this is stopped, as Cancel would stop it.
 PATIENCE_SECONDS = 0.25 if LINKS == 30 else 1.0
 MAPS = ["0.5*x", "x", "0", "x^2", "step(x)", "y; -0.5*x", "x; x", "y; z; 0.5*x", "x2; x3; x4; x1/2"]
+# The kinds of trace that the pages use, of those that Plotly's cartesian bundle can draw.
+BUNDLED = {"scatter", "heatmap", "contour", "bar"}
 TEXTS = {
     "f": MAPS,
     "edits": ["add:1:2", "drop:0;drop:0", "move:1:1e9:-1e9", "add:1:1;add:1:1"],
@@ -88,6 +90,7 @@ def test_a_documented_link_never_fails(seed):
         shown = panel.when(view) and patiently(panel.compute, view)
         if shown:
             assert escape(shown.verdict) in render(shown)["above"]
+            assert {trace["type"] for each in shown.figures for trace in each["data"]} <= BUNDLED
         elif panel is page.panels[0]:
             return
     if not problems:
