@@ -66,7 +66,7 @@
     offerUndo(cleared);
     gpssm.updateNavigation();
     const redrawControls = !fromControl || cleared.some((key) => !settings.has(key));
-    gpssm.refresh({ redrawControls, next: next && encode(apply(settings, next)) });
+    gpssm.refresh({ redrawControls, gesture, next: next && encode(apply(settings, next)) });
   };
 
   // Leaves what is to stay of a key when these leaders change. Returns whether that is all of it.

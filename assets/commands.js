@@ -6,6 +6,14 @@
   const UNDO_MS = 15000;
   // Values that this script has put into a control, whose echo is no edit.
   const echoes = new Map();
+  // Sliders that a hand has touched since. One also reports a value when its range changes under it.
+  const touched = new Set();
+  for (const type of /** @type {const} */ (["pointerdown", "pointermove", "keydown"])) {
+    document.addEventListener(type, (event) => {
+      if ((event instanceof PointerEvent && !event.buttons) || event.target.closest?.("label")) return;
+      touched.add(event.target.closest?.("[data-param]")?.dataset.param);
+    }, true);
+  }
 
   function show(param, part, value) {
     const id = { param, part };
@@ -13,6 +21,7 @@
     if (!shown) return;
     if (part === "slider") value = Math.min(Math.max(value || 0, shown.min), shown.max);
     if (shown.value === value) return;
+    if (part === "slider") touched.delete(param);
     echoes.set(`${param} ${part}`, value);
     dash_clientside.set_props(id, { value });
   }
@@ -27,7 +36,9 @@
   function showInBox(param, text) {
     const box = control(param).querySelector("input[type=text]");
     box.value = text;
-    echoLater(param, () => box.isConnected && box.value === text && show(param, "box", text));
+    // By the address, since Dash may be late with an earlier echo, and put that into the box.
+    const current = () => gpssm.settings().get(param) === text && box !== document.activeElement;
+    echoLater(param, () => box.isConnected && current() && show(param, "box", text));
   }
 
   // A slider that has just moved by one notch will probably move by another.
@@ -53,7 +64,7 @@
     const { param, part } = dash_clientside.callback_context.triggered_id ?? {};
     const echo = echoes.get(`${param} ${part}`) === value;
     echoes.delete(`${param} ${part}`);
-    if (param && !echo) edited(param, part, value);
+    if (param && !echo && (part !== "slider" || touched.has(param))) edited(param, part, value);
     return dash_clientside.no_update;
   };
 

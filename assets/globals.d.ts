@@ -86,10 +86,11 @@ interface Gpssm {
   saveFigure(plot: Part, format: string): Promise<unknown>;
   // panels.js
   panels: {
-    setUp(markup: string): void;
+    setUp(markup?: string): void;
     markBusy(): void;
     markDone(panel: string, answer: Answer): void;
     markSettled(): void;
+    isNear(panel: string): boolean;
     keepOnly(panels: string[]): void;
     show(panel: string, answer: Answer): Promise<void>;
     showProgress(panel: string, progress: { activity: string; fraction?: number }): void;
@@ -106,8 +107,10 @@ interface Gpssm {
     lookAhead(request: PanelRequest): void;
   };
   // requests.js
+  drawAhead(path: string, panel: string, frames: string): Promise<void>;
   leave(): void;
-  refresh(how?: { redrawControls?: boolean; next?: string }): void;
+  refresh(how?: { redrawControls?: boolean; gesture?: boolean; next?: string }): void;
+  wantAllPanels(): void;
   // rows.js
   fillTables(): void;
 }

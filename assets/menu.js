@@ -98,6 +98,7 @@
   commands.saveExport = reporting(async (button) => {
     const { format } = button.dataset;
     const ofAllPanels = /csv|html/.test(format);
+    if (ofAllPanels) gpssm.wantAllPanels();
     await waitForPage(ofAllPanels ? "[data-settled]" : "#results:not([data-state=busy])");
     const view = new URLSearchParams({ path: gpssm.page.path, query: gpssm.query() });
     const unfinished = document.querySelectorAll("[data-status=stale], [data-panel]:has([data-command=retry])");

@@ -46,14 +46,15 @@
 
   gpssm.panels = {
     // Within one page the frames stay, and with them the old figure until the new one is in.
-    setUp(markup) {
+    setUp(markup = "") {
+      Object.assign(results(), { hidden: !markup, inert: false });
+      document.body.classList.toggle("analysis", Boolean(markup));
       fill(results(), markup);
       wordsAbove.disconnect();
       for (const words of results().querySelectorAll(".lesson, .main > .above")) wordsAbove.observe(words);
     },
 
     markBusy() {
-      if (!results()) return;
       results().dataset.state = "busy";
       delete results().dataset.settled;
       for (const section of frames()) {
@@ -81,15 +82,22 @@
       }
     },
 
+    // On the screen, or within one more for a user who has begun to scroll. A panel that was empty counts too.
+    isNear(panel) {
+      const { top, bottom } = frame(panel).getBoundingClientRect();
+      const reach = Math.min(scrollY, innerHeight);
+      return top < innerHeight + reach && bottom >= -reach;
+    },
+
     keepOnly(panels) {
       for (const section of frames()) {
-        if (!panels.includes(section.dataset.panel)) section.hidden = true;
+        section.hidden = !panels.includes(section.dataset.panel) || section.matches("[data-empty]");
       }
     },
 
     async show(panel, answer) {
       const section = frame(panel);
-      section.hidden = Boolean(answer.empty);
+      section.hidden = section.toggleAttribute("data-empty", Boolean(answer.empty));
       const retry = answer.retry ? [button("Retry", { command: "retry" })] : [];
       const alerts = answer.error ? [alert(answer.error, ...retry, ...(answer.resets ?? []).flatMap(reset))] : [];
       part(section, "status").replaceChildren(...alerts);

@@ -1,7 +1,7 @@
 // Asks the server for the view's panels, the main one first.
 (() => {
   const { callbacks, commands } = gpssm;
-  // The slower panels load once the controls have been still for this long.
+  // The slower panels load once a slider has been still for this long.
   const REST_MS = 250;
   // With no word from the server for this long, ask whether it is still there.
   const SILENCE_MS = 3000;
@@ -13,15 +13,17 @@
 
   const state = {
     /**
-     * The one thing awaited: a reply, a background job, the next page, or nothing. Each change
-     * makes a new object, so a late answer can tell that its turn is over.
-     * @type {{ kind: "reply" | "job" | "page" | "nothing", request?: PanelRequest, outdated?: boolean }}
+     * The one thing awaited: a reply, a background job, the next page, a scroll, or nothing. Each
+     * change makes a new object, so a late answer can tell that its turn is over.
+     * @type {{ kind: "reply" | "job" | "page" | "scroll" | "nothing", request?: PanelRequest, outdated?: boolean }}
      */
     awaited: { kind: "nothing" },
     timer: null, // what happens next if nothing else does
     panels: [], // those still to be drawn
     form: null, // the signature of the controls on screen
     likelyNext: null, // the query that the slider in use would give next
+    gesture: false, // whether a slider or a drag made this view
+    wantsAll: false, // even the panels that are far from the screen
     tickets: 0,
     silences: 0,
     losses: 0,
@@ -37,7 +39,7 @@
   }
 
   function expect(kind, request) {
-    schedule(kind === "nothing" ? null : afterSilence, SILENCE_MS);
+    schedule(["nothing", "scroll"].includes(kind) ? null : afterSilence, SILENCE_MS);
     return (state.awaited = { kind, request });
   }
 
@@ -48,7 +50,9 @@
   }
 
   function ask() {
-    const request = { path: gpssm.page.path, query: gpssm.query(), panel: state.panels[0] };
+    const panel = state.panels.find((each) => isMain(each) || state.wantsAll || gpssm.panels.isNear(each));
+    if (!panel) return expect("scroll");
+    const request = { path: gpssm.page.path, query: gpssm.query(), panel };
     const turn = expect("reply", request);
     gpssm.replies[isMain(request.panel) ? "main" : "other"]({ ...request, form: state.form }).then(
       (reply) => state.awaited === turn && receive(reply, turn).catch(cannotDraw),
@@ -56,16 +60,27 @@
     );
   }
 
+  const resume = () => awaits("scroll") && ask();
+  addEventListener("scroll", resume, { passive: true });
+  addEventListener("resize", resume);
+  gpssm.wantAllPanels = () => {
+    state.wantsAll = true;
+    resume();
+  };
+  // The Tab key would pass over a panel that has nothing in it yet.
+  document.addEventListener("keydown", ({ key }) => key === "Tab" && gpssm.wantAllPanels());
+  addEventListener("beforeprint", gpssm.wantAllPanels);
+
   gpssm.leave = () => {
     dropAll();
     gpssm.panels.markBusy();
     expect("page");
   };
 
-  gpssm.refresh = ({ redrawControls = false, next = null } = {}) => {
+  gpssm.refresh = ({ redrawControls = false, gesture = false, next = null } = {}) => {
     // The address is already the next page's, so only loading that can honour it.
     if (awaits("page")) return state.timer || location.reload();
-    Object.assign(state, { likelyNext: next, panels: [...gpssm.page.panels], silences: 0, losses: 0 });
+    Object.assign(state, { gesture, likelyNext: next, panels: [...gpssm.page.panels], silences: 0, losses: 0 });
     if (redrawControls) state.form = null;
     gpssm.panels.markBusy();
     // One request at a time: a drag then draws as fast as the server answers, and never lags.
@@ -77,16 +92,28 @@
     }
   };
 
+  // On a first visit the main figure does not wait for Dash, which then asks for it in the usual way.
+  gpssm.drawAhead = async (path, panel, frames) => {
+    gpssm.panels.setUp(frames);
+    // Its buttons need the page's description.
+    document.getElementById("results").inert = true;
+    const turn = state.awaited;
+    const { answer } = await gpssm.replies.other({ path, panel, query: gpssm.query() }).catch(() => ({ answer: null }));
+    if (!answer?.figures || state.awaited !== turn) return;
+    document.querySelector(".panel.main").dataset.status = "ready";
+    await gpssm.panels.show(panel, answer);
+  };
+
   callbacks.onPage = (page) => {
     dropAll();
     gpssm.replies.forget();
     gpssm.page = { follows: {}, ...page };
     document.body.dataset.path = page.path;
-    state.form = page.form;
+    Object.assign(state, { form: page.form, wantsAll: false });
     gpssm.updateNavigation();
     if (page.onward) location.replace(page.onward);
+    gpssm.panels.setUp(page.frames);
     if (page.panels) {
-      gpssm.panels.setUp(page.frames);
       gpssm.refresh();
       gpssm.watchControls();
     }
@@ -136,7 +163,7 @@
     gpssm.panels.markDone(panel, answer);
     const wanted = (other) => !(answer.error && isMain(panel)) || gpssm.page.standing.includes(other);
     state.panels = state.panels.filter((other) => other !== panel && wanted(other));
-    if (state.panels.length) schedule(ask, isMain(panel) ? REST_MS : 0);
+    if (state.panels.length) schedule(ask, isMain(panel) && state.gesture ? REST_MS : 0);
     else gpssm.panels.markSettled();
   }
 
@@ -159,7 +186,7 @@
     if (!awaits("job") || reply?.ticket !== request.ticket) return;
     // A hidden tab may poll too seldom to keep its job, which is no fault of the job.
     if (reply.answer.lost && (document.hidden || ++state.losses < MOST_LOSSES)) return ask();
-    const turn = expect("nothing");
+    const turn = expect("nothing", request);
     gpssm.panels
       .show(request.panel, reply.answer)
       .then(() => state.awaited === turn && finish(request.panel, reply.answer))
@@ -167,7 +194,7 @@
   };
 
   function giveUp(error) {
-    const panel = (awaits("page") ? gpssm.page : state).panels?.[0];
+    const panel = awaits("page") ? gpssm.page.panels?.[0] : (state.awaited.request?.panel ?? state.panels[0]);
     if (awaits("page")) schedule(null);
     else dropAll();
     if (!panel) return awaits("page") && gpssm.toast(error);

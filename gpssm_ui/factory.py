@@ -3,6 +3,9 @@
 import sys
 
 import dash
+
+# Loaded by one request, it would be found half made by Dash's encoder in another.
+import pandas  # noqa: F401
 from dash import Dash, Input, html
 from threadpoolctl import threadpool_limits
 
@@ -14,6 +17,7 @@ from gpssm_ui.server.backends.choice import redis_url
 from gpssm_ui.server.cache.memory import use_one_heap
 from gpssm_ui.server.jobs.manager import SharedJobs, ThreadManager
 from gpssm_ui.server.routes.callbacks import register_callbacks, stores
+from gpssm_ui.server.routes.opening import Explorer
 from gpssm_ui.server.routes.origin import refuse_other_sites
 from gpssm_ui.server.routes.panel import answering
 from gpssm_ui.server.routes.qr_code import sharing
@@ -32,7 +36,7 @@ NAVIGATION = {
 def create_app() -> Dash:
     """Dash keeps pages and callbacks in globals, so call this once per process."""
     use_one_heap()
-    app = Dash(
+    app = Explorer(
         "gpssm_ui",
         title="GP-SSM Explorer",
         update_title=None,

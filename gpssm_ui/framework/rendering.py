@@ -12,6 +12,7 @@ from latex2mathml.converter import convert
 from markupsafe import Markup
 
 from gpssm_ui.framework.content import Content, Figure
+from gpssm_ui.framework.page import Page
 
 # Well within what single precision holds.
 _SMALLEST_SINGLE, _LARGEST_SINGLE = 1e-20, 1e30
@@ -37,6 +38,13 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.filters["mathml"] = mathml
+
+
+def frames(page: Page, in_lesson: bool) -> str:
+    """Empty frames for the panels. As HTML, since every Dash component slows every slider step."""
+    main, lesson, *others = page.panels
+    template = templates.get_template("frames.html")
+    return template.render(main=main, lesson=lesson, others=others, in_lesson=in_lesson)
 
 
 def render(content: Content) -> dict[str, Any]:

@@ -12,8 +12,7 @@ from dash.development.base_component import Component
 from gpssm_ui.framework.controls import attributes, form, form_signature
 from gpssm_ui.framework.page import PAGES, Page
 from gpssm_ui.framework.params import Emptiable
-from gpssm_ui.framework.rendering import templates
-from gpssm_ui.framework.view import View
+from gpssm_ui.framework.rendering import frames
 from gpssm_ui.lessons.banner import LESSON_PARAMS, with_lessons
 
 
@@ -48,20 +47,12 @@ def _layout(page: Page, /, **query: Any) -> Component:
         ofStates=[param.key for param in page.params if "states" in param.follows],
         standing=[panel.key for panel in page.panels if panel.needs],
         carried=[param.key for param in page.params if param.carried],
-        frames=_frames(page, view),
+        frames=frames(page, in_lesson=page.panel("lesson").when(view)),
         implies=dict(page.implies),
     )
     settings = html.Aside(
         [*page.tools(), html.Div(form(page, view, problems), id="controls")],
         **attributes(aria_label="Settings"),
     )
-    results = html.Div(id="results", **attributes(data_state="busy"))
     heading = html.H1(page.title, className="unseen")
-    return html.Div([store, heading, settings, results], className="analysis", key=page.path)
-
-
-def _frames(page: Page, view: View) -> str:
-    """Empty frames for the panels. As HTML, since every Dash component slows every slider step."""
-    main, lesson, *others = page.panels
-    frames = templates.get_template("frames.html")
-    return frames.render(main=main, lesson=lesson, others=others, in_lesson=lesson.when(view))
+    return html.Div([store, heading, settings], className="settings", key=page.path)

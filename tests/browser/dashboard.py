@@ -35,7 +35,8 @@ class Dashboard:
         return self
 
     def settle(self):
-        """Until the slower panels are in too."""
+        """Until the slower panels are in too, wherever they are on the page."""
+        self.page.evaluate("gpssm.wantAllPanels()")
         self.page.wait_for_selector("#results[data-settled]", state="attached", timeout=WAIT_MS)
         return self
 

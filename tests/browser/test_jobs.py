@@ -50,6 +50,23 @@ def test_an_export_after_cancel_leaves_the_cancelled_panel_alone(rig, dashboard)
     assert len(rig.processes("unwanted", "started")) == 1
 
 
+@pytest.mark.parametrize("need", ["scroll", "keyboard", "export"])
+def test_a_panel_below_the_fold_waits_until_it_is_needed(rig, dashboard, need):
+    rig.open(name := f"below-{need}")
+    page = dashboard.open(link("cheap")).page
+    dashboard.panel().evaluate("main => main.style.height = '300vh'")
+    page.evaluate("later => gpssm.edit({later})", name)
+    page.wait_for_selector("[data-panel=later][data-status=busy].slow")
+    assert rig.processes(name, "started") == []
+    if need == "scroll":
+        dashboard.panel("later").scroll_into_view_if_needed()
+    elif need == "keyboard":
+        page.keyboard.press("Tab")
+    else:
+        assert f"Result {name}" in save(dashboard, "Report", rig.folder).read_text("utf-8")
+    expect(dashboard.panel("later")).to_contain_text(f"Result {name}", timeout=WAIT_MS)
+
+
 def test_a_tab_in_a_crowd_polls_more_slowly(rig, server, dashboard):
     crowd = [rig.start(server, "crowded") for _ in range(39)]
     page = dashboard.open(link("cheap")).page

@@ -3,6 +3,7 @@
 import pytest
 
 from gpssm_ui.lessons.cards import FIG_1
+from tests.jobs.rig import until
 from tests.servers import Server
 
 
@@ -22,6 +23,17 @@ def test_one_click_from_home_shows_fig_1_with_nothing_fetched_from_elsewhere(new
     for part in (dashboard.control("q"), dashboard.plot(), dashboard.panel().locator(".facts")):
         box = part.bounding_box()
         assert box["y"] + box["height"] <= 768
+
+
+def test_a_first_visit_draws_its_figure_without_waiting_for_dash(new_tab, server):
+    tab, held = new_tab(server.url), []
+    tab.page.route("**/_dash-layout", lambda route: held.append(route))
+    tab.page.goto(f"{server.url}/equilibrium?m=33")
+    tab.plot().locator(".trace").first.wait_for(state="attached")
+    verdict = tab.verdict
+    held[0].continue_()
+    assert (tab.wait().verdict, tab.value("m")) == (verdict, "33")
+    assert tab.press("Edit points").settings == {"m": "33", "edit": "1"}
 
 
 def test_edits_back_forward_and_reload_all_agree(dashboard):
@@ -52,7 +64,8 @@ def test_a_drag_ends_on_its_last_value_and_is_one_step_back(dashboard):
     page.mouse.move(box["x"] + 120, box["y"] + 8, steps=12)
     page.mouse.up()
     dashboard.settle()
-    assert point_count(dashboard) == int(dashboard.value("m")) == int(dashboard.settings["m"]) > 90
+    until(lambda: point_count(dashboard) == int(dashboard.value("m")))
+    assert point_count(dashboard) == int(dashboard.settings["m"]) > 90
     assert point_count(dashboard.after(page.go_back)) == 20
 
 

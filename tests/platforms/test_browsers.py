@@ -23,6 +23,8 @@ class Tab:
         self.settle()
 
     def settle(self):
+        until(lambda: self.evaluate("!!window.gpssm?.page.path"))
+        self.evaluate("gpssm.wantAllPanels()")
         until(lambda: self.evaluate("!!document.querySelector('[data-state=ready][data-settled]')"))
 
     def of(self, selector, code):

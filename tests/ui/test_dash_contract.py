@@ -82,6 +82,14 @@ def test_dash_serves_its_scripts_from_the_path_that_is_compressed_once():
     assert {script.split("/")[1] for script in scripts} == {"_dash-component-suites", "assets"}
 
 
+def test_dash_s_scripts_wait_for_ours_and_its_table_is_left_out():
+    page = app().server.test_client().get("/stability").text
+    waiting = re.findall(r'<script src="([^"]+)" defer', page)
+    assert waiting == re.findall(r'<script src="(/_dash[^"]+)"', page)
+    assert '<script id="_dash-renderer" type="module">' in page
+    assert "dash_table" not in "".join(waiting)
+
+
 def test_a_form_sent_outside_a_callback_is_encoded_as_dash_would():
     reply = app().server.test_client().post("/panel", json=REQUEST).json
     form = answer_request("/equilibrium", "", "density", None)["controls"]
