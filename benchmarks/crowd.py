@@ -8,21 +8,25 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import psutil
 
 from benchmarks.client import Answer, Client
 from benchmarks.harness import Race, Reading
+from benchmarks.released import PEER, dashboard, trees
 from tests.servers import Server
 
 CROWD = 100
 HANDS = 30
-SLIDING_SECONDS = 60
+SLIDING_SECONDS = 30
 STEPS_PER_DRAG = 5
 STEP_SECONDS = 0.1
 REST_SECONDS = (2, 6)
 MAIN = "density"
+# What else a laptop shows of the page before it is scrolled.
+ON_SCREEN = ("sweep-offer",)
 LIGHT = "/equilibrium?system=cubic"
 RING = "/equilibrium?system=vdp&eps=0.8"
 # The real command, with a log in which to count the jobs.
@@ -48,7 +52,7 @@ def measure(seed: int) -> Iterator[Race | Reading]:
             goal=2,
             within=True,
         )
-        yield from _sliding(server, seed)
+    yield from _class_on_sliders(seed)
 
 
 @contextmanager
@@ -84,26 +88,51 @@ def _open_together(
     return wait, answers, int(jobs), cpu
 
 
-def _sliding(server: Server, seed: int) -> Iterator[Reading]:
-    idle = _watch_cached(server, time.monotonic() + 2)
-    end = time.monotonic() + SLIDING_SECONDS
-    hands = [_Hand(server, rng) for rng in np.random.default_rng(seed).spawn(HANDS)]
-    with ThreadPoolExecutor(HANDS) as pool:
-        playing = pool.map(lambda hand: hand.play(end), hands)
-        cached = _watch_cached(server, end)
-        list(playing)
+class _Class(NamedTuple):
+    """Seconds of each step, and of a cached view before and meanwhile."""
+
+    steps: list[float]
+    idle: list[float]
+    cached: list[float]
+    panels: int
+    errors: Counter[str]
+
+
+def _class_on_sliders(seed: int) -> Iterator[Race | Reading]:
+    """The released commit asks for every panel, wherever the page is scrolled to."""
+    with trees() as (tree, released):
+        theirs = _sliding(released, seed, scrolls=True)
+        for scrolls, where in ((True, "scroll to every panel"), (False, "stay at the top")):
+            ours = _sliding(tree, seed, scrolls)
+            yield Race(
+                f"{HANDS} clients on sliders, each on its own model, who {where}: a step's 95th "
+                "percentile",
+                PEER,
+                *(float(np.quantile(each.steps, 0.95)) for each in (ours, theirs)),
+                f"errors: {dict(ours.errors) or 'none'}; {len(ours.steps)} steps and {ours.panels} "
+                f"slower panels in {SLIDING_SECONDS} s, against {len(theirs.steps)} and "
+                f"{theirs.panels}",
+                agrees=not ours.errors,
+                floor=2,
+                goal=4,
+            )
+    waits = f"{_spread(ours.cached)}; on an idle server {_spread(ours.idle)}"
+    yield Reading("A cached view meanwhile", waits, "quick")
+
+
+def _sliding(tree: Path, seed: int, scrolls: bool) -> _Class:
+    with dashboard(tree) as server:
+        _visit(server, LIGHT)
+        idle = _watch_cached(server, time.monotonic() + 2)
+        end = time.monotonic() + SLIDING_SECONDS
+        hands = [_Hand(server, rng, scrolls) for rng in np.random.default_rng(seed).spawn(HANDS)]
+        with ThreadPoolExecutor(HANDS) as pool:
+            playing = pool.map(lambda hand: hand.play(end), hands)
+            cached = _watch_cached(server, end)
+            list(playing)
     steps = [seconds for hand in hands for seconds in hand.steps]
     errors = Counter(error for hand in hands for error in hand.errors)
-    panels = sum(hand.panels for hand in hands)
-    yield Reading(
-        f"{HANDS} clients move sliders for {SLIDING_SECONDS} s, each on its own model",
-        f"{errors.total()} errors {dict(errors) or ''} in {len(steps)} steps and {panels} slower "
-        f"panels; a step takes {_spread(steps)}",
-        "no error",
-    )
-    yield Reading(
-        "A cached view meanwhile", f"{_spread(cached)}; on an idle server {_spread(idle)}", "quick"
-    )
+    return _Class(steps, idle, cached, sum(hand.panels for hand in hands), errors)
 
 
 def _watch_cached(server: Server, end: float) -> list[float]:
@@ -126,7 +155,8 @@ def _spread(seconds: list[float]) -> str:
 class _Hand:
     """Drags the training size, then rests while the slower panels follow, as in a browser."""
 
-    def __init__(self, server: Server, rng: np.random.Generator) -> None:
+    def __init__(self, server: Server, rng: np.random.Generator, scrolls: bool) -> None:
+        self._scrolls = scrolls
         self._client = Client(server.url)
         self._rng = rng
         self._model = f"{LIGHT}&seed={rng.integers(10**6)}"
@@ -157,7 +187,7 @@ class _Hand:
         return link
 
     def _rest(self, link: str, until: float) -> None:
-        for panel in self._client.panels[1:]:
+        for panel in self._client.panels[1:] if self._scrolls else ON_SCREEN:
             try:
                 self._note(self._client.open(link, panel, until - time.monotonic()))
             except TimeoutError:

@@ -17,7 +17,7 @@ from tests.servers import Server, chromium
 
 _STEPS = 30
 _WARM_UP = 8
-_JUMPS = 7
+_JUMPS, _JUMP_GOAL = 7, 1.5
 # From the key press until Plotly has redrawn every main figure, by the page's own clock.
 _STEP = """async ([key, arrow]) => {
     const plots = [...document.querySelectorAll(".main .js-plotly-plot")];
@@ -94,6 +94,7 @@ def _jumps(tab: Dashboard, key: str, notches: Race) -> Race:
         notches,
         work=f"{notches.work}, by jumps of ten",
         ours=median(seconds),
+        goal=max(notches.goal, _JUMP_GOAL),
         agreement=f"{sum(changed)} of {_JUMPS} jumps changed the figure",
         agrees=all(changed),
     )
