@@ -1,5 +1,6 @@
 """Checkpoints in long computations, where a caller can watch progress or stop the work."""
 
+import shutil
 import sys
 import threading
 import time
@@ -96,7 +97,16 @@ class _Bar:
             from tqdm import tqdm  # Most calls are over before they need it.
 
             stream: Any = _Output() if _in_notebook() else sys.stderr
-            self._bar = tqdm(total=1, file=stream, leave=False, bar_format="{desc}")
+            # tqdm would draw nothing on a terminal that does not tell its size.
+            width, height = shutil.get_terminal_size()
+            self._bar = tqdm(
+                total=1,
+                file=stream,
+                ncols=width - 1,
+                nrows=height,
+                leave=False,
+                bar_format="{desc}",
+            )
         self._bar.desc = f"{activity}, {now - self._started:.0f} s"
         self._bar.n = min(fraction or 0, 1)
         self._bar.bar_format = (

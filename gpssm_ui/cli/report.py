@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,6 +65,9 @@ def main(arguments: list[str]) -> None:
 @contextmanager
 def _private_pages() -> Iterator[None]:
     """Declare the pages, which nothing serves. Their store is private, and goes at the end."""
+    # A job that is stopped ends in order, so that no copy of the log stays behind.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     with TemporaryDirectory(prefix="gpssm-", ignore_cleanup_errors=True) as home:
         os.environ["GPSSM_HOME"] = home
         os.environ.pop("GPSSM_REDIS_URL", None)
