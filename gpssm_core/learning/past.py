@@ -39,13 +39,13 @@ def past_of(log: LogSource, names: tuple[str, ...], steps: int) -> Past | None:
     if getattr(getattr(log, "index", None), "inferred_type", "") == "datetime64":
         frame = log.to_frame(names[0]) if log.ndim == 1 else log
         if set(names) <= set(frame.columns) and frame.index.is_monotonic_increasing:
-            seconds = (frame.index.values[kept] - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+            seconds = frame.index[kept].as_unit("us").asi8 / 1e6
             values = frame[list(names)].iloc[kept].to_numpy(float, na_value=np.nan)
-            return Past(values, seconds, str(frame.index.name or "time"), dated=True)
+            return Past(values, seconds, str(frame.index.name or "time"), True, frame.index.tz)
     try:
         data = log if isinstance(log, Transitions) else read_log(log, names, {})
     except InputError:
         return None
     series: Series = data.gapped or rows_in_order(data)
     rows = np.flatnonzero(series.stretch == series.stretch[-1])[kept]
-    return Past(series.values[rows], series.time[rows], series.time_name, series.dated)
+    return Past(series.values[rows], series.time[rows], series.time_name, series.dated, series.zone)

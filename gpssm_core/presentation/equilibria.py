@@ -63,7 +63,9 @@ def _cycle(found: PeriodicEquilibrium) -> Columns:
     if model.calendar.kind == "dates":
         # Months differ in length, which only their labels allow for.
         monthly = model.data.time_unit in ("months", "years")
-        times = np.array([*map(model.calendar.label, rows)], "M8[us]") if monthly else dates(times)
+        times = dates(times, model.data.series.zone)
+        if monthly:
+            times = np.array([*map(model.calendar.label, rows)], "M8[us]")
     quantiles = dict(zip(_LEVEL_NAMES, values.swapaxes(0, 1), strict=True))
     when = {model.data.series.time_name or "row": times}
     return when | by_state(measured_labels(found.space), quantiles)

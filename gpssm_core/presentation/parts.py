@@ -1,12 +1,13 @@
 """The columns that several kinds of result share: times, dates, and one for each state."""
 
 from collections.abc import Mapping, Sequence
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Indices
 from gpssm_core.data.result import Series
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.propagation.tube import Past
@@ -17,6 +18,7 @@ _EXACT = 2**53
 # A time is kept to this many digits of its step. The rest is the log's own rounding.
 _DIGITS = 6
 _MONTHS_IN = {"months": 1, "years": 12}
+_DAYS_IN = {"days": 1, "weeks": 7}
 
 
 def by_state(labels: Sequence[str], parts: Mapping[str, Any]) -> Columns:
@@ -46,9 +48,14 @@ def elapsed(steps: ArrayLike, time_step: float | None, time_unit: str) -> Column
     return {"step": steps, time_title(time_step, time_unit): np.multiply(steps, time_step)}
 
 
-def dates(seconds: Array) -> Any:
-    """From seconds since 1970."""
-    return np.rint(seconds * 1e6).astype(np.int64).astype("M8[us]")
+def dates(seconds: Array, zone: tzinfo | None = None) -> Any:
+    """From seconds since 1970. Only a log that was a data frame has a zone."""
+    instants = np.rint(seconds * 1e6).astype(np.int64).astype("M8[us]")
+    if zone is None:
+        return instants
+    import pandas as pd  # It is slow to import.
+
+    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone)
 
 
 def whole_if_exact(times: Array) -> Any:
@@ -58,7 +65,11 @@ def whole_if_exact(times: Array) -> Any:
 
 
 def logged_times(rows: Series | Past) -> Columns:
-    return {rows.time_name or "row": dates(rows.time) if rows.dated else whole_if_exact(rows.time)}
+    return {
+        rows.time_name or "row": dates(rows.time, rows.zone)
+        if rows.dated
+        else whole_if_exact(rows.time)
+    }
 
 
 def coming_times(past: Past | None, space: StateSpace, steps: int) -> Columns:
@@ -78,19 +89,38 @@ def coming_times(past: Past | None, space: StateSpace, steps: int) -> Columns:
 
 
 def _coming_dates(past: Past, space: StateSpace, steps: int) -> Any:
-    """By the calendar, so that months keep their day and a log of weekdays skips the weekend."""
     import pandas as pd  # It is slow to import.
 
-    seen, ahead = pd.DatetimeIndex(dates(past.time)), np.arange(steps + 1)
-    step, unit = space.time_step, space.time_unit
+    ahead, step, unit = np.arange(steps + 1), space.time_step, space.time_unit
+    local = pd.DatetimeIndex(dates(past.time, past.zone)).tz_localize(None)
+    if (coming := _by_calendar(local, step, unit, ahead)) is not None:
+        if past.zone is None:
+            return coming.to_numpy()
+        summer = np.ones(len(coming), dtype=bool)  # For an hour that the clocks pass twice.
+        return coming.tz_localize(past.zone, ambiguous=summer, nonexistent="shift_forward")
+    if step and unit:
+        seconds = step * pd.Timedelta(**{unit: 1}).total_seconds()
+    elif len(local) > 1:
+        seconds = np.median(np.diff(past.time))
+    else:
+        return None
+    return dates(past.time[-1] + seconds * ahead, past.zone)
+
+
+def _by_calendar(seen: Any, step: float | None, unit: str, ahead: Indices) -> Any:
+    """Months keep their day, days their hour, and weekdays skip the weekend. Otherwise None."""
+    import pandas as pd
+
     if step and unit in _MONTHS_IN:
         months = (round(step * _MONTHS_IN[unit]) * ahead).tolist()
         coming = pd.DatetimeIndex([seen[-1] + pd.DateOffset(months=k) for k in months])
-        return (coming + pd.offsets.MonthEnd(0) if seen.is_month_end.all() else coming).to_numpy()
+        return coming + pd.offsets.MonthEnd(0) if seen.is_month_end.all() else coming
     days = seen.to_numpy().astype("M8[D]")
     skips_days = (np.diff(days).astype(int) > 1).any()
     if skips_days and (np.busday_count(days[:-1], days[1:]) == 1).all():
-        return seen.to_numpy()[-1] + (np.busday_offset(days[-1], ahead, "backward") - days[-1])
-    if step and unit:
-        return dates(past.time[-1] + pd.Timedelta(**{unit: 1}).total_seconds() * step * ahead)
-    return dates(past.time[-1] + np.median(np.diff(past.time)) * ahead) if len(days) > 1 else None
+        later = np.busday_offset(days[-1], ahead, "backward") - days[-1]
+    elif step and unit in _DAYS_IN and float(step).is_integer():
+        later = (round(step * _DAYS_IN[unit]) * ahead).astype("m8[D]")
+    else:
+        return None
+    return pd.DatetimeIndex(seen.to_numpy()[-1] + later)

@@ -1,6 +1,7 @@
 """The result of every propagation method."""
 
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +42,7 @@ class Past:
     time: Array
     time_name: str | None
     dated: bool
+    zone: tzinfo | None = None
 
 
 @dataclass(frozen=True, eq=False)

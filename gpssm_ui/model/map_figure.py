@@ -64,7 +64,9 @@ def learned_map(training: TrainingData, model: GPSSM, span: Range, noise: bool) 
     rows = shown_rows(training)
     pairs = to_data(training.X[rows, 0]), to_data(training.Y[rows, 0])
     size, opacity = (9, 1) if len(rows) <= 60 else (6, 0.75) if len(rows) <= 400 else (4, 0.5)
-    seen = "Pairs of readings" if np.any(getattr(model, "sensor_sd", 0)) else "Training pairs"
+    # A loop has its plant's sensor, but its pairs are of the state.
+    read = training.data is not None and np.any(getattr(model, "sensor_sd", 0))
+    seen = "Pairs of readings" if read else "Training pairs"
     return [
         *traces,
         line(x, to_data(mean), MODEL, "GP mean", 2.5),

@@ -87,6 +87,16 @@ def test_a_forecast_carries_on_the_calendar(freq):
     assert frame[f"{LABEL}, centre"].iloc[0] == pytest.approx(whole[LABEL].iloc[59])
 
 
+@pytest.mark.parametrize(("freq", "start"), [("h", "2024-03-28 10:00"), ("D", "2024-01-26")])
+def test_a_frame_s_zone_is_kept_as_the_clocks_change(freq, start):
+    whole = dated(wander(70), freq, pd.Timestamp(start, tz="Europe/Paris"))
+    model = quickly(whole[:60], season=False, sensor_noise=False)
+    for tube in (model.forecast(10), model.forecast(10, whole[:60])):
+        assert [*map(str, tube.to_frame().index)] == [*map(str, whole.index[59:])]
+    assert str(model.smoothed.to_frame().index[0]) == str(whole.index[0])
+    assert str(whole.index[59].date()) in plot(tube).layout.xaxis.title.text
+
+
 def test_a_forecast_takes_its_dates_from_its_history():
     model, history = made("learned"), dated(5 + wander(30), start="2030-05-01")
     for given in (history, history[-1:], history[LABEL], history.to_csv().encode()):

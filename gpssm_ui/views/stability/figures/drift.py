@@ -175,7 +175,7 @@ def _markers(scene: DriftScene) -> list[Trace]:
 def _state_axis(training: TrainingData, state: int, x: Array) -> dict[str, Any]:
     scale = training.space.scales[state]
     ends = x[[0, -1]]
-    if scale.name == "log":
+    if scale.uncensored.name == "log":
         return axis(
             training.space.labels[state], type="log", range=np.log10(ends).tolist(), showgrid=False
         )

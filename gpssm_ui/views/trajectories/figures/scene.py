@@ -148,6 +148,8 @@ def step_title(training: TrainingData, past: Past | None = None) -> str:
     if past is None or past.time_name is None:
         return title
     if past.dated:
-        last = np.datetime_as_string(dates(past.time[-1]), "auto").replace("T", " ")
+        local = dates(past.time[-1:], past.zone)
+        local = local if past.zone is None else local.tz_localize(None).to_numpy()
+        last = np.datetime_as_string(local[0], "auto").replace("T", " ")
         return f"{title}, from {last}"
     return f"{title}, from {past.time_name} {past.time[-1]:.10g}"
