@@ -38,10 +38,12 @@ def simulate_passage(
 ) -> Passage:
     """Run until the mean is precise and `steps` have passed, or the budget is spent."""
     share = affordable_share(dynamics) * min((PRECISE / error) ** 2, 1)
-    paths = max(_FEWEST_PATHS, round(_PATHS * share))
     # Under a clock, the rate of exits is known only after whole cycles.
     cycle = max(getattr(dynamics.space, "cycle", 1), 1)
     least = max(steps, min(round(2 * cycle), MAX_STEPS))
+    # A run that has to be long makes do with fewer paths, down to one for each bin.
+    fewest = max(_BINS, _FEWEST_PATHS * _FEWEST_STEPS / max(least, _FEWEST_STEPS))
+    paths = round(max(fewest, _PATHS * share * _MOST_STEPS / max(least, _MOST_STEPS)))
     last = max(least, _FEWEST_STEPS, min(_MOST_STEPS, round(_MOST_STEPS * share * _PATHS / paths)))
     wells = Wells(dynamics, start, event, rng)
     x = np.tile(start, (_GROUPS * paths, 1))
