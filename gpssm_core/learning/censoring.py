@@ -34,7 +34,8 @@ def censored(base: Scale, x: Array, joined: Mask) -> Scale:
         if (plain or towers) and at.mean() >= PILE_SHARE and visits > 1:
             bounds[end] = float(values[end]) + 0.0
     coarse = step and np.rint(np.median(np.abs(np.diff(x)[joined])) / step) <= COARSE
-    if np.isinf(bounds).all() and not coarse:
+    # On a grid, a zero is whatever rounds to it, and so has a place on the log scale.
+    if np.isinf(bounds).all() and not coarse and base.admits(values[0]):
         return base
     # However seldom they are reached, nothing is below a count of 0 or above a share of 1.
     bounds = [

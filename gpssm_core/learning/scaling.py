@@ -15,8 +15,8 @@ from gpssm_core.learning.log import Log, Rows
 SCALE_NAMES = (*SCALES, "logit", "angle", "censored")
 # Over a smaller ratio of values, a logarithm is as good as a straight line.
 LEAST_RATIO = 1.25
-# Values that pass half of 1 or of 100, and stay below, may be shares. Under that, a logit is a log.
-SHARE_FROM = 0.5
+# Values that pass these and stay below the whole may be shares of it. Much else stays below 100.
+SHARE_FROM = {1.0: 0.5, 100.0: 90.0}
 PERIODS, CUTS = (2 * np.pi, 360.0), 72
 # In turns: how far a rounded angle may pass an end, and how near a wrapped one comes to both, in
 # more rows than a lone spike would.
@@ -45,7 +45,7 @@ def possible_scales(x: Array, stretch: Rows, given: str, name: str) -> list[Scal
     if angle and given in ("auto", "angle"):
         return [angle]
     scales, share = dict(SCALES), LogitScale(1.0 if x.max() <= 1 else 100.0)
-    if given == "logit" or x.max() > SHARE_FROM * share.whole:
+    if given == "logit" or x.max() > SHARE_FROM[share.whole]:
         scales["logit"] = share
     if given != "linear":
         scales = {kind: censored(scale, x, joined) for kind, scale in scales.items()}

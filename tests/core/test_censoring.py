@@ -88,6 +88,12 @@ def test_an_exact_cycle_or_a_smooth_log_is_not_censored(log):
     assert not isinstance(learn(log).space.scales[0], CensoredScale)
 
 
+def test_counts_with_a_few_zeros_can_have_the_log_scale():
+    log = np.random.default_rng(0).poisson(np.exp(3 + 0.5 * ar(600, 0.9, 0))).astype(float)
+    assert 0 < np.mean(log == 0) < 0.02
+    assert learn(log, scale="log", sensor_noise=False).forecast(5, [0]).paths.min() == 0
+
+
 def test_the_linear_scale_takes_the_values_as_measured():
     assert learn(counts(200, 0), scale="linear").space.linear
 
