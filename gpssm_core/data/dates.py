@@ -5,6 +5,7 @@ and each is read from its numbers, whatever stands between them.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
@@ -144,6 +145,8 @@ def _packed(values: Array, low: float, high: float) -> Iterator[tuple[Kind, Arra
     # Two decimals may be the minutes or the month, as in 18.30 and 1990.01.
     shift = 100 if high < _YEARS[1] and np.nansum(values % 1) else 1
     digits, known = (values * shift).round(6), np.isfinite(values)
+    if not np.allclose(digits[known], values[known] * shift, atol=0):
+        return
     for form in _PLAIN_DIGITS + _OTHER_DIGITS:
         width = len(f"{date.max:{form}}")
         fits = 10 ** (width - 3) < low * shift < high * shift < 10**width
@@ -197,6 +200,7 @@ def _dates(cells: list[str], orders: tuple[str, ...]) -> dict[str, Array]:
     import pandas as pd
 
     text = "\n".join(cell[:80].replace("\n", " ") for cell in cells)
+    text = unicodedata.normalize("NFC", text)
     text = _LOOSE.sub(lambda m: "{} {}:{}:{}".format(*m.groups("00")), text)
     before, clocks, zones, after = np.array(_PARTED.findall(text), dtype=object).T
     (day, days), (clock, clocks), (zone, zones) = map(pd.factorize, (before + after, clocks, zones))

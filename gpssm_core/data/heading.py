@@ -137,7 +137,7 @@ def _merit(row: Row, above: Row, block: Block) -> tuple[bool, bool, bool]:
 
 def _are_few_names(row: Row, line: str, block: Block) -> bool:
     """Short words, parted as the values are, may name the first columns only."""
-    parted = block.separator != SPACES and len(row) > 1 and not COMMENT.match(line)
+    parted = block.separator != SPACES and sum(map(bool, row)) > 1 and not COMMENT.match(line)
     return parted and len(row) < block.width and not any(is_value(c) or len(c) > 40 for c in row)
 
 

@@ -21,7 +21,7 @@ from gpssm_core.data.table import MOSTLY, Cells, Mask, check_size, spread
 SPACES = " "
 # A spreadsheet's #N/A or #DIV/0!, and the label #2, are data.
 COMMENT = re.compile(
-    r"\s*(?:#(?!\d++(?!\. )|N/A|[A-Z/0]+[!?])[#!]*|[%@!]+(?=[ \w])|;(?= [^;]*$)|//|```)"
+    r"\s*(?:#(?!\d++(?!\. )|N/A|[A-Z/0]+[!?])[#!]*|[%@!]+(?=[ \w])|;(?= [^;]*$)|//|```|sep=.$)"
 )
 _LETTERS_IN_VALUES = re.compile(
     r"(?i:\b(?:mon|tues?|wed|thu|fri|sat|sun)(?:[a-z]{0,3}day)?)|(?<=0)(?:[eEdDTQMWh ]+(?=0)"

@@ -120,11 +120,9 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     raw = lines.copy()
     block = find_block(lines, separator, how.header)
     heading = read_heading(lines, block, how.header)
-    if (
-        how.header is None
-        and say.no_names() in heading.findings
-        and starts_with_names(lines, block)
-    ):
+    unnamed = sum(heading.names[j] == f"column {j + 1}" for j in block.valued)
+    if how.header is None and 2 * unnamed >= len(block.valued) and starts_with_names(lines, block):
+        block.roles[block.roles == "names"] = "skipped"  # That line was a title.
         header = int(block.rows[0]) + 1
         block = replace(block, rows=block.rows[1:], reach=block.reach[1:])
         heading = read_heading(lines, block, header)

@@ -51,6 +51,8 @@ def _by_period(table: Table) -> Table | None:
     width, real = times.shape[1], (np.isfinite(times) | np.isnan(times[:, :1])).ravel()
     name = distinct([*table.names, note.values["columns"][:-1]])[-1]
     time = Column(name, "date", times.ravel())
+    for day in [c for c in table.columns if c.kind == "date"][-1:]:  # With any doubt about it.
+        time = replace(time, findings=day.findings, problem=day.problem, doubt=day.doubt)
     cells = [c.values * (1 if c.kind == "number" else np.nan) for c in across]
     series = replace(max(across, key=lambda c: c.problem), name="value", kind="number", rows=real)
     series = replace(series, values=np.ravel(cells, order="F"), sources=tuple(table.names))
@@ -85,7 +87,7 @@ def _times_across(
         return None
     if dates := [c for c in others if c.kind == "date"]:
         start = dates[-1].values[:, None]
-        if np.nansum(start % DAY) or dates[-1].problem:
+        if np.nansum(start % DAY):
             return None
         if spelling == "clock" and count >= _FEWEST_ACROSS:
             return start + read_clocks(across[0], names, steps).values, say.periods_across(

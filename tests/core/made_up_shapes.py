@@ -66,6 +66,12 @@ SHAPES = {
         ["2019", "2020"],
         None,
     ),
+    "wavelengths under a title": (
+        "Lamp,,\n400,500,600\n" + rows("{a},{b},7"),
+        ["400", "500"],
+        None,
+    ),
+    "a row of times": (f"t,{across(range(0, 120, 2))}\nx,{across(A)}\n", ["x"], "2"),
     "two long rows": (f"{across(A)}\n{across(B)}\n", ["row 1", "row 2"], "1"),
     "months down and years across": (
         f"Month,{across(range(1990, 1995))}\n"

@@ -81,6 +81,12 @@ def test_a_column_with_gaps_is_a_state_where_they_are_bridged():
     assert load_transitions(table, bridge=True).states == ("column 1", "column 2")
 
 
+@pytest.mark.parametrize("unit", [1e-12, 1e-9, 1e-3, 0.01, 1, 100, 1e6])
+def test_counts_in_any_unit_are_no_clock(unit):
+    counts = np.random.default_rng(0).poisson(2, 300) * unit
+    np.testing.assert_array_equal(load_transitions(counts).Y[:, 0], counts[1:])
+
+
 def test_tables_in_memory():
     hours = pd.date_range("2024-03-30", periods=COUNT + 1, freq="h", tz="Europe/Paris").delete(9)
     frame = pd.DataFrame({"a (m)": A, "b": B, "note": "ok"}, index=hours)
