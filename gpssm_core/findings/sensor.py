@@ -43,7 +43,10 @@ def sensor_evidence(nats: float) -> str:
 
 @finding()
 def no_sensor_echo() -> str:
-    return "What moves a reading carries over into the next, as it does when the system has moved."
+    return (
+        "The log shows no error that is gone by the next row. A short log or a weak sensor may "
+        "show none, so if you know the sensor's noise, state it."
+    )
 
 
 @finding()
@@ -138,6 +141,11 @@ def spikes_set_aside(spikes: int, name: str, worst: float) -> str:
         f"{spikes:,} lone spikes, such as {number(worst)} in {name}, left no trace in the next "
         "row. They are taken for faults of the sensor, and set aside."
     )
+
+
+@finding()
+def state_known_to(name: str, reach: float) -> str:
+    return f"The true {name} is usually known to within ±{number(reach, 2)}, with 95% probability."
 
 
 @finding()

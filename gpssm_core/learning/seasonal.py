@@ -27,7 +27,7 @@ from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in_order
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
-from gpssm_core.learning.sensed_season import sensed_anomalies, sensor_sd, smoothed_state
+from gpssm_core.learning.sensed_season import restated, sensed_anomalies, sensor_sd, smoothed_state
 from gpssm_core.learning.sensor_search import is_piled
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.propagation import Tube, propagate
@@ -215,6 +215,7 @@ def with_season(
         sds,
         lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
     )
+    rest = restated(rest, season, t, data.gapped or series)
     # The season itself predicts the next value, however little the anomalies do.
     said = tuple(one for one in rest.findings if not find([one], little_predictable))
     log, rest = replace(log, scales=season.scales), replace(rest, findings=said)

@@ -60,10 +60,15 @@ def sensed_anomalies(
     basis = np.column_stack([waves(t, season.frequencies), np.ones(len(t))])
     weights = np.linalg.lstsq(basis, np.log(state) / 2)[0][:-1]
     season = replace(season, on_spread=weights * (season.on_spread != 0))
-    rest = learned(season)
-    own = say.of_true_state(names, sensor_sd(rest, season, t).tolist())
-    found = tuple(own if one.code == own.code else one for one in rest.findings)
-    return season, replace(rest, findings=found)
+    return season, learned(season)
+
+
+def restated(rest: LearnedModel, season: Season, t: Array, logged: Series) -> LearnedModel:
+    """With the sensor's sd and the spikes as they were `logged`, and not as anomalies."""
+    own = {one.code: one for one in replace(rest.sensing, series=logged).findings}
+    sds = say.of_true_state(logged.names, sensor_sd(rest, season, t).tolist())
+    own[sds.code] = sds
+    return replace(rest, findings=tuple(own.get(one.code, one) for one in rest.findings))
 
 
 def _rounding(log: Log) -> Array:

@@ -28,6 +28,7 @@ def test_a_seasonal_state_has_its_own_spread_and_an_even_sensor():
     low, high = model.smoothed.band(0.9)
     assert 0.87 < ((low[:, 0] < x) & (x < high[:, 0])).mean() < 0.93
     assert np.flatnonzero(model.smoothed.spikes).tolist() == [100]
+    assert any(note.startswith("A lone spike, 50 in y") for note in model.notes)
     centre, cov = model.last_state()
     assert centre[0] == pytest.approx(model.smoothed.state[-1, 0], abs=0.06)
     ahead = 0.81 * cov[0, 0] + (0.3 * np.exp(0.35)) ** 2 + 0.25

@@ -72,7 +72,7 @@ def test_the_pages_of_a_noisy_log_with_a_season_or_inputs(kind):
     log = plant_log(0.9, 0.5, rows=600) if kind == "inputs" else pd.DataFrame({"y": y}, DAYS[:1100])
     file = log.to_csv(index_label="time").encode()
     link = f"data={add_dataset(file, 'log.csv').id}" + "&inputs=u" * (kind == "inputs")
-    assert "sensor noise" in content(f"/data?{link}", "state").verdict
+    assert "The true y is usually known" in content(f"/data?{link}", "state").verdict
     state, readings = (facts(content(f"/equilibrium?{link}&readings={k}")) for k in (0, 1))
     assert readings["Sd"] == pytest.approx(np.hypot(state["Sd"], 0.5), rel=0.05)
     for path in ("/trajectories", "/stability"):

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpssm_core.data.gaps import of_rows
 from gpssm_core.findings import find
-from gpssm_core.findings.sensor import gaps_bridged, of_true_state, spikes_set_aside
+from gpssm_core.findings.sensor import gaps_bridged, spikes_set_aside, state_known_to
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.shown import columns
 from gpssm_ui.framework.content import Content, Figure
@@ -22,12 +22,14 @@ def state_panel(view: View) -> Content | None:
     model = learned_model(view)
     if (smoothed := model.smoothed) is None or not smoothed.spread.any():
         return None
-    series = smoothed.readings
-    told = find(model.findings, of_true_state, spikes_set_aside, gaps_bridged)
+    series, (low, high) = smoothed.readings, smoothed.band()
+    reach, told = np.median(high - low, axis=0) / 2, find(model.findings, spikes_set_aside)
+    if reach.any():
+        told = state_known_to(series.names[i := reach.nonzero()[0][0]], float(reach[i]))
     drawn = drawn_rows(smoothed)
     more = f" Drag to see the last {drawn:,} rows." if drawn > _IN_SIGHT else ""
     return Content(
-        str(told) if told else f"{np.isnan(series.values).sum():,} missing readings, bridged.",
+        str(told or gaps_bridged(int(np.isnan(series.values).sum()))),
         (smoothed_figure(smoothed, cache_key(view)),),
         caption=f"Each state is estimated from the readings before and after it.{more} "
         "The exported numbers have every row.",
