@@ -10,7 +10,7 @@ from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError, finite_array
 from gpssm_core.data.gaps import whole_only
 from gpssm_core.data.result import Series, Transitions
-from gpssm_core.dynamics.scales import SCALES, Scale
+from gpssm_core.dynamics.scales import SCALES, AngleScale, Scale
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.findings import sensor as say
 from gpssm_core.findings.learning import fixed_by_user
@@ -23,6 +23,7 @@ from gpssm_core.learning.hidden.search import MARGIN, Search
 from gpssm_core.learning.hidden.spikes import find_spikes
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.reading import rows_in_order
+from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.search import Outcome
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.settings import Settings
@@ -76,10 +77,19 @@ def mended(data: Transitions, sds: Array | None) -> tuple[Series, Mask, Series]:
     readings = data.gapped or series
     if sds is None:
         return readings, np.zeros(readings.values.shape, bool), series
-    spikes = find_spikes(Readings.of_runs(readings.values, readings.stretch))
+    spikes = find_spikes(Readings.of_runs(_unwrapped(readings, series), readings.stretch))
     if spikes.any():
         series = whole_only(replace(readings, values=np.where(spikes, np.nan, readings.values)))
     return readings, spikes, series
+
+
+def _unwrapped(readings: Series, whole: Series) -> Array:
+    """So that an angle's short visit across its seam is no spike."""
+    values = readings.values.copy()
+    for x, own, name in zip(values.T, whole.values.T, whole.names, strict=True):
+        if isinstance(scale := possible_scales(own, whole.stretch, "auto", name)[0], AngleScale):
+            x[~np.isnan(x)] = np.unwrap(x[~np.isnan(x)], period=scale.period)
+    return values
 
 
 def sense(

@@ -312,6 +312,12 @@ def test_spikes_are_found_among_heavy_tails_in_numbers_and_in_bursts():
         assert np.flatnonzero(find_spikes(Readings.of_runs(log[:, None]))).tolist() == list(rows)
 
 
+def test_an_angles_visit_across_its_seam_is_no_spike():
+    for seed in range(3):
+        log = np.round(states(seed, 1500, (1,), 20), -1) % 360
+        assert not learn(log).sensing.spikes.any()
+
+
 def test_the_peaks_of_a_positive_quantity_are_no_spikes():
     for seed in range(4):
         log = np.exp(states(seed, 2000, (0.8,), 0.8))
