@@ -7,11 +7,13 @@ import os
 import time
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.integrate import solve_ivp
+from scipy.signal import lfilter
 from scipy.stats import gmean
 
 from benchmarks.harness import Reading
@@ -19,6 +21,7 @@ from gpssm_core import GPSSM, SYSTEMS, learn, solve_equilibrium
 from gpssm_core.arrays import Array
 from gpssm_core.diagnostics.arx import arx
 from gpssm_core.dynamics.simulation import sample_step
+from gpssm_core.equilibrium import credible_band
 from gpssm_core.identification.free_runs import Runs
 from gpssm_core.identification.record import Record
 from gpssm_core.stability import Box, reach_map, reach_probability
@@ -41,13 +44,15 @@ MADE_UP = {
     "Duffing": (-1.5, 1.5, 3, 0.03),
     "reactor": (0.1, 1, 10, 0.002),
 }
-_BURN_IN = 20
+_BURN_IN, _LOGS = 20, 3
 
 
 def measure(seed: int) -> Iterator[Reading]:
     if folder := os.environ.get("GPSSM_BENCH_DATA"):
         yield from _real(Path(folder))
     yield from _made_up(seed)
+    yield _building(seed)
+    yield _season_band(seed)
     yield _speed(seed)
     yield from _closed_loop(seed)
     yield from _van_der_pol(seed)
@@ -118,15 +123,56 @@ def _arx_error(log: pd.DataFrame) -> float:
 
 
 def _made_up(seed: int) -> Iterator[Reading]:
-    logs = {name: made_up_log(name, np.random.default_rng([seed, 1])) for name in MADE_UP}
-    found = {name: _free_run(log) for name, log in logs.items()}
+    ratios, covered = np.empty((2, len(MADE_UP), _LOGS))
+    for (i, name), j in product(enumerate(MADE_UP), range(_LOGS)):
+        log = made_up_log(name, np.random.default_rng([seed, 1, j]))
+        error, covered[i, j] = _free_run(log)
+        ratios[i, j] = error / _arx_error(log)
     yield Reading(
-        "Six simulated nonlinear plants, 500 rows: free-run RMSE over ARX's",
-        ", ".join(f"{name} {found[name][0] / _arx_error(logs[name]):.2f}" for name in logs),
+        f"Six simulated nonlinear plants, {_LOGS} logs of 500 rows each: free-run RMSE over ARX's, "
+        "geometric mean (and worst)",
+        ", ".join(
+            f"{n} {gmean(r):.2f} ({r.max():.2f})" for n, r in zip(MADE_UP, ratios, strict=True)
+        ),
         "0.7",
     )
-    covered = ", ".join(f"{share:.0%}" for _, share in found.values())
-    yield Reading("The same: readings within the free run's 95% band", covered, "95%")
+    shares = ", ".join(f"{share:.0%}" for share in covered.mean(axis=1))
+    yield Reading("The same: readings within the free run's 95% band", shares, "95%")
+
+
+def _building(seed: int, rows: int = 1440) -> Reading:
+    """A room is warmed by a heater, by the weather, and by the sun, which is not logged."""
+    rng, hours = np.random.default_rng([seed, 5]), np.arange(rows)
+    day, (weather, noise) = 2 * np.pi * hours / 24, rng.standard_normal((2, rows))
+    outdoor = 5 - 4 * np.cos(day - 0.8) + lfilter([0.5], [1, -0.98], weather)
+    heater = np.repeat(rng.uniform(0, 6, rows // 4), 4)
+    calm = 0.06 * outdoor + 0.25 * heater + 0.6 * np.maximum(-np.cos(day), 0)
+    truth, room = (
+        lfilter([0, 1], [1, -0.94], each, zi=[20])[0] for each in (calm, calm + 0.08 * noise)
+    )
+    times, half = pd.date_range("2024-01-01", periods=rows, freq="h"), rows // 2
+    log = pd.DataFrame({"time": times, "room": room, "outdoor": outdoor, "heater": heater})
+    plants = (learn(log[:half], "room", ["outdoor", "heater"], season=s) for s in ("auto", False))
+    runs = [plant.forecast(half, inputs=log[half:]).mean[1:, 0] for plant in plants]
+    found, without, best = (_rmse(run - room[half:]) for run in (*runs, truth[half:]))
+    return Reading(
+        "A heated room in the sun, 30 days of hours: free-run RMSE over the next 30",
+        f"{found:.2f} ({without:.2f} with no season)",
+        f"the true system's, {best:.2f}",
+    )
+
+
+def _season_band(seed: int, logs: int = 100) -> Reading:
+    months, covered = pd.date_range("2000-01-01", periods=120, freq="MS"), 0
+    level = 10 + 3 * np.cos(2 * np.pi * np.arange(120) / 12)
+    for index in range(logs):
+        noise, month = np.random.default_rng([seed, 6, index]).standard_normal(120), index % 12
+        log = pd.DataFrame({"date": months, "flow": level + lfilter([1], [1, -0.4], noise)})
+        model = learn(log, sensor_noise=False).at(months[month].month_name())
+        mean = credible_band(model, solve_equilibrium(model), 50, seed=index).mean
+        covered += mean.low[0] < level[month] < mean.high[0]
+    work = f"Ten years of months, {logs} logs: coverage by the 90% interval of one month's mean"
+    return Reading(work, f"{covered / logs:.0%}", "87-93%")
 
 
 def _speed(seed: int) -> Reading:

@@ -95,6 +95,8 @@ def static_curve(
     several: bool,
     stable_share: float,
 ) -> str:
+    if first[0] == last[0]:
+        return f"Of the settings tried, only {name} = {number(first[0])} lets {state} come to rest."
     text = (
         f"Some settings of {name} leave {state} more than one place to rest."
         if several

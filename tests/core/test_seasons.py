@@ -100,3 +100,21 @@ def test_a_period_can_be_given_or_refused():
         learn(values, season="year")
     with pytest.raises(InputError, match="The date is 'soon'"):
         monthly()[1].starting("soon")
+
+
+def test_plausible_models_add_the_doubt_about_a_months_level():
+    log = monthly()[0].assign(flow=LEVEL + anomalies(len(MONTHS)))
+    model = learn(log, scale="linear", lags=1, kernel="linear", sensor_noise=False)
+    # Twice the spectrum of the AR(1) at the yearly frequency, over the rows.
+    doubt = 2 * 0.75 / abs(1 - 0.5 * np.exp(2j * np.pi / 12)) ** 2 / len(MONTHS)
+    assert model.season.level_sd[:2, 0] ** 2 == pytest.approx(doubt, rel=0.15)
+
+    def spread_of_means(each):
+        band = credible_band(each, solve_equilibrium(each), 200)
+        return np.var([draw.mean[0] for draw in band.draws])
+
+    added = spread_of_means(model.at("March")) - spread_of_means(model.anomalies)
+    assert added == pytest.approx(doubt, rel=0.4)
+    draws, start = model.draw_functions(20), model.usual_start()[None]
+    one_by_one = np.vstack([draw.mean_at(start) for draw in draws])
+    assert draws.side_by_side.mean_at(start.repeat(20, axis=0)) == pytest.approx(one_by_one)

@@ -11,6 +11,7 @@ from gpssm_ui.model.datasets import add_dataset
 from tests.ui.test_exports import assert_script_reproduces
 from tests.ui.views import app, content, read
 
+LEVEL = 2 * np.cos(2 * np.pi * np.arange(180) / 12)
 TYPED = "f=1.15*x%2Bu&box=-1,1&sd=0.1&kernel=linear"
 
 
@@ -23,7 +24,11 @@ def uploaded(kind):
         y[k] = 0.5 * y[k - 1] + u[k - 1] + 0.05 * rng.standard_normal()
     months = pd.date_range("2000-01-01", periods=180, freq="MS")
     flow = 10 + 3 * np.cos(2 * np.pi * (months.month - 3) / 12) + 0.5 * rng.standard_normal(180)
-    table = {"plant": {"u": u, "Level (m)": y}, "season": {"date": months, "flow": flow}}[kind]
+    table = {
+        "plant": {"u": u, "Level (m)": y},
+        "season": {"date": months, "flow": flow},
+        "both": {"date": months, "u1": u, "u2": flow[::-1].to_numpy() % 1, "level": y + LEVEL},
+    }[kind]
     file = pd.DataFrame(table).to_csv(index=False).encode()
     return f"data={add_dataset(file, 'log.csv').id}&kernel=linear"
 
@@ -73,8 +78,18 @@ def test_a_season_is_shown_at_a_date_and_forecast_from_one():
     assert float(content(ahead).chosen["x0"]) == pytest.approx(13, abs=0.2)
 
 
+def test_a_plant_with_a_season_starts_at_a_date():
+    link = f"/trajectories?{uploaded('both')}&loop=0;0.5&date=2020-01&x0=2&steps=6"
+    assert fact(link, "Final level") == pytest.approx(-2, abs=0.1)
+    offers = content(f"/equilibrium?{uploaded('both')}", "linear").actions
+    assert [one.changes["loop"].endswith("; log") for one in offers] == [False, True, False]
+
+
 @pytest.mark.parametrize("path", ["/data", "/equilibrium", "/trajectories", "/stability"])
-@pytest.mark.parametrize(("kind", "more"), [("plant", "&loop=-0.2*level[1]"), ("season", "")])
+@pytest.mark.parametrize(
+    ("kind", "more"),
+    [("plant", "&loop=-0.2*level[1]"), ("season", ""), ("both", "&loop=-0.2*level;log")],
+)
 def test_every_panel_has_an_answer(path, kind, more):
     page, view, problems = read(f"{path}?{uploaded(kind)}{more}&horizon=5")
     shown = [p.compute(view) for p in page.panels if p.when(view) and p.key != "doubt"]
