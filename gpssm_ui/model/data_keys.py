@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.result import Transitions
@@ -14,6 +17,7 @@ from gpssm_ui.framework.view import View
 from gpssm_ui.model.column_keys import ALL_RUNS, COLUMN_PARAMS
 from gpssm_ui.model.data_columns import (
     chosen,
+    columns_of,
     reading_options,
     role_arguments,
     table_of,
@@ -64,9 +68,19 @@ def state_scales(view: View) -> list[str]:
     return [view["scale"] if state in scaled else "linear" for state in view["states"]]
 
 
+def _pair_scale(scale: str, values: Array) -> str:
+    """Only `learn` can put counts with zeros on the log scale, or has a scale beyond SCALES."""
+    zeros = scale == "log" and np.nanmin(values, initial=1) == 0 == np.nansum(values % 1)
+    return scale if scale in SCALES and not zeros else "linear"
+
+
 def _pair_arguments(view: View) -> dict[str, Any]:
     """Until the model has chosen its lags and scales, the pairs have one lag, as measured."""
-    scales = [scale if scale in SCALES else "linear" for scale in state_scales(view)]
+    columns = columns_of(view)
+    scales = [
+        _pair_scale(scale, columns[state].values)
+        for state, scale in zip(view["states"], state_scales(view), strict=True)
+    ]
     only = {} if view.get("only", ALL_RUNS) == ALL_RUNS else {"only": view["only"]}
     steps = {key: view[key] for key in ("lags", "thin") if view.get(key)}
     return (

@@ -158,6 +158,12 @@ def test_a_table_that_is_not_understood_is_kept_and_shown():
     assert len(pairs(link(file, header="0")).X) == 39
 
 
+def test_counts_with_zeros_can_go_on_the_log_scale():
+    counts = link(csv({"n": np.random.default_rng(0).poisson(2, 300)}), scale="log", lags="1")
+    assert content(counts).verdict.startswith("299 pairs")
+    assert "log scale" in content(counts, "choices").verdict.lower()
+
+
 def test_a_file_is_parsed_once(monkeypatch):
     parses, survey = [], datasets.survey
     monkeypatch.setattr(datasets, "survey", lambda file: parses.append(file) or survey(file))
