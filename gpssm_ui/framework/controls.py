@@ -109,7 +109,9 @@ def _(param: Choice, text: str, caption: Component) -> list[Component]:
     options: list[Any] = [{"value": key, "label": label} for key, label in param.options.items()]
     if isinstance(param, Choices):
         ticked = [key for key in text.split(",") if key in param.options]
-        return [caption, dcc.Checklist(options, ticked, id=_id(param, "list"))]
+        # Dash shows a long list at the height that it first had, so a new length is a new list.
+        boxes = dcc.Checklist(options, ticked, id=_id(param, "list"))
+        return [caption, html.Div(boxes, key=f"list of {len(options)}")]
     menu = dcc.Dropdown(
         options,
         text if text in param.options else None,
