@@ -221,7 +221,8 @@ def _bound_data(view: View) -> TrainingData:
     model = fitted_model(view)
     X, Y, space = model.X, model.Y, model.space
     if isinstance(model, GPSSM):
-        return TrainingData(X, Y, space, data=replace(model.data, scales=space.scales))  # type: ignore[attr-defined]
+        data = replace(model.data, scales=space.scales)  # type: ignore[attr-defined]
+        return TrainingData(data.X, data.Y, space, data=data)
     if isinstance(model, SeasonalModel):
         if view.get("date"):
             return TrainingData(X, Y, space, start=model.usual_start())
