@@ -54,9 +54,12 @@ def lags_do_as_well() -> str:
     return "A hidden state forecasts the readings no better than their own past does."
 
 
-@finding()
+@finding("warning")
 def lags_run_better() -> str:
-    return "With a hidden state, the plant's free runs miss the log by more."
+    return (
+        "The readings look noisy, but with a hidden state the plant's free runs miss the log by "
+        "more. This takes them for the state, so its exit times may be too short."
+    )
 
 
 @finding()
@@ -158,5 +161,5 @@ def in_doubt(answer: Finding, findings: Sequence[Finding]) -> Finding:
     codes = {one.code for one in findings}
     if failed := hidden_fit_failed.__name__ in codes:
         return answer_in_doubt(answer, failed)
-    doubts = {sensor_possible.__name__, split_in_doubt.__name__}
+    doubts = {sensor_possible.__name__, split_in_doubt.__name__, lags_run_better.__name__}
     return answer_in_doubt(answer, failed) if codes & doubts else answer

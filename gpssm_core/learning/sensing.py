@@ -125,7 +125,8 @@ class Sensing:
         if self.sd.any():
             yield say.of_true_state(names, self.sd.tolist())
             yield from self._on_split()
-        if self.reason.values.get("why") in ("angle", "lags", "piled"):
+        untested = self.reason.values.get("why") in ("angle", "lags", "piled")
+        if untested or (self.reason.severity == "warning" and not self.failed):
             yield self.reason
         if self.rival:
             yield say.sensor_possible(names, self._sd_of(self.rival).tolist(), not driven)

@@ -7,7 +7,8 @@ from statsmodels.tsa.statespace.sarimax import SARIMAX
 
 from gpssm_core import KnownMap, exit_time, learn, solve_equilibrium
 from gpssm_core.data.holdout import check_holdout
-from tests.core.test_sensors import read, states
+from gpssm_core.learning import identify, sensed_plant
+from tests.core.test_sensors import codes, read, states
 
 DAYS = pd.date_range("2001-01-01", periods=3650)
 TURN = 2 * np.pi * np.arange(len(DAYS)) / 365.25
@@ -87,3 +88,11 @@ def test_a_plant_takes_a_stated_sd_as_given():
     plant = learn(plant_log(0.9, 0.5, rows=300), "y", "u", kernel="linear", sensor_noise=0.45)
     assert plant.sensor_sd[0] == pytest.approx(0.45)
     assert plant.smoothed.state.shape == (300, 1)
+
+
+def test_a_hidden_plant_that_runs_worse_is_dropped_with_a_warning(monkeypatch):
+    monkeypatch.setattr(sensed_plant, "runs_as_well", lambda *plants: False)
+    monkeypatch.setattr(identify, "split_noise", lambda *fits: (np.ones(1), np.zeros(1)))
+    plant = learn(plant_log(0.9, 0.5, rows=600), "y", "u", kernel="linear")
+    assert "lags_run_better" in codes(plant)
+    assert "cannot tell" in solve_equilibrium(plant.under(0)).summary
