@@ -97,6 +97,27 @@ class LogScale(Scale):
         return self.to_data(z)
 
 
+@dataclass(frozen=True)
+class OffsetLogScale(LogScale):
+    """z = log(x + offset), for counts with zeros. A lower z than zero's stands for zero too."""
+
+    offset: float
+
+    needs = "values of zero or more"
+
+    def to_model(self, x: ArrayLike) -> Array:
+        return np.where(np.less(x, 0.0), -np.inf, super().to_model(np.add(x, self.offset)))
+
+    def to_data(self, z: ArrayLike) -> Array:
+        return np.maximum(super().to_data(z) - self.offset, 0.0)
+
+    def upper_to_model(self, x: ArrayLike) -> Array:
+        return self.to_model(x)
+
+    def stretch(self, z: ArrayLike) -> Array:
+        return super().to_data(z)
+
+
 class SqrtScale(Scale):
     """A negative model value stands for zero."""
 

@@ -23,9 +23,10 @@ CORRELATIONS = np.linspace(0.3, 0.999, 200)
 def censored(base: Scale, x: Array, joined: Mask) -> Scale:
     """`base` as it is, unless x needs more. `joined` marks the rows that the next one follows."""
     values, counts = np.unique(x, return_counts=True)
-    if len(values) < 2 or 2 * joined.sum() <= len(x) or _repeats(np.diff(x)):
+    running = 2 * joined.sum() > len(x) and not _repeats(np.diff(x))
+    if len(values) < 2 or not running or not base.admits(values).all():
         return base
-    step, bounds = _grid_step(values), [-np.inf, np.inf]
+    step, bounds = grid_step(values), [-np.inf, np.inf]
     for end, inner in ((0, 1), (-1, -2)):
         at = x == values[end]
         plain = values[end] in NATURAL_ENDS[end] or len(values) == 2
@@ -34,8 +35,7 @@ def censored(base: Scale, x: Array, joined: Mask) -> Scale:
         if (plain or towers) and at.mean() >= PILE_SHARE and visits > 1:
             bounds[end] = float(values[end]) + 0.0
     coarse = step and np.rint(np.median(np.abs(np.diff(x)[joined])) / step) <= COARSE
-    # On a grid, a zero is whatever rounds to it, and so has a place on the log scale.
-    if np.isinf(bounds).all() and not coarse and base.admits(values[0]):
+    if np.isinf(bounds).all() and not coarse:
         return base
     # However seldom they are reached, nothing is below a count of 0 or above a share of 1.
     bounds = [
@@ -45,8 +45,6 @@ def censored(base: Scale, x: Array, joined: Mask) -> Scale:
     origin = float(values[np.abs(values).argmin()])
     scale = CensoredScale(base, (bounds[0], bounds[1]), step=step, origin=origin)
     edges = scale.upper_to_model(values[:-1])
-    if not np.isfinite(edges).all() or not np.isfinite(scale.limit_to_model(values[-1])):
-        return base
     # The latent sd, as the slope of a normal probability plot.
     scores = ndtri(counts.cumsum()[:-1] / len(x))
     sd = edges.std() / scores.std() if len(edges) > 1 else 1.0
@@ -63,9 +61,9 @@ def _repeats(changes: Array) -> bool:
     return bool(late.any()) and any(np.allclose(late[p:], late[:-p], atol=0) for p in periods)
 
 
-def _grid_step(values: Array) -> float:
+def grid_step(values: Array) -> float:
     """The least gap between the distinct values, if all gaps are multiples of it. Or else 0."""
-    step = float(f"{np.diff(values).min():.9g}")
+    step = float(f"{np.diff(values).min(initial=np.inf):.9g}")
     steps = (values - values[0]) / step
     return step if np.abs(steps - np.rint(steps)).max() < ON_GRID < 1 / steps[-1] else 0.0
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError
-from gpssm_core.dynamics.scales import SCALES, AngleScale, LogitScale, Scale
+from gpssm_core.dynamics.scales import SCALES, AngleScale, LogitScale, OffsetLogScale, Scale
 from gpssm_core.estimation.lines import LagPrior, lag_evidence
-from gpssm_core.learning.censoring import censored
+from gpssm_core.learning.censoring import censored, grid_step
 from gpssm_core.learning.log import Log, Rows
 
 SCALE_NAMES = (*SCALES, "logit", "angle", "censored")
@@ -47,6 +47,8 @@ def possible_scales(x: Array, stretch: Rows, given: str, name: str) -> list[Scal
     scales, share = dict(SCALES), LogitScale(1.0 if x.max() <= 1 else 100.0)
     if given == "logit" or x.max() > SHARE_FROM[share.whole]:
         scales["logit"] = share
+    if x.min() == 0 and (step := grid_step(np.unique(x))):
+        scales["log"] = OffsetLogScale(step)
     if given != "linear":
         scales = {kind: censored(scale, x, joined) for kind, scale in scales.items()}
     given = "linear" if given == "censored" else given

@@ -1,6 +1,7 @@
 """Piles at a bound, counts and shares, against the systems that made them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.signal import lfilter
@@ -91,7 +92,10 @@ def test_an_exact_cycle_or_a_smooth_log_is_not_censored(log):
 def test_counts_with_a_few_zeros_can_have_the_log_scale():
     log = np.random.default_rng(0).poisson(np.exp(3 + 0.5 * ar(600, 0.9, 0))).astype(float)
     assert 0 < np.mean(log == 0) < 0.02
-    assert learn(log, scale="log", sensor_noise=False).forecast(5, [0]).paths.min() == 0
+    dated = pd.DataFrame({"date": pd.date_range("2020", periods=600), "cases": log})
+    model = learn(dated, scale="log", lags=1)
+    assert model.forecast(5).paths.min() >= 0
+    assert solve_equilibrium(model).readings.cdf(np.median(log)) == pytest.approx(0.5, abs=0.1)
 
 
 def test_the_linear_scale_takes_the_values_as_measured():

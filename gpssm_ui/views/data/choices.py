@@ -26,10 +26,12 @@ def choices_panel(view: View) -> Content:
     model = learned_model(view)
     choices = [choice for name, choice in model.choices.items() if name != "mean"]
     lines = [Note(str(choice), actions=tuple(_overrulings(view, choice))) for choice in choices]
+    reasons = [choice.reason for choice in choices]
+    others = [finding for finding in model.findings if finding not in reasons]
     return Content(
         f"{model.summary[0].upper()}{model.summary[1:]}.",
-        notes=(*lines, *map(Note.of, model.findings)),
-        findings=(*(choice.reason for choice in choices), *model.findings),
+        notes=(*lines, *map(Note.of, others)),
+        findings=(*reasons, *others),
         chosen=fitted_values(model),
     )
 
