@@ -114,7 +114,7 @@ def made_up_log(name: str, rng: np.random.Generator, rows: int = 1000) -> pd.Dat
     return pd.DataFrame({"y": y[_BURN_IN:], "u": u[_BURN_IN:]})
 
 
-def _arx_error(log: pd.DataFrame) -> float:
+def arx_error(log: pd.DataFrame) -> float:
     half, rows = len(log) // 2, np.arange(len(log))
     record = Record(log[["y", "u"]].to_numpy(), rows, 1)
     form, weights = arx(record, rows[1:half])
@@ -127,7 +127,7 @@ def _made_up(seed: int) -> Iterator[Reading]:
     for (i, name), j in product(enumerate(MADE_UP), range(_LOGS)):
         log = made_up_log(name, np.random.default_rng([seed, 1, j]))
         error, covered[i, j] = _free_run(log)
-        ratios[i, j] = error / _arx_error(log)
+        ratios[i, j] = error / arx_error(log)
     yield Reading(
         f"Six simulated nonlinear plants, {_LOGS} logs of 500 rows each: free-run RMSE over ARX's, "
         "geometric mean (and worst)",

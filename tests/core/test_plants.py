@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
+from benchmarks.accuracy.plants import arx_error, made_up_log
 from gpssm_core import (
     GPSSM,
     SYSTEMS,
@@ -178,3 +179,9 @@ def test_columns_that_are_set_from_outside_are_proposed():
     assert "like an input: 'heater'" in load_transitions(table).account.notes[0]
     wind = table.rename(columns={"level": "v"})[["u", "v"]]
     assert load_transitions(wind, inputs="auto").states == ("u", "v")
+
+
+def test_slow_tanks_run_better_than_arx_and_their_sensor_does_not_spoil_that():
+    log = made_up_log("tanks", np.random.default_rng([4, 77]))
+    tube = learn(log[:500], "y", "u").forecast(500, inputs=log[500:], samples=50)
+    assert np.sqrt(np.mean((tube.mean[1:, 0] - log["y"][500:]) ** 2)) < 0.7 * arx_error(log)
