@@ -29,6 +29,8 @@ class Regulator(Shown):
     formula: str
     radius: float
     stable_share: float | None
+    names: tuple[str, ...]
+    inputs: tuple[str, ...]
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -98,7 +100,8 @@ class Linearisation(Shown):
         gain = np.vectorize(lambda k: float(f"{k:.4g}"))(gain * u[:, None] / s)
         radii = radius(self.A_draws - self.B_draws @ gain)
         share = float((radii < 1).mean()) if len(radii) else None
-        return Regulator(gain, self._formula(gain), float(radius(self.A - self.B @ gain)), share)
+        largest = float(radius(self.A - self.B @ gain))
+        return Regulator(gain, self._formula(gain), largest, share, self.names, layout.inputs)
 
     def _spread(self, states: Array, inputs: Array) -> Array:
         return np.r_[np.tile(states, self.layout.lags), np.tile(inputs, self.layout.input_lags - 1)]

@@ -136,7 +136,9 @@ class Form:
         for step in range(steps):
             past = total[:, step : step + lags].reshape(count, lags * m, -1)
             total[:, step + lags] += oldest_first[step] @ past
-        return np.nan_to_num(total[:, lags:].clip(-_STEEPEST, _STEEPEST), copy=False)
+        if not -_STEEPEST < total.min() <= total.max() < _STEEPEST:
+            np.nan_to_num(total.clip(-_STEEPEST, _STEEPEST, out=total), copy=False)
+        return total[:, lags:]
 
     @np.errstate(over="ignore", invalid="ignore")
     def refitted(self, weights: Array, runs: Runs, overlap: float) -> Array:

@@ -109,6 +109,12 @@ class Field:
     def _long_runs(self) -> Runs:
         return Runs.over(self.record, self._training, LONGEST_RUN, LONGEST_RUN // 2, _MOST_RUNS)
 
+    @cached_property
+    def _few_long_runs(self) -> Runs:
+        """No more steps in all than the short ones may have, since a bend's are costly."""
+        most = _MOST_RUNS * _HORIZONS[1] // LONGEST_RUN
+        return Runs.over(self.record, self._training, LONGEST_RUN, LONGEST_RUN // 2, most)
+
     def members(self) -> list[Member]:
         """The straight map that the evidence favours comes first, unless it is ruled out."""
         straight = [] if self.bent else list(self._straight_taps())
@@ -117,13 +123,16 @@ class Field:
         for taps in straight:
             found += self._straight(taps)
         for done, (taps, pool) in enumerate(bent):
-            with portion(done, len(bent)):
+            with portion(done, 2 * len(bent)):
                 found += self._bent(taps, pool)
         if self.open_loop:
             best = [one for one in found if one.bent]
-            for count, runs in zip(_REFITS, (self._short_runs, self._long_runs), strict=True):
-                best = sorted(best, key=lambda one: loss(one.run_misses))[:count]
-                best = [new for one in best for new in self._refitted(one, one.weights, runs)]
+            for stage, runs in enumerate((self._short_runs, self._few_long_runs)):
+                ranked = sorted(best, key=lambda one: loss(one.run_misses))[: _REFITS[stage]]
+                best = []
+                for done, one in enumerate(ranked, (2 + stage) * len(ranked)):
+                    with portion(done, 4 * len(ranked)):
+                        best += self._refitted(one, one.weights, runs)
                 found += best
         return [found[0], *filter(self._is_sound, found[1:])]
 

@@ -3,6 +3,7 @@
 import calendar
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
 from numbers import Real
 from typing import Any
 
@@ -39,6 +40,7 @@ class Calendar:
     origin: float
     step: float
     seconds: float | None
+    zone: tzinfo | None = None
 
     @classmethod
     def of(cls, data: Transitions, series: Series) -> "Calendar":
@@ -49,7 +51,7 @@ class Calendar:
         if series.time_name is None or step <= 0:
             return cls("numbers", origin, step, None)
         if series.dated:
-            return cls("dates", origin, seconds or step, seconds)
+            return cls("dates", origin, seconds or step, seconds, series.zone)
         in_years = _YEARS[0] < origin < _YEARS[1] and data.time_unit in ("", "years")
         for count in _PER_YEAR if in_years else ():
             if abs(count * step - 1) < _ROUNDED:
@@ -79,8 +81,15 @@ class Calendar:
         return self.origin + self.step * rows
 
     def instants(self, rows: Array) -> Array:
-        """In seconds since 1970, unless the times are plain numbers."""
-        return (self.times(rows) - 1970) * YEAR if self.kind == "years" else self.times(rows)
+        """In seconds since 1970 by the log's own clocks, unless the times are plain numbers."""
+        times = self.times(rows)
+        if self.zone is not None:
+            return times + np.vectorize(self._ahead_of_utc, otypes=[float])(times)
+        return (times - 1970) * YEAR if self.kind == "years" else times
+
+    def _ahead_of_utc(self, time: float) -> float:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)
+        return (moment.astimezone(self.zone or UTC).utcoffset() or timedelta()).total_seconds()
 
     def time_of(self, when: Any) -> float:
         """The row of a value of the time column, a date, or the middle of a month by its name."""
@@ -93,7 +102,9 @@ class Calendar:
             raise DateError(f"The date is {when!r:.40}. Give a value of the log's time column.")
         text = str(when).strip().lower()
         month = next((i for name, i in _MONTHS.items() if text in (name, name[:3])), None)
-        first = np.datetime64(int(self.origin), "s") if self.kind == "dates" else None
+        first = (
+            np.datetime64(int(self.instants(np.zeros(1))[0]), "s") if self.kind == "dates" else None
+        )
         year = first.astype("M8[Y]") if first else np.datetime64(str(int(self.origin)))
         try:
             date = (
@@ -110,6 +121,8 @@ class Calendar:
         if self._monthly:
             months = (date.astype("M8[M]") - np.datetime64(self.label(0))).astype(int)
             return float(months // round(12 * (self.seconds or 0) / YEAR))
+        if self.zone is not None:
+            seconds -= self._ahead_of_utc(seconds - self._ahead_of_utc(seconds))
         return float(self.rows(seconds if self.kind == "dates" else 1970 + seconds / YEAR))
 
     @property
@@ -128,4 +141,6 @@ class Calendar:
             month = np.datetime64(round(first), "s").astype("M8[M]")
             return str(month + round(row) * round(12 * self.seconds / YEAR))
         unit = "D" if self.seconds >= DAY else "m"
+        if unit == "D":  # Days keep their time of day when the clocks change.
+            seconds = first + time - self.origin if self.kind == "dates" else seconds
         return str(np.datetime64(round(seconds), "s").astype(f"M8[{unit}]")).replace("T", " ")

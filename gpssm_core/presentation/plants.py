@@ -70,9 +70,7 @@ def _linear(found: Linearisation) -> Overview:
 
 @columns.register
 def _gains(regulator: Regulator) -> Columns:
-    """A row for each of the linearisation's `names`."""
-    gains = {f"input {i}": row for i, row in enumerate(regulator.gain)}
-    return {"state": np.arange(regulator.gain.shape[1])} | gains
+    return {"gain on": regulator.names} | dict(zip(regulator.inputs, regulator.gain, strict=True))
 
 
 @overview.register

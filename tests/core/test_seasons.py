@@ -118,3 +118,18 @@ def test_plausible_models_add_the_doubt_about_a_months_level():
     draws, start = model.draw_functions(20), model.usual_start()[None]
     one_by_one = np.vstack([draw.mean_at(start) for draw in draws])
     assert draws.side_by_side.mean_at(start.repeat(20, axis=0)) == pytest.approx(one_by_one)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Europe/Berlin", "America/Denver"])
+@pytest.mark.parametrize(
+    ("every", "form"), [("MS", "%Y-%m"), ("D", "%Y-%m-%d"), ("h", "%Y-%m-%d %H:%M")]
+)
+def test_dates_are_those_of_the_logs_own_zone(zone, every, form):
+    times = pd.date_range(
+        "2021-03-01" if every == "MS" else "2021-10-25", periods=200, freq=every, tz=zone
+    )
+    log = pd.Series(LEVEL[:200] + anomalies(200), times, name="flow")
+    calendar = learn(log, season=12, lags=1, kernel="linear", sensor_noise=False).calendar
+    for row in (0, 5, 100, 199):
+        assert calendar.label(row) == times[row].strftime(form)
+        assert calendar.time_of(times[row].strftime(form)) == row
