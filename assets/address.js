@@ -82,7 +82,7 @@
   function offerUndo(cleared) {
     const { changed, before } = lastChange;
     const named = cleared.filter((key) => key in gpssm.page.labels);
-    const labels = named.map((key) => gpssm.page.labels[key] + (gpssm.settings().has(key) ? ", but for those you placed" : ""));
+    const labels = named.map((key) => gpssm.page.labels[key] + (gpssm.settings().has(key) ? ", except those you placed" : ""));
     const undo = [...changed, ...cleared].map((key) => [key, before.get(key)]);
     if (labels.length) gpssm.toast(`Cleared: ${labels.join(", ")}.`, undo);
   }
@@ -124,10 +124,13 @@
 
   gpssm.updateNavigation = () => {
     const model = carriedSettings();
+    // A known system's edited points and hyperparameters would be applied to the data.
+    const ofData = model.has("data") || model.get("system") === "data";
     for (const link of document.querySelectorAll("nav [data-page]")) {
       const path = link.dataset.page;
       const current = path === gpssm.page.path;
-      link.href = pageAddress(path, current ? gpssm.settings() : path === "/source" ? "" : model);
+      const afresh = path === "/source" || (path === "/data" && !ofData);
+      link.href = pageAddress(path, current ? gpssm.settings() : afresh ? "" : model);
       link.ariaCurrent = current ? "page" : null;
     }
   };

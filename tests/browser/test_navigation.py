@@ -79,6 +79,12 @@ def test_the_model_follows_the_user_and_a_new_system_drops_the_old_grid(dashboar
     assert dashboard.settings == {"system": "double_well", "seed": "425"}
 
 
+def test_a_known_system_s_edits_are_not_carried_to_the_data(dashboard):
+    navigation = dashboard.open("/equilibrium?edits=add:-7:2&ell=2").page.locator("nav")
+    assert navigation.get_by_text("Your data").get_attribute("href") == "/data"
+    assert "edits=" in navigation.get_by_text("Stability").get_attribute("href")
+
+
 def test_a_bad_value_is_named_and_the_rest_is_kept(dashboard):
     dashboard.open("/equilibrium?m=lots&q=77&seed=5", "error")
     assert (

@@ -63,6 +63,8 @@ def configure_server(server: Flask, prefix: str) -> None:
     server.config.update(
         MAX_CONTENT_LENGTH=_LARGEST_REQUEST,
         COMPRESS_MIN_SIZE=4096,
+        # Over plain HTTP browsers take gzip alone. Its default takes far longer, to save 3%.
+        COMPRESS_LEVEL=4,
         COMPRESS_CACHE_BACKEND=_CompressedScripts,
         COMPRESS_CACHE_KEY=_script_path,
     )
