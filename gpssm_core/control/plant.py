@@ -64,6 +64,7 @@ class Plant(Shown):
     def notes(self) -> tuple[str, ...]:
         return sentences(self.findings)
 
+    @public
     def predict_mean(self, x: ArrayLike, inputs: Any) -> Array:
         """f at k states, where `inputs` (one row, or k) have held for all their lags."""
         states, rows = self.space.states("x", x), input_rows(self.layout, inputs, "inputs")

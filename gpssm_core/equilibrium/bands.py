@@ -5,6 +5,7 @@ the noise, and the spread between the draws is what the data leave unknown.
 """
 
 import math
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -93,7 +94,7 @@ class CredibleBand(Verdict):
             to_data = self.equilibrium.space.scales[state].density_to_data
             densities = [to_data(*draw.coordinates.marginal(state, z))[1] for draw in self.draws]
             self._marginals[state] = points, self.interval(densities, points.shape)
-        return self._marginals[state]
+        return deepcopy(self._marginals[state])
 
     def probability(
         self, lower: ArrayLike | None = None, upper: ArrayLike | None = None

@@ -100,7 +100,8 @@ def _resample(
     counts = (occupied * np.maximum(np.round(share * paths), 1)).ravel().astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
     by_nearness = np.argsort(nearness, kind="stable")
-    order = by_nearness[np.argsort(cell[by_nearness].astype(np.int16), kind="stable")]
+    small = cell.astype(np.min_scalar_type(size))  # Small integers sort in one pass.
+    order = by_nearness[np.argsort(small[by_nearness], kind="stable")]
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), TINY)[cell])[order])
     members = np.bincount(cell, minlength=size)
     new = np.repeat(np.arange(size), counts)

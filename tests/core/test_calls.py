@@ -1,6 +1,9 @@
 """A public call runs BLAS on one thread, and leaves the caller's settings as it found them."""
 
+import signal
+import sys
 import threading
+from contextlib import suppress
 
 import pytest
 from threadpoolctl import ThreadpoolController
@@ -48,6 +51,20 @@ def test_overlapping_calls_leave_the_settings_as_they_were():
     leave.set()
     other.join()
     assert counts() == {3}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It has no interval timer.")
+def test_ctrl_c_at_any_moment_leaves_the_settings_as_they_were():
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(100):
+            with suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+                for _ in range(100_000):
+                    public(int)()
+            assert (counts(), public(counts)()) == ({3}, {1})
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_the_main_calls_do_their_work_on_one_thread():
