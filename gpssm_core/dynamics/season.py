@@ -5,8 +5,9 @@
 The time t counts rows from the log's first, and z is on the state's scale.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -250,7 +251,9 @@ class ShiftedDraws:
 
 
 def _moved(draw: KnownMap, shift: Array) -> KnownMap:
-    def function(x: Array) -> Array:
-        return draw.function(x - shift) + shift
+    moved = partial(_shifted, draw.function, shift)
+    return KnownMap(moved, draw.noise, draw.space, growth=draw.growth)
 
-    return KnownMap(function, draw.noise, draw.space, growth=draw.growth)
+
+def _shifted(function: Callable[[Array], Array], shift: Array, x: Array) -> Array:
+    return function(x - shift) + shift

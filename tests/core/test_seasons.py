@@ -1,5 +1,6 @@
 """Seasonal logs, against the closed forms of the process that made them."""
 
+import pickle
 from functools import cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from gpssm_core import (
     learn,
     solve_equilibrium,
 )
+from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.data.holdout import check_holdout
 from gpssm_core.equilibrium.bands import credible_band
 
@@ -133,3 +135,9 @@ def test_dates_are_those_of_the_logs_own_zone(zone, every, form):
     for row in (0, 5, 100, 199):
         assert calendar.label(row) == times[row].strftime(form)
         assert calendar.time_of(times[row].strftime(form)) == row
+
+
+def test_a_seasonal_band_survives_pickling():
+    model = learn(EXAMPLES["elnino"].content).at("March")
+    band = credible_band(model, solve_equilibrium(model), draws=10)
+    assert pickle.loads(pickle.dumps(band)).verdict == band.verdict
