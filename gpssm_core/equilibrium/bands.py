@@ -202,7 +202,10 @@ def _settle(draw: KnownMap, centre: Equilibrium, rows: int, seed: int) -> Equili
     Far from the data a draw is pure prior, and has attractors that no run would ever reach.
     """
     if draw.growth == 1 and not centre.runs and (far := far_field(draw)).affine:
-        return solve_automatically(draw, far, seed) if far.returns else None
+        if not far.returns:
+            return None
+        rough = solve_lattice(draw, far, quick=True) if draw.space.n_states > 1 else None
+        return report(draw, far, rough) if rough else solve_automatically(draw, far, seed)
     if not centre.has_density:
         return None
     far, rng = FarField(returns=centre.exists), np.random.default_rng(seed)
