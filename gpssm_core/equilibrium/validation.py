@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import kolmogorov
@@ -49,6 +49,8 @@ class OneStepCheck(Verdict):
     own_variance: float
     # What a pass would not show.
     caveats: tuple[Finding, ...]
+    # What was checked, for names and figures. A cache that holds it already leaves it out.
+    equilibrium: Any = field(repr=False)
 
     @cached_property
     def statistic(self) -> float:
@@ -99,7 +101,8 @@ def check_one_step(
     model: Dynamics, equilibrium: Equilibrium, samples: int = 30_000, seed: int = 0
 ) -> OneStepCheck:
     """The paper's validation (section V-A)."""
-    model, equilibrium = with_noise(model, equilibrium.noise), equilibrium.coordinates
+    checked = equilibrium
+    model, equilibrium = with_noise(model, checked.noise), checked.coordinates
     inputs = equilibrium.sample(whole_number("samples", samples, 100, 1_000_000), seed)
     outputs = sample_step(model, inputs, random_generator(seed).spawn(1)[0])
     outputs = outputs[within(_limits(equilibrium), outputs)]
@@ -108,7 +111,7 @@ def check_one_step(
     if len(equilibrium.wells) > 1 and (equilibrium.spectral_gap or 0) < _RARE:
         caveats = (say.blind_to_weights(),)
     shown = model.space.shown(inputs), model.space.shown(outputs)
-    return OneStepCheck(*shown, (inputs, outputs), own, caveats)
+    return OneStepCheck(*shown, (inputs, outputs), own, caveats, checked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +128,7 @@ class LongRuns(Verdict):
     distance: float
     outcome: Literal["agree", "disagree", "stuck", "escape"]
     findings: tuple[Finding, ...]
+    equilibrium: Equilibrium = field(repr=False)
 
 
 @public
@@ -136,7 +140,8 @@ def check_long_runs(
         raise InputError(
             f"runs × steps is {runs * steps:,}. Keep it within {_MOST_STEPS_IN_ALL:,}."
         )
-    model, equilibrium = with_noise(model, equilibrium.noise), equilibrium.coordinates
+    checked = equilibrium
+    model, equilibrium = with_noise(model, checked.noise), checked.coordinates
     rng, space = random_generator(seed), model.space
     starts = scattered_starts(model.space.region, runs)
     drawn = starts[:_DRAWN_RUNS]
@@ -150,7 +155,7 @@ def check_long_runs(
         gone = int((~within(escape_limits(model, False), paths[-1])).sum())
         finding = say.runs_far_away(len(paths) - 1, gone, len(drawn))
         return LongRuns(
-            space.shown(paths), np.empty((0, space.measured)), np.nan, "escape", (finding,)
+            space.shown(paths), np.empty((0, space.measured)), np.nan, "escape", (finding,), checked
         )
     late = _still_on_their_way(model, equilibrium, early)
     late &= (~late).sum() >= _FEWEST_RUNS
@@ -162,7 +167,7 @@ def check_long_runs(
         outcome = "stuck"
     finding = say.long_runs(outcome, runs, steps, int(late.sum()), distance)
     sample = space.shown(states).reshape(-1, space.measured)
-    return LongRuns(space.shown(paths), sample, distance, outcome, (finding,))
+    return LongRuns(space.shown(paths), sample, distance, outcome, (finding,), checked)
 
 
 def _still_on_their_way(model: Dynamics, equilibrium: Equilibrium, early: Array) -> Mask:

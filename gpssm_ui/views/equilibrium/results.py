@@ -1,5 +1,6 @@
 """The cached stages of the equilibrium page."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -98,4 +99,5 @@ def _solution(view: View) -> Equilibrium:
 
 @stage
 def _one_step_check(view: View) -> OneStepCheck:
-    return check_one_step(fitted_model(view), solution(view), seed=view["seed"])
+    check = check_one_step(fitted_model(view), solution(view), seed=view["seed"])
+    return replace(check, equilibrium=None)
