@@ -28,9 +28,12 @@ def one_line(path: Path) -> Iterator[None]:
 
 def upload(path: Path) -> Receipt:
     """A file that is opened again unchanged keeps its one copy, and so its links and results."""
-    check_size(path.stat().st_size)
-    with path.open("rb") as file:
-        content = file.read(MAX_BYTES + 1)  # A pipe has no size to check beforehand.
+    if str(path) == "-":
+        path, content = Path("stdin"), sys.stdin.buffer.read(MAX_BYTES + 1)
+    else:
+        check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)  # A pipe has no size to check beforehand.
     digest = hashlib.sha256(repr(path.name).encode() + content).hexdigest()
     record = cache_folder() / f"opened-{digest[:32]}.json"
     with suppress(OSError, ValueError, TypeError):  # It was never opened, or is deleted since.

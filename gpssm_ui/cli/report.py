@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 # By heading: each option's name, its URL key, what it takes, and its help.
 _OPTIONS = {
@@ -24,7 +24,12 @@ _OPTIONS = {
         ("states", "states", "A,B", "the columns whose dynamics are learned"),
         ("inputs", "inputs", "U,V", "the columns that are set from outside, or none"),
         ("lags", "lags", "N", "past values of each column in the state"),
-        ("scale", "scale", "NAME", "linear, log, sqrt or angle"),
+        (
+            "scale",
+            "scale",
+            "NAME",
+            "linear, log, sqrt, logit, angle, censored; or as log,linear",
+        ),
         ("kernel", "kernel", "NAME", "linear for a straight map, or se, matern52 and others"),
         ("mean", "mean", "NAME", "the prior mean: linear or constant"),
         ("noise", "law", "NAME", "gaussian, uneven, mixture or correlated"),
@@ -48,14 +53,17 @@ _OPTIONS = {
     ),
 }
 _FLAGS = {key: f"--{name}" for group in _OPTIONS.values() for name, key, *_ in group}
+_PIPE = Path("-")
 
 
 def main(arguments: list[str]) -> None:
     options = _parser().parse_args(_with_values_attached(arguments))
     file, output = options.file, options.output
     if output is None and not options.json:
-        output = Path(f"{file.stem}-report.html")
-    if output is not None:
+        output = Path("report.html" if file == _PIPE else f"{file.stem}-report.html")
+    if output == _PIPE and options.json:
+        sys.exit("-o - and --json would both print. Give -o the name of a file.")
+    if output not in (None, _PIPE):
         _check_output(output, file)
     given = {key: text for key in _FLAGS if (text := getattr(options, key)) is not None}
     with _private_pages():
@@ -87,24 +95,38 @@ def _write(file: Path, given: dict[str, str], output: Path | None, as_json: bool
     with one_line(file), progress_bar():
         dataset = upload(file).id
         snapshots = log_snapshots(dataset, given, _FLAGS)
-        contents = [found for snapshot in snapshots for found in snapshot.contents()]
+        contents = [found for snapshot in snapshots for found in snapshot.contents]
+    if output == _PIPE:
+        sys.stdout.buffer.write(report(*snapshots))
+        return
     if output is not None:
         with one_line(output):
             output.write_bytes(report(*snapshots))
     if as_json:
         print(numbers(snapshots))
-    else:
-        for panel, content in contents:
-            print(panel.title, content.verdict, *warnings(content), sep="\n  ")
-        print(f"Wrote {output}")
+        return
+    told: list[str] = []
+    for panel, content in contents:
+        told += (new := [warning for warning in warnings(content) if warning not in told])
+        print(panel.title, content.verdict, *new, sep="\n  ")
+    print(f"Wrote {output}")
 
 
 def _check_output(output: Path, file: Path) -> None:
     """Before the work, which may take minutes."""
-    if output.is_dir() or not output.parent.is_dir():
-        sys.exit(f"{output}: Give -o the name of a file, in a folder that exists.")
-    if output.exists() and file.exists() and output.samefile(file):
-        sys.exit(f"{output}: The report would overwrite the log. Give -o another name.")
+    try:
+        if output.is_dir() or not output.parent.is_dir():
+            sys.exit(f"{output}: Give -o the name of a file, in a folder that exists.")
+        if output.exists() and file.exists() and output.samefile(file):
+            sys.exit(f"{output}: The report would overwrite the log. Give -o another name.")
+        if output.is_file():
+            with output.open("r+b") as earlier:
+                if not b"<!doctype html>".startswith(earlier.read(15).lower()):
+                    sys.exit(f"{output}: This file exists, and is no report. Give -o another name.")
+        elif not output.exists():
+            TemporaryFile(dir=output.parent).close()
+    except OSError as error:
+        sys.exit(f"{output}: Cannot write there. {error.strerror}.")
 
 
 def _with_values_attached(arguments: list[str]) -> list[str]:
@@ -126,9 +148,15 @@ def _parser() -> argparse.ArgumentParser:
         "the hold-out check, the equilibrium, a forecast, and the risk of crossing your limits.",
         allow_abbrev=False,
     )
-    parser.add_argument("file", metavar="FILE", type=Path, help="a log: CSV, text or a workbook")
     parser.add_argument(
-        "-o", "--output", metavar="OUT.html", type=Path, help="by default, NAME-report.html"
+        "file", metavar="FILE", type=Path, help="a log: CSV, text or a workbook; - reads a pipe"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT.html",
+        type=Path,
+        help="by default, NAME-report.html; - prints it",
     )
     parser.add_argument(
         "--json", action="store_true", help="print the numbers; without -o, write no report"

@@ -48,12 +48,16 @@ def log_snapshots(
         return Snapshot(PAGES[path], view, only=panels)
 
     texts = {"system": "data", "data": dataset} | given
+    scales = texts.pop("scale", AUTO)
     unnamed = {key: [text] for key, text in texts.items() if key not in _COLUMN_KEYS}
     texts |= _columns(PAGES["/data"].read(unnamed)[0], given, names)
     read = snapshot("/data", texts, _READ)
     # The page opens a wide log on two columns, where `learn` takes all that it can.
     if "states" not in given and (states := _all_states(read.view)) != read.view["states"]:
         texts["states"] = ",".join(states)
+        read = snapshot("/data", texts, _READ)
+    if scales != AUTO:
+        texts |= _scale_keys(scales, read.view["states"], names["scale"])
         read = snapshot("/data", texts, _READ)
     tubes = snapshot("/trajectories", texts, _FORECAST)
     # The page of the file shows a refusal, where a command must fail.
@@ -93,6 +97,23 @@ def _columns(view: View, given: Mapping[str, str], names: Mapping[str, str]) -> 
         return ",".join(values[table.column(one, names[key]).name] for one in text.split(","))
 
     return {key: spelled(key, given[key]) for key in _COLUMN_KEYS if given.get(key, NONE) != NONE}
+
+
+def _scale_keys(text: str, states: tuple[str, ...], name: str) -> dict[str, str]:
+    """From one scale, or one for each state, to a page's one scale and the states on it."""
+    scales = [scale.strip() for scale in text.split(",")]
+    others = set(scales) - {"linear"}
+    if len(scales) not in (1, len(states)) or len(others) > 1:
+        raise InputError(
+            f"{name} is {text!r:.40}. Give one scale for all of the states, or for each of "
+            f"the {len(states)} either linear or one other scale."
+        )
+    if len(set(scales)) == 1:
+        return {"scale": scales[0]}
+    if AUTO in others:
+        raise InputError(f"{name} is {text!r:.40}. {AUTO} is for all of the states or none.")
+    scaled = [state for state, scale in zip(states, scales, strict=True) if scale in others]
+    return {"scale": others.pop(), "scaled": ",".join(scaled)}
 
 
 def _all_states(view: View) -> tuple[str, ...]:

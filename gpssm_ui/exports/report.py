@@ -21,7 +21,7 @@ from gpssm_ui.server.routes.static import plotly_source
 
 def report(first: Snapshot, *others: Snapshot) -> bytes:
     """Several views, which must be of one model, open with a list of their answers."""
-    contents = [found for snapshot in (first, *others) for found in snapshot.contents()]
+    contents = [found for snapshot in (first, *others) for found in snapshot.contents]
     html = templates.get_template("report.html").render(
         title="Report" if others else first.page.title,
         several=bool(others),
@@ -52,7 +52,7 @@ def _settings(first: Snapshot, others: Sequence[Snapshot]) -> list[tuple[str, st
     """Each one's label, URL key and value: all of the first view's, and what the others set."""
     automatic = {
         key: f"automatic: {text}"
-        for _, shown in first.contents()
+        for _, shown in first.contents
         for key, text in shown.chosen.items()
     }
     rows = {}
@@ -80,7 +80,7 @@ def numbers(snapshots: Sequence[Snapshot]) -> str:
         "panels": {
             panel.key: _panel(panel, content)
             for snapshot in snapshots
-            for panel, content in snapshot.contents()
+            for panel, content in snapshot.contents
         },
     }
     return json.dumps(_strict(whole), allow_nan=False)

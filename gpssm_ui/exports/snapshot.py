@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
@@ -48,6 +49,7 @@ class Snapshot:
         """Empty if no server made this."""
         return self.site and self.site + (self.reopening if self.upload else "") + self.link
 
+    @cached_property
     def contents(self) -> list[tuple[Panel, Content]]:
         """A later panel that refuses the view says why; a refusal by the main one is raised."""
         found: list[tuple[Panel, Content]] = []

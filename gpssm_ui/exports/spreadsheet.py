@@ -11,7 +11,7 @@ from gpssm_ui.exports.snapshot import Snapshot
 
 
 def spreadsheet(snapshot: Snapshot) -> bytes:
-    contents = [content for _, content in snapshot.contents()]
+    contents = [content for _, content in snapshot.contents]
     facts = [fact for content in contents for fact in content.facts]
     columns: list[list[Any]] = [
         ["summary: quantity", *(fact.label for fact in facts)],

@@ -14,8 +14,9 @@ import pytest
 from gpssm_core import learn, solve_equilibrium
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_core.stability import first_exit
-from gpssm_ui.cli import report
+from gpssm_ui.cli import report, serve
 from gpssm_ui.cli.files import upload
+from gpssm_ui.model.column_keys import COLUMN_PARAMS
 from tests.results import LABEL, dated, made, wander
 from tests.servers import ROOT, Server
 from tests.ui.views import app
@@ -25,17 +26,6 @@ PLAIN = ["--lags", "1", "--kernel", "linear", "--scale", "linear", "--noise", "g
 
 def strict(text):
     return json.loads(text, parse_constant=pytest.fail)
-
-
-def command(folder, *arguments):
-    environment = os.environ | {"GPSSM_HOME": str(folder / "home"), "PYTHONIOENCODING": "cp1252"}
-    return subprocess.run(
-        [sys.executable, ROOT / "app.py", *arguments],
-        cwd=folder,
-        env=environment,
-        capture_output=True,
-        encoding="cp1252",
-    )
 
 
 @pytest.fixture
@@ -52,13 +42,9 @@ def run(tmp_path, monkeypatch, capsys):
     return numbers
 
 
-def test_the_report_is_one_file_and_nothing_else_is_left(tmp_path):
-    dated(wander(80) - 5).to_csv(tmp_path / "log.csv")
-    ended = command(tmp_path, "report", "log.csv", "--lower", "-6e0", *PLAIN)
-    assert (ended.returncode, ended.stderr) == (0, "")
-    assert ended.stdout.endswith("Wrote log-report.html\n")
-    assert {path.name for path in tmp_path.iterdir()} == {"log.csv", "log-report.html"}
-    html = (tmp_path / "log-report.html").read_text(encoding="utf-8").partition("</main>")[0]
+def test_the_report_is_one_file_with_names_as_text(run, tmp_path):
+    run(dated(wander(80) - 5), "--lower", "-6e0", "-o", "out.html", *PLAIN)
+    html = (tmp_path / "out.html").read_text(encoding="utf-8").partition("</main>")[0]
     assert re.findall('<section id="(.+?)"', html) == [
         *("log", "choices", "check", "equilibrium", "forecast", "risk", "risk_interval")
     ]
@@ -110,6 +96,10 @@ def test_a_log_with_no_equilibrium_is_still_strict_json(run):
         (None, ["--loop", "1"], "--loop does not apply"),
         (None, ["--lower", "900", "--upper", "500"], "The box is empty"),
         (None, ["-o", "log.csv"], "would overwrite the log"),
+        (None, ["--scale", "log,linear"], "--scale is 'log,linear'"),
+        (None, ["--scale", "cubic"], "--scale: "),
+        (None, ["-o", "-"], "would both print"),
+        (None, ["-o", "x" * 300], "Cannot write there"),
         (None, ["-o", "nowhere/out.html"], "a folder that exists"),
     ],
 )
@@ -120,10 +110,41 @@ def test_bad_input_ends_it_with_one_line_and_no_report(run, tmp_path, log, optio
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
 
 
-def test_a_missing_file_starts_no_server(tmp_path):
-    ended = command(tmp_path, "lost.csv", "--no-browser", "--port", "0")
-    assert (ended.returncode, ended.stdout) == (1, "")
-    assert ended.stderr == "lost.csv: No such file or directory.\n"
+def test_only_an_earlier_report_is_overwritten(run, tmp_path):
+    (other := tmp_path / "other.csv").write_text("a,b")
+    with pytest.raises(SystemExit, match="is no report"):
+        run(EXAMPLES["nile"].content, "-o", "other.csv")
+    assert other.read_text() == "a,b"
+    other.write_text("<!DOCTYPE html>")
+    run(dated(wander(30)), "-o", "other.csv", *PLAIN)
+    assert "What was read" in other.read_text(encoding="utf-8")
+
+
+def test_every_scale_is_in_the_help_and_states_can_differ(run):
+    scales = set(next(one for one in COLUMN_PARAMS if one.key == "scale").options) - {"auto"}
+    assert scales <= set(re.findall(r"\w+", report._parser().format_help()))
+    log = dated(wander(40)).assign(share=1 / (1 + np.exp(-wander(40, 1))))
+    found = run(log, *PLAIN, "--scale", "linear,logit")
+    assert found["choices"]["scale"] == ["linear", "logit"]
+
+
+def test_a_pipe_goes_in_and_out_and_one_that_closes_early_is_no_error_to_show(tmp_path):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    words = [sys.executable, ROOT / "app.py", "report", "-", "-o", "-", *PLAIN]
+    with subprocess.Popen(words, cwd=tmp_path, **pipes) as process:
+        process.stdin.write(dated(wander(30)).to_csv().encode())
+        process.stdin.close()
+        assert process.stdout.read(15) == b"<!DOCTYPE html>"
+        process.stdout.close()
+        assert process.stderr.read() == b""
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_file_starts_no_server(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(serve, "_listen", lambda host, port: None)
+    with pytest.raises(SystemExit, match=r"^lost\.csv: No such file or directory\.$"):
+        serve.main(["lost.csv", "--no-browser"])
 
 
 def test_the_dashboard_opens_on_a_file_and_keeps_one_copy_that_can_be_deleted(tmp_path):
