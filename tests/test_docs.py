@@ -15,7 +15,8 @@ TEXTS = {name: path.read_text(encoding="utf-8") for name, path in sorted(PAGES.i
 EXAMPLES = {name: re.findall(r"```python\n(.*?)```", text, re.S) for name, text in TEXTS.items()}
 
 
-@pytest.mark.parametrize("name", [name for name in EXAMPLES if EXAMPLES[name]])
+# The tutorials run from the installed wheel, in browser/test_installed.py.
+@pytest.mark.parametrize("name", [n for n in EXAMPLES if EXAMPLES[n] and "tutorials" not in n])
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(EXAMPLES[name]), name, "exec"), {"__name__": "example"})
