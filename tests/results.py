@@ -67,6 +67,11 @@ def _plant():
     return quickly(dated(y, "10s").assign(u=u), inputs="u", input_lags=1, dead_time=0)
 
 
+def _pairs():
+    X = np.random.default_rng(0).uniform(-1, 1, (30, 2))
+    return X, X @ [[0.5, -0.4], [0.4, 0.5]] + 0.05 * wander(60).reshape(30, 2)
+
+
 def _source():
     return infer_source(
         ["u", "1"], [(1.0, 0, 2.0)], np.linspace(0, 3, 7), lengthscale=0.8, signal_sd=1.5
@@ -82,6 +87,9 @@ MAKERS = {
     "seasonal": _seasonal,
     "plant": _plant,
     "loop": lambda: made("plant").under("-0.3*x1"),
+    "GPSSM plane": lambda: GPSSM.fit(*_pairs()),
+    "GPSSM plant": lambda: GPSSM.fit(*_pairs(), inputs=np.linspace(-1, 1, 30)),
+    "lagged loop": lambda: made("plant").under("-0.3*x1 + 0.1*x1[1]"),
     "log": lambda: made("learned").data,
     **{
         f"{model} equilibrium": lambda model=model: solve_equilibrium(made(model))

@@ -7,7 +7,7 @@ from gpssm_core.equilibrium.convergence import Convergence
 from gpssm_core.equilibrium.validation import LongRuns, OneStepCheck
 from gpssm_core.findings import Verdict
 from gpssm_core.learning.free_run import FreeRunCheck
-from gpssm_core.presentation.parts import by_state
+from gpssm_core.presentation.parts import by_state, measured_labels
 from gpssm_core.shown import Columns, Overview, columns, overview
 from gpssm_core.wording import number, percent
 
@@ -74,12 +74,12 @@ def _errors(study: Convergence) -> Columns:
 
 @columns.register
 def _samples(check: OneStepCheck) -> Columns:
-    states = [f"state {i}" for i in range(check.inputs.shape[1])]
+    states = measured_labels(check.equilibrium.space)
     parts = {"input": check.inputs, "output": check.outputs}
     return {"sample": np.arange(len(check.inputs))} | by_state(states, parts)
 
 
 @columns.register
 def _settled_states(runs: LongRuns) -> Columns:
-    states = {f"state {i}": values for i, values in enumerate(runs.states.T)}
+    states = dict(zip(measured_labels(runs.equilibrium.space), runs.states.T, strict=True))
     return {"sample": np.arange(len(runs.states))} | states

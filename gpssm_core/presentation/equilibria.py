@@ -9,7 +9,7 @@ from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium
 from gpssm_core.findings import find
 from gpssm_core.findings.sensor import of_true_state
-from gpssm_core.presentation.parts import by_state, dates, elapsed, measured_labels
+from gpssm_core.presentation.parts import by_state, dates, elapsed, in_zone, measured_labels
 from gpssm_core.shown import Columns, Overview, columns, overview
 from gpssm_core.wording import duration, number, percent
 
@@ -59,13 +59,13 @@ def _cycle(found: PeriodicEquilibrium) -> Columns:
     if not (has_calendar(found) and found.has_density):
         return _densities(found)
     (rows, values), model = last_cycle(found), found.model
-    times = model.calendar.times(rows)
+    times, zone = model.calendar.times(rows), model.data.series.zone
     if model.calendar.kind == "dates":
         # Months differ in length, which only their labels allow for.
-        monthly = model.data.time_unit in ("months", "years")
-        times = dates(times, model.data.series.zone)
-        if monthly:
-            times = np.array([*map(model.calendar.label, rows)], "M8[us]")
+        if model.data.time_unit in ("months", "years"):
+            times = in_zone(np.array([*map(model.calendar.label, rows)], "M8[us]"), zone)
+        else:
+            times = dates(times, zone)
     quantiles = dict(zip(_LEVEL_NAMES, values.swapaxes(0, 1), strict=True))
     when = {model.data.series.time_name or "row": times}
     return when | by_state(measured_labels(found.space), quantiles)

@@ -19,6 +19,7 @@ _EXACT = 2**53
 _DIGITS = 6
 _MONTHS_IN = {"months": 1, "years": 12}
 _DAYS_IN = {"days": 1, "weeks": 7}
+_FIXED_UNITS = ("microseconds", "milliseconds", "seconds", "minutes", "hours", *_DAYS_IN)
 
 
 def by_state(labels: Sequence[str], parts: Mapping[str, Any]) -> Columns:
@@ -58,6 +59,21 @@ def dates(seconds: Array, zone: tzinfo | None = None) -> Any:
     return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone)
 
 
+def on_the_clock(seconds: Array, zone: tzinfo | None) -> Any:
+    """The dates as a clock in that zone shows them, for what cannot hold a zone."""
+    return dates(seconds) if zone is None else dates(seconds, zone).tz_localize(None).to_numpy()
+
+
+def in_zone(clock: Any, zone: tzinfo | None) -> Any:
+    """The inverse of `on_the_clock`. An hour that the clocks pass twice is the first of the two."""
+    if zone is None:
+        return clock
+    import pandas as pd  # It is slow to import.
+
+    summer = np.ones(len(clock), dtype=bool)
+    return pd.DatetimeIndex(clock).tz_localize(zone, ambiguous=summer, nonexistent="shift_forward")
+
+
 def whole_if_exact(times: Array) -> Any:
     """So that a year reads 2008, and not 2008.0."""
     exact = (np.abs(times) < _EXACT).all() and (times == np.rint(times)).all()
@@ -92,13 +108,10 @@ def _coming_dates(past: Past, space: StateSpace, steps: int) -> Any:
     import pandas as pd  # It is slow to import.
 
     ahead, step, unit = np.arange(steps + 1), space.time_step, space.time_unit
-    local = pd.DatetimeIndex(dates(past.time, past.zone)).tz_localize(None)
+    local = pd.DatetimeIndex(on_the_clock(past.time, past.zone))
     if (coming := _by_calendar(local, step, unit, ahead)) is not None:
-        if past.zone is None:
-            return coming.to_numpy()
-        summer = np.ones(len(coming), dtype=bool)  # For an hour that the clocks pass twice.
-        return coming.tz_localize(past.zone, ambiguous=summer, nonexistent="shift_forward")
-    if step and unit:
+        return in_zone(coming.to_numpy(), past.zone)
+    if step and unit in _FIXED_UNITS:
         seconds = step * pd.Timedelta(**{unit: 1}).total_seconds()
     elif len(local) > 1:
         seconds = np.median(np.diff(past.time))
@@ -117,8 +130,9 @@ def _by_calendar(seen: Any, step: float | None, unit: str, ahead: Indices) -> An
         return coming + pd.offsets.MonthEnd(0) if seen.is_month_end.all() else coming
     days = seen.to_numpy().astype("M8[D]")
     skips_days = (np.diff(days).astype(int) > 1).any()
-    if skips_days and (np.busday_count(days[:-1], days[1:]) == 1).all():
-        later = np.busday_offset(days[-1], ahead, "backward") - days[-1]
+    if unit == "working days" or (skips_days and (np.busday_count(days[:-1], days[1:]) == 1).all()):
+        apart = round(step) if step and unit == "working days" else 1
+        later = np.busday_offset(days[-1], apart * ahead, "backward") - days[-1]
     elif step and unit in _DAYS_IN and float(step).is_integer():
         later = (round(step * _DAYS_IN[unit]) * ahead).astype("m8[D]")
     else:

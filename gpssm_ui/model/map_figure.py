@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from gpssm_core.arrays import Array
+from gpssm_core.control.loop import Loop
 from gpssm_core.dynamics import Step
 from gpssm_core.dynamics.scales import Scale
 from gpssm_core.model import GPSSM
@@ -44,7 +45,9 @@ def _inputs(training: TrainingData, span: Range) -> Array:
     return scale.to_model(x[scale.admits(x)])[:, None]
 
 
-def learned_map(training: TrainingData, model: GPSSM, span: Range, noise: bool) -> list[Trace]:
+def learned_map(
+    training: TrainingData, model: GPSSM | Loop, span: Range, noise: bool
+) -> list[Trace]:
     z, to_data = _inputs(training, span), training.space.scales[0].to_data
     x = to_data(z[:, 0])
     mean, variance = (values[:, 0] for values in model.moments_at(z))

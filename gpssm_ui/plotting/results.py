@@ -1,6 +1,6 @@
 """Which of the pages' figures draw each kind of result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial, singledispatch
 from inspect import signature
 from typing import Any
@@ -11,12 +11,14 @@ from gpssm_core.calls import public
 from gpssm_core.capabilities import is_learned
 from gpssm_core.checks import InputError, finite_array, whole_number
 from gpssm_core.control.loop import LearnedLoop
-from gpssm_core.control.sweeps import GainSweep, StaticCurve
+from gpssm_core.control.plant import Plant
+from gpssm_core.control.sweeps import GainSweep, StaticCurve, static_curve
 from gpssm_core.data.holdout import Holdout
 from gpssm_core.data.result import Transitions
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.boxes import padded as padded_box
-from gpssm_core.equilibrium import Convergence, Equilibrium, check_one_step
+from gpssm_core.dynamics.driven import is_driven
+from gpssm_core.equilibrium import Convergence, Equilibrium, LongRuns, OneStepCheck, check_one_step
 from gpssm_core.equilibrium.bands import CredibleBand
 from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium
@@ -53,6 +55,7 @@ from gpssm_ui.views.stability.figures.drift import DriftScene, drift_figure
 from gpssm_ui.views.stability.figures.exits import chance_figure, credible_chance_figure
 from gpssm_ui.views.stability.figures.moments import moments_figure
 from gpssm_ui.views.stability.figures.reach import reach_figure
+from gpssm_ui.views.trajectories.figures.portrait import learned_field
 from gpssm_ui.views.trajectories.figures.scene import Scene, drawn_paths
 from gpssm_ui.views.trajectories.figures.tubes import tubes_against_time
 
@@ -65,7 +68,7 @@ _MOMENT_STEPS, _MOMENT_PATHS = 50, 300
 
 @public
 def figures_with(result: Any, options: dict[str, Any]) -> Figures:
-    draw = _figures.dispatch(type(result))
+    draw = _learned if isinstance(result, Chosen) else _figures.dispatch(type(result))
     known = [*signature(draw).parameters][1:]
     for name in options.keys() - known:
         raise InputError(
@@ -97,6 +100,19 @@ def _measured(state: State, space: StateSpace) -> int:
     return _place(state, space.names[: space.measured], space.labels[: space.measured])
 
 
+def _plane(plane: Any, space: StateSpace) -> tuple[int, int]:
+    if isinstance(plane, Iterable) and not isinstance(plane, str):
+        places = [_place(one, space.names, space.labels) for one in plane]
+        if len(places) == len(set(places)) == 2:
+            return places[0], places[1]
+    raise InputError(f"plane is {plane!r:.40}. Give two different ones of {listed(space.names)}.")
+
+
+def _need_a_density(found: Equilibrium) -> None:
+    if not found.has_density:
+        raise InputError(f"There is no density to draw. {found.summary}")
+
+
 def _training(model: Any, space: StateSpace) -> TrainingData:
     """A known map has no pairs."""
     if not is_learned(model):
@@ -116,10 +132,13 @@ def _equilibrium(
 ) -> Figures:
     space, model = found.space, found.model
     i = _measured(state, space)
-    limit = None if limit is None else finite_array("limit", limit).item()
+    if limit is not None:
+        if (values := finite_array("limit", limit)).size != 1:
+            raise InputError(f"limit has {values.size} values. Give one, for the state shown.")
+        limit = values.item()
     whole_cycle = isinstance(found, PeriodicEquilibrium)
-    if not found.has_density and (whole_cycle or not is_learned(model)):
-        raise InputError(f"There is no density to draw. {found.summary}")
+    if whole_cycle or not is_learned(model):
+        _need_a_density(found)
     if isinstance(found, PeriodicEquilibrium) and has_calendar(found):
         drawn = driven.cycle_figure(found, i)
         drawn["layout"]["shapes"] = limit_line(limit, i, (-1, i))
@@ -127,22 +146,31 @@ def _equilibrium(
     # Readings have no map, and a known map of one state has no pairs to draw it over.
     if model is None or whole_cycle or (space.n_states == 1 and not is_learned(model)):
         return [density_figure(found, i, limit)]
-    across, up = (0, 1) if i <= 1 else (i, 0)
-    if plane is not None:
-        across, up = (_place(one, space.names, space.labels) for one in plane)
+    shown = ((0, 1) if i <= 1 else (i, 0)) if plane is None else _plane(plane, space)
     check = partial(check_one_step, model, found)
-    picture = Picture(_training(model, space), model, found, check, (across, up), i, limit)
+    picture = Picture(_training(model, space), model, found, check, shown, i, limit)
     return [equilibrium_figure(picture, zoom=_ZOOM)]
 
 
 @_figures.register
 def _band(band: CredibleBand, state: State = 0) -> Figures:
-    found = band.equilibrium
-    if not found.has_density:
-        raise InputError(f"There is no density to draw. {found.summary}")
+    _need_a_density(found := band.equilibrium)
     training = _training(found.model, found.space)
     log = training if training.data else None
     return [checks.credible_figure(band, _measured(state, found.space), log)]
+
+
+@_figures.register
+def _one_step(check: OneStepCheck, state: State = 0) -> Figures:
+    found, i = check.equilibrium, _measured(state, check.equilibrium.space)
+    return [checks.samples_figure(checks.one_step_bars(check, found, i), found, i)]
+
+
+@_figures.register
+def _long_runs(runs: LongRuns, state: State = 0) -> Figures:
+    _need_a_density(found := runs.equilibrium)
+    i = _measured(state, found.space)
+    return [checks.samples_figure([checks.long_run_bars(runs, i)], found, i)]
 
 
 @_figures.register
@@ -243,15 +271,32 @@ def _log(data: Transitions) -> Figures:
     return [series_figure(data, _ZOOM), pairs_figure(data, _ZOOM)]
 
 
+def _learned(model: Chosen) -> Figures:
+    """The log that it learned from, beside its pairs or, with one state, its map."""
+    series, pairs = _log(model.data)
+    mapped = isinstance(model, GPSSM) and model.space.n_states == 1
+    return [series, *_map(model)] if mapped else [series, pairs]  # type: ignore[arg-type]
+
+
 @_figures.register
-def _model(model: GPSSM | Chosen) -> Figures:
-    """The log that it learned from, and its map where that has one state."""
-    figures = list(_log(model.data)) if isinstance(model, Chosen) else []
-    if isinstance(model, GPSSM) and (space := model.space).n_states == 1:
-        span = padded(space.to_data(model.X), lowest=space.scales[0].lowest)
-        traces = learned_map(_training(model, space), model, span, noise=True)
-        now, following = (f"{space.labels[0]} {when}" for when in ("now", "next"))
-        figures[1:] = [figure(traces, _ZOOM, xaxis=axis(now, range=span), yaxis=axis(following))]
-    if not figures:
-        raise InputError("A map of several states has no one figure. Plot its equilibrium.")
-    return figures
+def _map(model: GPSSM | LearnedLoop, plane: tuple[State, State] | None = None) -> Figures:
+    space = model.space
+    if is_driven(space):
+        raise InputError(
+            "A step of this loop depends on the time or on past inputs too, so no one figure has "
+            "it. Plot its equilibrium, or what propagate gives."
+        )
+    training = _training(model, space)
+    if plane is not None or space.n_states > 1:
+        # The states off the plane are held at the middle of the data.
+        scene = Scene(training, model, np.median(model.X, axis=0), (), np.empty(0), None)
+        return [learned_field(scene, [*_plane((0, 1) if plane is None else plane, space)])]
+    span = padded(space.to_data(model.X), lowest=space.scales[0].lowest)
+    traces = learned_map(training, model, span, noise=True)
+    now, following = (f"{space.labels[0]} {when}" for when in ("now", "next"))
+    return [figure(traces, _ZOOM, xaxis=axis(now, range=span), yaxis=axis(following))]
+
+
+@_figures.register
+def _plant(plant: Plant, state: State = 0) -> Figures:
+    return _static_curve(static_curve(plant), state)

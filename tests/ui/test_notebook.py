@@ -20,7 +20,7 @@ from tests.results import LABEL, MAKERS, dated, made, quickly, wander
 from tests.servers import ROOT
 from tests.ui.views import content
 
-UNDRAWN = {"loop", "one step", "long runs", "linearisation", "regulator"}
+UNDRAWN = {"linearisation", "regulator"}
 UNNAMED = ("GPSSM", "known", "coarse", "one step", "long runs", "convergence", "source")
 
 
@@ -95,6 +95,14 @@ def test_a_frame_s_zone_is_kept_as_the_clocks_change(freq, start):
         assert [*map(str, tube.to_frame().index)] == [*map(str, whole.index[59:])]
     assert str(model.smoothed.to_frame().index[0]) == str(whole.index[0])
     assert str(whole.index[59].date()) in plot(tube).layout.xaxis.title.text
+    drawn = pd.to_datetime(plot(model).data[0].x, unit="ms")
+    assert drawn.tolist() == whole.index[:60].tz_localize(None).tolist()
+
+
+def test_a_market_s_holidays_do_not_stop_a_forecast():
+    days = pd.bdate_range("2024-01-01", periods=72).delete([20, 55])
+    model = quickly(pd.Series(wander(60), days[:60]), season=False, sensor_noise=False)
+    assert model.forecast(10).to_frame().index.tolist() == days[59:].tolist()
 
 
 def test_a_forecast_takes_its_dates_from_its_history():
@@ -130,6 +138,20 @@ def test_the_figure_and_the_frame_are_the_page_s():
         assert found.to_frame()[name].tolist() == pytest.approx(values)
 
 
+def test_a_check_s_figure_is_its_samples_under_the_density():
+    bars, curve = plot(made("long runs")).data
+    assert np.trapezoid(bars.y, bars.x) == pytest.approx(1, abs=0.02)
+    assert curve.y == pytest.approx(made("GPSSM equilibrium").marginal(0)[1])
+    names = [trace.name for trace in plot(made("one step")).data]
+    assert names == ["Input samples", "Output samples", "Equilibrium"]
+    assert made("long runs").to_frame().columns.tolist() == list(made("GPSSM").names)
+
+
+def test_a_loop_s_figure_is_its_map_under_the_rule():
+    mean = next(trace for trace in plot(made("loop")).data if trace.name == "GP mean")
+    assert np.polyfit(mean.x, mean.y, 1)[0] == pytest.approx(0.8 - 0.3, abs=0.03)
+
+
 def test_a_figure_takes_its_options_and_names_a_wrong_one():
     found = made("lagged equilibrium")
     assert plot(found, state=LABEL, limit=2).layout.shapes[0].x0 == 2
@@ -139,6 +161,9 @@ def test_a_figure_takes_its_options_and_names_a_wrong_one():
     for result, options, message in [
         (found, {"state": "depth"}, "state is 'depth'"),
         (found, {"colour": "red"}, "colour is not an option"),
+        (found, {"limit": [1, 2]}, "limit has 2 values"),
+        *((found, {"plane": plane}, "plane is") for plane in (1, [0], (0, 0))),
+        (made("plant").under("log"), {}, "depends on the time"),
         (3.5, {}, "no figure"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -7,6 +7,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.data.result import Index, Series, Transitions
 from gpssm_core.dynamics.scales import Scale
+from gpssm_core.presentation.parts import on_the_clock
 from gpssm_core.wording import shortened
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import (
@@ -94,7 +95,8 @@ def time_axis(series: Series) -> tuple[Array, dict[str, Any]]:
         title = "Row" if series.time_name is None else "Row, run after run"
         return np.arange(1.0, len(series.time) + 1), axis(title, minexponent=6)
     if series.dated:
-        return series.time * 1000, axis(series.time_name, type="date", automargin=True)
+        milliseconds = on_the_clock(series.time, series.zone).astype("M8[us]").astype(float) / 1000
+        return milliseconds, axis(series.time_name, type="date", automargin=True)
     return series.time, axis(series.time_name, minexponent=6)
 
 

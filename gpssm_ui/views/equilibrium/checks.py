@@ -6,7 +6,6 @@ from gpssm_core.presentation.equilibria import approach_columns
 from gpssm_core.shown import columns
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact
-from gpssm_ui.framework.figures import AFTER, ALERT, BEFORE, INK
 from gpssm_ui.framework.params import as_typed
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
@@ -16,9 +15,10 @@ from gpssm_ui.server.cache.stages import stage
 from gpssm_ui.views.equilibrium.figures.checks import (
     convergence_figure,
     evolution_figure,
+    long_run_bars,
+    one_step_bars,
+    samples_figure,
 )
-from gpssm_ui.views.equilibrium.figures.main import state_range
-from gpssm_ui.views.equilibrium.figures.margins import Bars, Curve, bars_of, densities_figure
 from gpssm_ui.views.equilibrium.keys import state_of
 from gpssm_ui.views.equilibrium.results import (
     best_solution,
@@ -28,28 +28,15 @@ from gpssm_ui.views.equilibrium.results import (
 )
 
 
-def _own_curve(view: View) -> Curve:
-    found = solution(view)
-    colour, name = (ALERT, "On your grid") if found.reference else (INK, "Equilibrium")
-    return Curve(*found.marginal(state_of(view)), colour, name)
-
-
 def one_step_panel(view: View) -> Content | None:
     if not solution(view).has_density:
         return None
-    training, state, check = training_data(view), state_of(view), one_step_check(view)
-    span = state_range(state, solution(view))
-    before, after = (
-        bars_of(samples[:, state], training.space.scales[state], span, colour, name)
-        for samples, colour, name in [
-            (check.inputs, BEFORE, "Input samples"),
-            (check.outputs, AFTER, "Output samples"),
-        ]
-    )
+    found, state, check = solution(view), state_of(view), one_step_check(view)
+    before, after = bars = one_step_bars(check, found, state)
     p_value = number(check.p_value, 2) if check.p_value >= LEAST_P else f"under {LEAST_P}"
     return Content(
         check.verdict,
-        (densities_figure([before, after, _own_curve(view)], training.space.labels[state], span),),
+        (samples_figure(bars, found, state),),
         facts=(
             Fact("Samples", f"{len(check.inputs):,}", len(check.inputs)),
             Fact("KS statistic", number(check.statistic, 2), check.statistic),
@@ -67,16 +54,14 @@ def one_step_panel(view: View) -> Content | None:
 
 
 def long_runs_panel(view: View) -> Content | None:
-    found, training, state = solution(view), training_data(view), state_of(view)
+    found, state = solution(view), state_of(view)
     if not found.has_density:
         return None
     runs = check_long_runs(fitted_model(view), found, seed=view["seed"])
-    span = state_range(state, found, best_solution(view))
-    bars = bars_of(runs.states[:, state], training.space.scales[state], span, AFTER, "Long runs")
-    shapes: list[Curve | Bars] = [bars, _own_curve(view)]
+    bars = long_run_bars(runs, state)
     return Content(
         runs.verdict,
-        (densities_figure(shapes, training.space.labels[state], span),),
+        (samples_figure([bars], found, state),),
         facts=(Fact("Largest gap in probability", percent(runs.distance), runs.distance),),
         caption="Where runs from scattered starts end up. They catch what one step cannot.",
         numbers={"long runs": {"from": bars.edges[:-1], "density": bars.heights}},

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.equilibrium import Convergence, Equilibrium
+from gpssm_core.equilibrium import Convergence, Equilibrium, LongRuns, OneStepCheck
 from gpssm_core.equilibrium.bands import CredibleBand
 from gpssm_core.equilibrium.evolution import Evolution
 from gpssm_core.wording import number
@@ -16,6 +16,7 @@ from gpssm_ui.framework.figures import (
     MODEL,
     MUTED,
     TRUTH,
+    Range,
     Trace,
     axis,
     band,
@@ -29,6 +30,7 @@ from gpssm_ui.views.equilibrium.figures.main import curves_of, log_histogram, st
 from gpssm_ui.views.equilibrium.figures.margins import (
     Bars,
     Curve,
+    bars_of,
     densities_figure,
     density_traces,
     padded,
@@ -90,6 +92,34 @@ def credible_figure(
         shapes.append(Curve(*truth.marginal(state), TRUTH, "True system", "dash"))
     shade = band(x, low, high, faded(MODEL, 0.25), f"{credible.level:.0%} credible")
     return densities_figure(shapes, found.space.labels[state], span, (shade,))
+
+
+def _sample_range(found: Equilibrium, state: int) -> Range:
+    """A user's grid may miss where the samples go, and the automatic one has that."""
+    return state_range(state, *(one for one in (found, found.reference) if one and one.has_density))
+
+
+def _sample_bars(samples: Array, found: Equilibrium, state: int, colour: str, name: str) -> Bars:
+    span = _sample_range(found, state)
+    return bars_of(samples[:, state], found.space.scales[state], span, colour, name)
+
+
+def one_step_bars(check: OneStepCheck, found: Equilibrium, state: int) -> list[Bars]:
+    return [
+        _sample_bars(check.inputs, found, state, BEFORE, "Input samples"),
+        _sample_bars(check.outputs, found, state, AFTER, "Output samples"),
+    ]
+
+
+def long_run_bars(runs: LongRuns, state: int) -> Bars:
+    return _sample_bars(runs.states, runs.equilibrium, state, AFTER, "Long runs")
+
+
+def samples_figure(bars: list[Bars], found: Equilibrium, state: int) -> Figure:
+    """A check's samples, under the density that they test."""
+    colour, name = (ALERT, "On your grid") if found.reference else (INK, "Equilibrium")
+    own = Curve(*found.marginal(state), colour, name)
+    return densities_figure([*bars, own], found.space.labels[state], _sample_range(found, state))
 
 
 def evolution_figure(motion: Evolution) -> Figure:

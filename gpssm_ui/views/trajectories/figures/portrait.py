@@ -35,8 +35,7 @@ Limits = Array  # (2, 2): each axis's range, in the data's units
 
 def portrait(scene: Scene, plane: list[int]) -> Figure:
     """`plane` holds the two states on the axes."""
-    training = scene.training
-    box = training.space.to_data(scene.model.space.region.T)[:, plane].T
+    training, box = scene.training, _box(scene, plane)
     centres = [scene.edges(tube)[1][:, plane].T for tube in scene.tubes]
     truth = [states[:, plane].T for states in scene.near_truth]
     limits = np.array(
@@ -49,14 +48,7 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
     def fit(curves: Array) -> tuple[Array, Array]:
         return tamed(curves[0], limits[0]), tamed(curves[1], limits[1])
 
-    traces = [_uncertainty(scene, plane, limits), line([], [], _FIELD, "Learned field")]
-    outline = box[0, [0, 1, 1, 0, 0]], box[1, [0, 0, 1, 1, 0]]
-    traces.append(line(*outline, DATA, "Training region", 1.2, "dot", hoverinfo="skip"))
-    if training.data:
-        seen = training.space.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[
-            :, plane
-        ].T
-        traces.append(points(seen[0], seen[1], faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
+    traces = _backdrop(scene, plane, limits)
     courses = []
     if scene.first.split:
         paths = training.space.to_data(scene.paths[:8])[..., plane]
@@ -75,14 +67,42 @@ def portrait(scene: Scene, plane: list[int]) -> Figure:
 
     template = [write_number(value) for value in start]
     template[plane[0]], template[plane[1]] = "{x}", "{y}"
-    return figure(
-        traces,
-        f"{scene.zoom}{plane}",
-        xaxis=axis(training.space.labels[plane[0]], range=limits[0].tolist(), showgrid=False),
-        yaxis=axis(training.space.labels[plane[1]], range=limits[1].tolist(), showgrid=False),
-        shapes=[_field(scene, plane, limits)],
-        meta={"click": {"key": "x0", "template": ",".join(template)}},
+    click = {"key": "x0", "template": ",".join(template)}
+    return _over_the_field(traces, scene, plane, limits, meta={"click": click})
+
+
+def learned_field(scene: Scene, plane: list[int]) -> Figure:
+    """The portrait with no path on it."""
+    limits = np.array([_around(side) for side in _box(scene, plane)])
+    return _over_the_field(_backdrop(scene, plane, limits), scene, plane, limits)
+
+
+def _box(scene: Scene, plane: list[int]) -> Array:
+    return scene.training.space.to_data(scene.model.space.region.T)[:, plane].T
+
+
+def _backdrop(scene: Scene, plane: list[int], limits: Limits) -> list[Trace]:
+    training, box = scene.training, _box(scene, plane)
+    traces = [_uncertainty(scene, plane, limits), line([], [], _FIELD, "Learned field")]
+    outline = box[0, [0, 1, 1, 0, 0]], box[1, [0, 0, 1, 1, 0]]
+    traces.append(line(*outline, DATA, "Training region", 1.2, "dot", hoverinfo="skip"))
+    if training.data or not scene.tubes:
+        seen = training.space.to_data(training.X[:: -(-len(training.X) // _MOST_POINTS)])[
+            :, plane
+        ].T
+        traces.append(points(seen[0], seen[1], faded(DATA, 0.55), "Data", 4, hoverinfo="skip"))
+    return traces
+
+
+def _over_the_field(
+    traces: list[Trace], scene: Scene, plane: list[int], limits: Limits, **layout: Any
+) -> Figure:
+    across, up = (
+        axis(scene.training.space.labels[state], range=ends.tolist(), showgrid=False)
+        for state, ends in zip(plane, limits, strict=True)
     )
+    shapes = [_field(scene, plane, limits)]
+    return figure(traces, f"{scene.zoom}{plane}", xaxis=across, yaxis=up, shapes=shapes, **layout)
 
 
 def _jumps(path: Array) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.presentation.parts import dates
+from gpssm_core.presentation.parts import on_the_clock
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.propagation.tube import Past
 from gpssm_core.systems import Trajectory
@@ -148,8 +148,7 @@ def step_title(training: TrainingData, past: Past | None = None) -> str:
     if past is None or past.time_name is None:
         return title
     if past.dated:
-        local = dates(past.time[-1:], past.zone)
-        local = local if past.zone is None else local.tz_localize(None).to_numpy()
+        local = on_the_clock(past.time[-1:], past.zone)
         last = np.datetime_as_string(local[0], "auto").replace("T", " ")
         return f"{title}, from {last}"
     return f"{title}, from {past.time_name} {past.time[-1]:.10g}"
