@@ -181,3 +181,9 @@ assert threading.active_count() == 1
     environment = os.environ | {"PYTHONPATH": str(ROOT), "GPSSM_HOME": str(tmp_path / "home")}
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_cycle_s_frame_keeps_a_zone_east_of_greenwich():
+    log = made("seasonal").data.to_frame().tz_localize("Asia/Tokyo")
+    frame = solve_equilibrium(quickly(log, season="year")).to_frame()
+    assert frame.index.tolist() == log.index[-13:].tolist()
