@@ -43,6 +43,8 @@ _FEWEST_RUNS, _MOST_RUNS, _FEWEST_STEPS, _SNAPSHOTS_A_MEMORY = 32, 256, 64, 24
 _LEAST_MEMORY, _MOST_MEMORY, _USUAL_MEMORY = 8, 400, 40
 # A draw is simulated for this many times the log's length, which widens the band by a twentieth.
 _LOG_LENGTHS = 10
+# Each draw keeps at most this many numbers of its runs, so many lags do not take gigabytes.
+_MOST_KEPT, _FEWEST_SNAPSHOTS = 150_000, 8
 # What pairs that are no log count as.
 _USUAL_ROWS = 800
 # A draw has no equilibrium near the data if it leaves sooner than this, in steps.
@@ -146,13 +148,14 @@ class _Plan(NamedTuple):
     snapshots: int
 
     @classmethod
-    def of(cls, memory: float, rows: int) -> "_Plan":
+    def of(cls, memory: float, rows: int, n_states: int) -> "_Plan":
         memory = min(max(memory, _LEAST_MEMORY), _MOST_MEMORY)
         steps = max(_FEWEST_STEPS, round(memory))
         # A run's start is independent of the others', which is worth two memories of steps.
         runs = min(max(round(_LOG_LENGTHS * rows / (steps + 2 * memory)), _FEWEST_RUNS), _MOST_RUNS)
         apart = math.ceil(memory / _SNAPSHOTS_A_MEMORY)
-        return cls(runs, round(2.5 * memory), steps, steps // apart)
+        room = max(_MOST_KEPT // (runs * n_states), _FEWEST_SNAPSHOTS)
+        return cls(runs, round(2.5 * memory), steps, min(steps // apart, room))
 
 
 @public
@@ -221,7 +224,7 @@ def _settle(draw: KnownMap, centre: Equilibrium, rows: int, seed: int) -> Equili
             return report(draw, far, solution) if solution.lost < most_lost else None
     # A lattice's cycle is slow only in its phase, which the starts already cover.
     gap = linearised_gap(starts, bounded_step(draw, starts).mean) if centre.runs else None
-    plan = _Plan.of(_USUAL_MEMORY if gap is None else 1 / (gap + TINY), rows)
+    plan = _Plan.of(_USUAL_MEMORY if gap is None else 1 / (gap + TINY), rows, draw.space.n_states)
     states = starts[None, : plan.runs]
     known = padded(draw.space.region, 0.5)
     nearby = np.column_stack([np.minimum(nearby, known)[:, 0], np.maximum(nearby, known)[:, 1]])
