@@ -8,7 +8,7 @@ import numpy as np
 
 from gpssm_core.checks import finite_array, one_of, whole_number
 from gpssm_core.data import dates, numbers
-from gpssm_core.data.fills import without_fills
+from gpssm_core.data.fills import ends_with_sum, without_fills
 from gpssm_core.data.result import Index
 from gpssm_core.data.shapes import reshaped
 from gpssm_core.data.table import MAX_ROWS, Cells, Column, Table, fold, split_unit, spread
@@ -65,6 +65,9 @@ def read_columns(
             column = _from_text(column, raw, table.lines, how, mark, usual)
         if column.filled or column.named:
             columns.append(dates.from_numbers(column) if column.kind == "number" else column)
+    if any(map(ends_with_sum, columns)):
+        columns = [replace(c, values=np.r_[c.values[:-1], np.nan]) for c in columns]
+        table = replace(table, findings=(*table.findings, say.sums_skipped(int(table.lines[-1]))))
     table = reshaped(replace(table, columns=tuple(columns)), how.order)
     guess, lines = how.missing is None, table.lines
     cleaned = (without_fills(c, lines, fills if guess else how.fills, guess) for c in table.columns)
@@ -83,9 +86,7 @@ def _from_text(
     sample = [cell for cell in spread(cells) if not numbers.is_missing(cell)]
     label, unit = numbers.shared_wrapping(sample)
     if label or unit:
-        cells = np.array(
-            [cell.removeprefix(label).removesuffix(unit) for cell in cells], dtype=object
-        )
+        cells = np.array([cell.removeprefix(label).removesuffix(unit) for cell in cells], object)
         sample, column = list(spread(cells)), replace(column, unit=column.unit or unit)
     if 2 * sum(bool(numbers.readings(cell)) for cell in sample) >= len(sample):
         mark = how.mark or numbers.evident_mark(sample) or mark

@@ -45,7 +45,7 @@ _OTHER_DIGITS = ("%y%m%d", "%Y%j", "%d%m%Y", "%m%d%Y")
 _CLOCK_HEADING = r"time|zeit|heure|\bh?ora\b|tijd|\btid\b|aika|czas"
 _DATE_HEADING = (
     rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|epoch|unix|stamp|utc|gmt|hhmm|hrmn"
-    r"|^(ts?|hour|[a-z]st)$|\bsecs?$"
+    r"|^(ts?|hour|[a-z]st)$|\bsecs?$|^(column )?\d+$"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
 _YEARS = (1500, 2300)  # In a run of digits.
@@ -121,7 +121,7 @@ def from_numbers(column: Column) -> Column:
     """As dates, if the heading and all values agree that they are like 20240131 or Unix times."""
     values, heading = column.values, fold(column.name)
     numbers = values[np.isfinite(values)]
-    if not numbers.size or (column.named and not re.search(_DATE_HEADING, heading)):
+    if not numbers.size or not re.search(_DATE_HEADING, heading):
         return column
     low, high = numbers.min(), numbers.max()
     for kind, moments, plain in _packed(values, low, high) if low >= 0 else ():
@@ -155,11 +155,9 @@ def _packed(values: Array, low: float, high: float) -> Iterator[tuple[Kind, Arra
             if np.isfinite(moments[known]).all():
                 yield "date", moments, shift == 1 and form in _PLAIN_DIGITS
     digits = digits * (100 if high * shift <= 2400 else 1)
-    if (
-        np.nanmax(digits) <= 240_000
-        and not ((digits // 100 % 100 >= 60) | (digits % 100 >= 60)).any()
-    ):
-        clock = digits // 10**4 * 3600 + digits // 100 % 100 * 60 + digits % 100
+    hours, minutes, rest = digits // 10**4, digits // 100 % 100, digits % 100
+    if np.nanmax(digits) <= 240_000 and np.nanmax([minutes, rest]) < 60:
+        clock = hours * 3600 + minutes * 60 + rest
         yield "clock", clock if np.nanmax(clock) == DAY else _unwrapped(clock, DAY), False
 
 
@@ -227,11 +225,8 @@ def _day(text: str, order: str, timed: bool) -> tuple[float, float, float]:
     if months and len(sizes) == 2:
         fields = "yd" if sizes[0] == 4 else "dy"
     elif months and len(sizes) == 1:
-        fields = (
-            "d"
-            if sizes[0] < 4 and (timed or order == ("dmy" if text[0].isdigit() else "mdy"))
-            else "y"
-        )
+        in_order = order == ("dmy" if text[0].isdigit() else "mdy")
+        fields = "d" if sizes[0] < 4 and (timed or in_order) else "y"
     elif len(sizes) == 2 and 4 in sizes and len(words) <= 2 and all(len(w) == 1 for w in words):
         part = words[0] if words in (["q"], ["w"]) else "j" if 3 in sizes else "m"
         fields = f"y{part}" if sizes[0] == 4 else f"{part}y"

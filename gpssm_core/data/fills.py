@@ -17,6 +17,7 @@ _FILLS = np.array([*_NINES, 999.25, 6999, 7777, 7999, 8888, 88888, *_LIMITS, *_H
 _UNPLUGGED = -127  # What the commonest digital thermometers report with no probe.
 # In ranges of the other values: how far off a recurring one is pointed out, or taken as a fill.
 _ODD, _ABSURD = 3, 100
+_ROUNDED = 1e-3  # A sum of rounded values is off by less than this share.
 _FEW_LEVELS = 10  # A column with no more values than this may be a switch, with -1 for one side.
 
 
@@ -32,22 +33,26 @@ def without_fills(column: Column, lines: Index, fills: ArrayLike, guess: bool) -
         values[filled] = np.nan
     for end in (np.fmin.reduce(values), np.fmax.reduce(values)) if guess else ():
         # Any other number may serve, if it comes again and again. Zero may well be a reading.
-        if (at := values == end).sum() > 2 and _is_varied(
-            rest := values[~at & np.isfinite(values)]
-        ):
+        rest = values[~(at := values == end) & np.isfinite(values)]
+        if at.sum() > 2 and _is_varied(rest):
             distance = _gap(end, rest) / np.ptp(rest)
             if end and distance > _ABSURD:
                 filled |= at
             elif distance > _ODD:
                 column = column.noting(say.maybe_fill(column.name, float(end), *tally(lines[at])))
-    if (row := _first_thousand(values)) is not None:
-        column = column.noting(
-            say.maybe_thousands(column.name, float(values[row]), int(lines[row]))
-        )
+    for row in _first_thousand(values):
+        column = column.noting(say.maybe_thousands(column.name, values.item(row), int(lines[row])))
     if filled.any():
         value = float(column.values[filled.argmax()])
         column = column.noting(say.fill_values(column.name, value, *tally(lines[filled])))
     return replace(column, values=np.where(filled, np.nan, values))
+
+
+def ends_with_sum(column: Column) -> bool:
+    """Whether the last value adds up all others, and lies further off than doubling would."""
+    rest, last = column.values[:-1][np.isfinite(column.values[:-1])], column.values[-1]
+    sums = column.kind == "number" and rest.size > 3 and abs(rest.sum() / last - 1) < _ROUNDED
+    return bool(sums and _gap(last, rest) > 2 * np.ptp(rest) > 0)
 
 
 def _usual_fills(values: Array) -> Mask:
@@ -75,9 +80,9 @@ def _is_varied(values: Array) -> bool:
     return len(np.unique(values[:10_000])) > _FEW_LEVELS
 
 
-def _first_thousand(values: Array) -> int | None:
+def _first_thousand(values: Array) -> list[int]:
     """1.002 beside 998 and nothing between, although other columns prove that mark the decimal."""
     hundreds, units = (values >= 100) & (values < 1000), (values > 1) & (values < 10)
     apart = hundreds.any() and (hundreds | units | (values == 1) | np.isnan(values)).all()
     grouped = apart and not (values[hundreds] % 1).any() and (values[units] % 1).any()
-    return int(units.argmax()) if grouped else None
+    return [int(units.argmax())] if grouped else []

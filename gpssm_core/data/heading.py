@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -37,6 +38,7 @@ _FILL = re.compile(
     r"(?i)(?:missing|no.?data|fill.?value|bad.?flag)[^\d\n]{0,30}?((?:-\d+|99+)\.?\d*(?:e[-+]?\d+)?)"
 )
 _AXIS = re.compile(r'^@\s*(?:([xy])axis\s+label|s(\d+)\s+legend)\s+"(.*)"', re.M)
+_DESCRIBED = re.compile(r"(?im)^\W{0,9}(\w+)\b(?:\s+unit: *(\S+)|[ \t].*\((\S{1,20})\) *$)")
 _NUMBERED = re.compile(r"^\W*(?:col|column|name) *(\d+) *[:=] *(.*\S)", re.M | re.I)
 
 
@@ -52,11 +54,8 @@ class Heading:
 def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
     """`header` is the line of the names, from 1, or 0 if there is none. Marks `block.roles`."""
     start = block.rows[0]
-    above = [
-        i
-        for i in range(max(0, start - LONGEST_PREAMBLE), start)
-        if block.roles[i] or "%" in lines[i]
-    ]
+    top = range(max(0, start - LONGEST_PREAMBLE), start)
+    above = [i for i in top if block.roles[i] or "%" in lines[i]]
     preamble = "\n".join(lines[above])
     # Comments that start alike are a list of settings.
     starts = {i: lines[i].split()[1:2] if COMMENT.match(lines[i]) else i for i in above}
@@ -68,21 +67,27 @@ def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
     merits = {i: (*_merit(rows[i], rows.get(i - 1, []), block), i) for i in fitting}
     at = max(plain or merits.keys() & near[-1:], key=merits.__getitem__, default=-1)
     names, units = _legend(preamble, block.width) if header is None else ([], [])
-    names = block.labels or names
-    if not names and (at := at if header is None else header - 1) >= 0:
+    names, last = block.labels or names, max(rows, default=-1)
+    # Short words, parted as the values are, may name the first columns only.
+    few = [] if block.separator == SPACES or COMMENT.match(lines[last]) else rows.get(last, [])
+    short = len(few) < block.width and not any(is_value(cell) or len(cell) > 40 for cell in few)
+    listed = dict(_NUMBERED.findall(preamble))  # As in 'Column 1: Time (s)'.
+    if header is not None:
+        at = header - 1
+    elif at < 0 and len(listed) == block.width:
+        names = names or [*listed.values()]
+    elif at < 0 and short and sum(map(bool, few)) > 1:
+        at = last
+    if not names and at >= 0:
         names, block.roles[at] = rows[at], "names"
-    if not names and header is None:
-        listed = dict(_NUMBERED.findall(preamble))  # As in 'Column 1: Time (s)'.
-        names = [*listed.values()] if len(listed) == block.width else []
-    last = max(rows, default=-1)
-    if not names and header is None and _are_few_names(rows.get(last, []), lines[last], block):
-        names, at, block.roles[last] = rows[last], last, "names"
     found = [] if names else [say.no_names()]
     if 0 < len(names) <= block.valued[-1]:
         _check_commas(names, lines[start], block)
         found.append(say.too_few_names(at + 1, len(names), block.valued[-1] + 1))
     # Units stand beside the names, or else in a line of the preamble that says so.
     choices = {i: rows[i] for i in fitting if i > at >= 0}
+    if at >= 0 and lines[at + 1].startswith("  ") and _share(_UNIT, rows.get(at + 1, [])) > 1 / 2:
+        choices.setdefault(at + 1, [""] * (len(names) - len(rows[at + 1])) + rows[at + 1])
     choices |= {i: rows[i] for i in fitting if i == at - 1 and _share(_UNIT, rows[i]) == 1}
     for i in (i for i in above[::-1] if i != at and re.match(r"(?i)[^,;\t]*unit", lines[i])):
         choices.setdefault(i, ["", *split(lines[i], block.separator)[1:]])
@@ -91,10 +96,12 @@ def read_heading(lines: Cells, block: Block, header: int | None) -> Heading:
         # A name with no column under it may be a setting, whose value is in this line.
         preamble += "".join(f"\n{a} {b}" for a, b in zip(names, units, strict=False))
     names = distinct(_one_each(names, block, split(lines[start], block.separator)))
-    units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", unit)[:40] for unit in units]
+    units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", unit)[:40] for unit in units[: len(names)]]
     units = ["" if is_missing(unit) or is_value(unit) else unit for unit in units]
-    fills = [float(fill) for fill in _FILL.findall(preamble)]
-    return Heading(names, units + [""] * len(names), _step(preamble), fills, found)
+    told = {name: a or b for name, a, b in _DESCRIBED.findall(preamble) if _UNIT.fullmatch(a or b)}
+    told.pop(names[0], "")  # That may be the line of names, with the last one's unit.
+    units = [unit or told.get(name, "") for name, unit in zip_longest(names, units)]
+    return Heading(names, units, _step(preamble), [*map(float, _FILL.findall(preamble))], found)
 
 
 def _cells(line: str, block: Block) -> Row:
@@ -102,6 +109,7 @@ def _cells(line: str, block: Block) -> Row:
     mark = COMMENT.match(line)
     text = line[mark.end() :] if mark else line
     text = _TRAPPINGS.sub("", text) if block.separator == SPACES else text
+    text = text.replace("'", '"') if re.fullmatch(r"\s*'.*'\s*", text) else text
     cells, words = split(text, block.separator), split(text, SPACES)
     if block.separator != SPACES and (len(cells) > 1 or not (mark or block.separator == "\t")):
         return cells
@@ -131,14 +139,8 @@ def _merit(row: Row, above: Row, block: Block) -> tuple[bool, bool, bool]:
     cells = [row[j] for j in block.valued if j < len(row) and not is_missing(row[j])]
     different = len(set(cells)) > max(2 * len(cells) / 3, len(block.valued) / 2)
     share, under_names = _share(_UNIT, row) + _share(_FORMAT, row), len(above) == len(row)
-    under_names &= not (_share(_UNIT, above) or any(map(is_value, above)))
+    under_names &= 2 * _share(_UNIT, above) < share and not any(map(is_value, above))
     return different, share < (1 / 4 if under_names else 1 / 2), not any(map(readings, row))
-
-
-def _are_few_names(row: Row, line: str, block: Block) -> bool:
-    """Short words, parted as the values are, may name the first columns only."""
-    parted = block.separator != SPACES and sum(map(bool, row)) > 1 and not COMMENT.match(line)
-    return parted and len(row) < block.width and not any(is_value(c) or len(c) > 40 for c in row)
 
 
 def _check_commas(names: Row, line: str, block: Block) -> None:
@@ -152,16 +154,15 @@ def _check_commas(names: Row, line: str, block: Block) -> None:
 
 
 @np.errstate(all="ignore")  # A cell may be infinite.
-def starts_with_names(lines: Cells, block: Block) -> bool:
-    """Whether the first row of numbers is channels, wavelengths or years, unlike those below."""
-    sample = [
-        split(lines[i], block.separator) for i in [*block.rows[:50], *spread(block.rows[50:])]
-    ]
+def starts_with_names(lines: Cells, block: Block, named: bool) -> bool:
+    """Whether the first row is channels, wavelengths or years. Under names, only the first."""
+    rows = np.r_[block.rows[:50], spread(block.rows[50:])]
+    sample = [split(line, block.separator) for line in lines[rows]]
     cells = [[row[j] if j < len(row) else "" for j in block.valued[:30]] for row in sample]
     values = np.array([[min(readings(c).values(), default=np.nan) for c in row] for row in cells])
     known = np.isfinite(values[0])
     if 2 * np.sum(np.vectorize(is_value)(cells[0]) & ~known & np.isfinite(values[-1])) > len(known):
-        return True  # Dates above numbers.
+        return not named  # Dates above numbers.
     corner = not known[0] and not is_value(cells[0][0])
     if not (known[1:].all() and (known[0] or corner) and known.any()) or len(values) < 2:
         return False
@@ -169,22 +170,27 @@ def starts_with_names(lines: Cells, block: Block) -> bool:
     # A time that steps evenly from the first row on, or a smooth start, shows that row to be data.
     steps, spans = np.diff(values[:4, known], axis=0), np.ma.ptp(rest, axis=0)
     ticks = (np.isclose(steps, steps[0]).all(axis=0) & (steps[0] != 0)).any() and len(steps) > 2
-    if ticks or (np.abs(steps[0]) < spans / _SMOOTH).all() or len({*first}) < len(first):
+    if ticks or (np.abs(steps[0]) < spans / _SMOOTH).all():
         return False
     gaps = np.maximum(rest.min(axis=0) - first, first - rest.max(axis=0))
-    apart = len(rest) > _SMOOTH and 2 * np.sum((gaps > _APART * spans) & (spans > 0)) > len(first)
+    apart = len(rest) > _SMOOTH and 2 * np.sum(gaps > _APART * spans) > len(first)
     rounder = not (first % 1).any() and 2 * np.sum(rest % 1 > 0) > rest.count()
     counts = len(first) > 2 and (np.diff(first) == 1).all()
     unlike = len(first) > _LONG_RISE and not (np.diff(rest[0]) > 0).all()
     rises = len(first) > 1 - corner and (np.diff(first) > 0).all()
-    return bool(first.min() >= 0 and (apart or (rises and (corner or rounder or counts or unlike))))
+    if named:
+        channels = apart or (rounder and (counts or (gaps > spans).all()))
+        return bool(channels and rises and not (first % 1).any())
+    sure = apart or (rises and (corner or rounder or counts or unlike))
+    return bool(sure and first.min() >= 0 and len({*first}) == len(first))
 
 
 def _legend(preamble: str, width: int) -> tuple[Row, Row]:
     """Names and units from a plot's axis labels and legend, if there is one."""
     found = {axis or int(curve) + 1: text for axis, curve, text in _AXIS.findall(preamble)}
     names = [found.get(j, found.get("y" if j else "x", "")) for j in range(width) if found]
-    return names, ["", *[split_unit(found.get("y", ""))[1]] * (width - 1)]
+    units = [split_unit(label)[1] for label in re.split(r"(?<=\)), ", found.get("y", ""))]
+    return names, ["", *(units * width)[: width - 1]] if len(units) in (1, width - 1) else []
 
 
 def _step(preamble: str) -> tuple[float, str] | None:

@@ -28,9 +28,8 @@ def tabulate(lines: Cells, labels: list[str]) -> list[str]:
     known, row = set(labels), dict[str, str]()
     for i, line in enumerate(lines):
         stamp, *rest = _LABEL.split(line)
-        cells = {
-            a: _END.split(b)[0] for a, b in zip(rest[::2], rest[1::2], strict=True) if a in known
-        }
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        cells = {label: _END.split(text)[0] for label, text in pairs if label in known}
         if cells and (not rows or row.keys() & cells):
             row = rows[i] = {"": stamp.strip(_TRIMMED)}
         if cells:

@@ -33,10 +33,10 @@ _SUMMARY = re.compile(
     r"""|maximum|std|stdev|sd|count)[\s"':]*([,;|\t ]|$)""",
     re.I,
 )
-_BRACKETED = re.compile(
-    r"\(\S*\d \S*\d|^\s*[(\[]\d.*[ ,]"
-)  # A vector, a list, or a stamp in brackets.
-_HALF_DAY = re.compile(r"(?<=:\d\d) (?=[AP]M\b)")
+# A vector, a list, or a stamp in brackets.
+_BRACKETED = re.compile(r"\(\S*\d \S*\d|^\s*[(\[]\d.*[ ,]")
+_HALVES = {"AM": "AM|fm|vorm|dop|πμ|上午|午前|오전", "PM": "PM|em|nachm|odp|μμ|下午|午後|오후"}
+_HALF_DAY = r"(?<![A-Za-z])(?:{0}) ?(\d+:[\d:]+)|(?<=:\d\d) (?:{0})\b\.?"  # Before or after.
 _NO_ROWS = "The file has no rows of numbers. Give a table with one row per time step."
 _SPACED = 0.4  # Near half of the lines are empty in a double-spaced file.
 _PROBED = 200
@@ -90,8 +90,10 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
         lines[:] = [re.sub(r"[][()]|, ", " ", s) if _BRACKETED.search(s) else s for s in lines]
         probe = _probe(lines[under])
     separator = separator or _separator(probe, lines)
-    if separator == SPACES and any(map(_HALF_DAY.search, probe)):
-        lines[:] = [_HALF_DAY.sub("", line) for line in lines]
+    halves = re.finditer(_HALF_DAY.format("|".join(_HALVES.values())), "\n".join(probe))
+    if any(separator == SPACES or "M" not in half[0] for half in halves):
+        for half, words in _HALVES.items():
+            lines[:] = re.sub(_HALF_DAY.format(words), rf"\1{half}", "\n".join(lines)).split("\n")
     shape_of, shapes = _by_shape(lines)
     kind_of, kinds = pd.factorize(np.array([_kinds(s, separator) for s in shapes], dtype=object))
     kind_of = kind_of[shape_of]
@@ -116,9 +118,8 @@ def find_block(lines: Cells, separator: str | None, header: int | None) -> Block
         fits[span[-1]] = True
     blank = np.array([not re.search(r"\w", shape) for shape in shapes])[shape_of]
     # In a single column an empty line is a missing value, unless the file is double-spaced.
-    span = span[
-        (empty[span] == 0) | (blank[span] & (width == 1 and np.mean(empty[span]) < _SPACED))
-    ]
+    holes = blank[span] & (width == 1 and np.mean(empty[span]) < _SPACED)
+    span = span[(empty[span] == 0) | holes]
     roles = np.array(["skipped"], dtype=object).repeat(len(lines))
     roles[np.flatnonzero(empty[: rows[0]])] = "comment"
     roles[span], roles[span[fits[span] > 0]], roles[blank] = "does not fit", "data", ""
@@ -139,9 +140,8 @@ def _by_shape(lines: Cells) -> tuple[Index, list[str]]:
     for start in range(0, len(lines), _BATCH):
         text = _shapes("\n".join(lines[start : start + _BATCH].tolist())) + "\n"
         first = text[: text.index("\n") + 1]
-        shapes = (
-            [first[:-1]] if text == first * (len(text) // len(first)) else text[:-1].split("\n")
-        )
+        alike = text == first * (len(text) // len(first))
+        shapes = (first if alike else text)[:-1].split("\n")
         shape_of[start : start + _BATCH] = [numbers[shape] for shape in shapes]
     return shape_of, list(numbers)
 

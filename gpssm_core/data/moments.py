@@ -45,13 +45,12 @@ def as_part(column: Column, part: str) -> Array | None:
     return values if known.size and whole and least <= known.min() <= known.max() <= most else None
 
 
-def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
+def joint_moment(given: tuple[Column, ...]) -> list[Column]:
     """The one column that the parts of a date and a time of day make, if any."""
-    dates = [c for c in columns if c.kind == "date"]
+    columns, dates = _year_first(given), [c for c in given if c.kind == "date"]
     days = [c for c in dates if not np.nansum(c.values % DAY)][:1]
     moment = _Moment(columns, days, _held(days[0].values) if days else np.zeros(1))
-    has_day = bool(days) or moment.add_date()
-    if has_day or not moment.used:
+    if days or moment.add_date() or not moment.used:
         moment.add_time_of_day()
     if len(moment.used) < 2 and dates:
         moment = _Moment(columns, dates[:1], dates[0].values)
@@ -62,13 +61,32 @@ def joint_moment(columns: tuple[Column, ...]) -> list[Column]:
         return []
     first, names = moment.used[0], tuple(c.name for c in moment.used)
     notes = sum((c.findings for c in moment.used), ())
-    joint = replace(first, name=" + ".join(names), unit="", findings=notes, sources=names)
+    joint = replace(first, name=" + ".join(names), unit="", findings=notes)
+    joint = replace(joint, sources=(*names, *(c.name for c in given if c not in columns)))
     # Clock times that run on through each midnight show that the days follow one another.
     steps = np.abs(np.diff(moment.seconds[np.isfinite(moment.seconds)]))
     if first.doubt == "dates" and steps.size and steps.max() < DAY:
         joint = replace(joint, problem="", doubt="")
     dated = first.kind == "date" or as_part(first, "year") is not None
     return [replace(joint, kind="date" if dated else "clock", values=moment.seconds)]
+
+
+def _year_first(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """Columns with no headings in the order of year, month and day, where they have another."""
+    for j, year in enumerate(columns[:4]):
+        if any(c.named for c in columns[: j + 1]) or as_part(year, "year") is None:
+            continue
+        # A day of the year may stand before the month and day that repeat it.
+        doy, *parts = columns[j + 1 : j + 4] or [year]
+        if len(parts) == 2 and (month := as_part(parts[0], "month")) is not None:
+            days = (first_of_month(year.values, month) - first_of_month(year.values, 1)) / DAY
+            if np.mean(days + parts[1].values == doy.values) > MOSTLY:
+                return tuple(c for c in columns if c is not doy)
+        ranked = sorted((year, *columns[j - 2 : j]), key=lambda c: np.sum(np.diff(c.values) != 0))
+        if j > 1 and ranked[0] is year and all(as_part(c, "day") is not None for c in ranked[1:]):
+            turned = (*ranked, *columns[j + 1 :], *columns[: j - 2])
+            return turned if np.ptp(ranked[2].values) else columns
+    return columns
 
 
 def _held(values: Array) -> Array:
@@ -85,12 +103,10 @@ class _Moment:
     seconds: Array
 
     def take(self, part: str, by_name: bool = False) -> Array | None:
-        """A part must be needed to tell the rows apart, unless it may be known `by_name` alone.
-
-        With no heading, it must also come next.
-        """
+        """A part tells rows apart, or is known `by_name`. One with no heading must come next."""
         needed = not self.used or self._repeats()
-        beside = self._following()[:1] if self.used else self.columns[:2] * (part == "year")
+        beside = self.columns[:2] * (part == "year")
+        beside = self.columns[self.columns.index(self.used[-1]) + 1 :][:1] if self.used else beside
         for c in self.columns:
             placed = (needed or by_name) if c.named else (needed and c in beside)
             if placed and c not in self.used and (values := as_part(c, part)) is not None:
@@ -101,7 +117,7 @@ class _Moment:
     def add_date(self) -> bool:
         """Whether the parts reach down to the day. Days of no known year count from zero."""
         if (year := self.take("year")) is not None:
-            self._pass_day_of_year(year := _held(year))
+            year = _held(year)
         elif any(c.named and as_part(c, "doy") is not None for c in self.columns):
             year = np.full(len(self.columns[0].values), 1970.0)
         else:
@@ -136,13 +152,3 @@ class _Moment:
 
     def _repeats(self) -> bool:
         return bool(4 * np.sum(np.diff(self.seconds) == 0) > len(self.seconds))
-
-    def _following(self) -> tuple[Column, ...]:
-        return self.columns[self.columns.index(self.used[-1]) + 1 :]
-
-    def _pass_day_of_year(self, year: Array) -> None:
-        """With no headings, a day of the year may stand before the month and day that repeat it."""
-        after = [c for c in self._following()[:3] if not c.named]
-        if len(after) == 3 and (month := as_part(after[1], "month")) is not None:
-            days = (first_of_month(year, month) - first_of_month(year, 1)) / DAY + after[2].values
-            self.used += after[:1] if np.mean(days == after[0].values) > MOSTLY else []

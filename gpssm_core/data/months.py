@@ -8,7 +8,6 @@ january february march april may june july august september october november dec
 januar februar märz april mai juni juli august september oktober november dezember
 jänner feber mrz april maj juni juli augusti september oktober november desember
 januari februari maart april mei juni juli augustus september oktober november december
-januari februari mrt april mei juni juli augustus september oktober november december
 janvier février mars avril mai juin juillet août septembre octobre novembre décembre
 janvier fevrier marts avril mai juin juillet aout septembre octobre novembre decembre
 enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
@@ -25,7 +24,7 @@ MONTHS = {
     for k, name in enumerate(_NAMES.split())
     for length in range(3, len(name) + 1)
     if name[:length] != "jui"
-}
+} | {"mrt": 3}
 WORD = re.compile(r"[^\W\d_]+")
 _INITIALS = "djfmamjjasondj"
 

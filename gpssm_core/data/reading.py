@@ -120,13 +120,15 @@ def _from_lines(lines: Cells, separator: str | None, how: Options) -> Table:
     raw = lines.copy()
     block = find_block(lines, separator, how.header)
     heading = read_heading(lines, block, how.header)
-    unnamed = sum(heading.names[j] == f"column {j + 1}" for j in block.valued)
-    if how.header is None and 2 * unnamed >= len(block.valued) and starts_with_names(lines, block):
-        block.roles[block.roles == "names"] = "skipped"  # That line was a title.
-        header = int(block.rows[0]) + 1
+    named = 2 * sum(heading.names[j] == f"column {j + 1}" for j in block.valued) < len(block.valued)
+    if how.header is None and not block.labels and starts_with_names(lines, block, named):
+        line = int(block.rows[0]) + 1
         block = replace(block, rows=block.rows[1:], reach=block.reach[1:])
-        heading = read_heading(lines, block, header)
-        heading.findings.append(say.numbers_as_names(header))
+        # Either that line or the one that seemed to hold names is a mere title.
+        block.roles[line - 1 if named else block.roles == "names"] = "skipped"
+        heading = heading if named else read_heading(lines, block, line)
+        kept = int(np.argmax(block.roles == "names")) + 1 if named else 0
+        heading.findings.append(say.numbers_as_names(line, kept))
     separator, width, rows, roles = block.separator, len(heading.names), block.rows, block.roles
     check_size(rows=len(rows), columns=width)
     roles[rows[block.reach > width]] = "does not fit"

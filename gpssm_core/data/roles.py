@@ -11,7 +11,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.data.driven import driven_columns
-from gpssm_core.data.table import MOSTLY, Column, Table, carried_down, fold
+from gpssm_core.data.table import MOSTLY, Column, Table, carried_down, evenness, fold
 from gpssm_core.data.timeline import Link, build_timeline, is_time_word, named_unit
 from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
@@ -87,7 +87,6 @@ def assign_roles(
         None if name is None or name is False or name == "" else table.column(name, field)
         for name, field in ((time, "time"), (run, "run"))
     )
-    timed = time_column is not None
     taken = [c for c in (*chosen, *following, *driven, time_column, run_column) if c is not None]
     if twice := next((c for c in taken if taken.count(c) > 1), None):
         raise InputError(f"{twice.name!r} is chosen twice. Give each column one role.")
@@ -102,13 +101,12 @@ def assign_roles(
     numeric = [c for c in free if c.kind == "number"]
     if time is None:
         time_column = find_time(free, run_column)
-    timed = timed or bool(time_column and is_named_time(time_column, run_column))
+    timed = bool(time_column and (time is not None or is_named_time(time_column, run_column)))
     if not chosen and not timed and numeric == [time_column]:  # The only numbers must be the state.
         time_column = None
-    if next_states is None:
-        found = _partners(chosen or numeric, numeric, timed)
-        if found and len(found) >= len(chosen):
-            chosen, following = tuple(found), tuple(found.values())
+    found = _partners(chosen or numeric, numeric, timed) if next_states is None else {}
+    if found and len(found) >= len(chosen):
+        chosen, following = tuple(found), tuple(found.values())
     notes = []
     if not chosen:
         numeric = [c for c in numeric if c is not time_column]
@@ -127,8 +125,7 @@ def assign_roles(
         )
     for column in (*chosen, *following, *driven):
         if column.kind != "number" or not column.filled:
-            cause = table.first_cell(column) if column.filled else "it has no values"
-            role = "an input" if column in driven else "a state"
+            role, cause = "an input" if column in driven else "a state", table.first_cell(column)
             raise InputError(f"{column.name!r} cannot be {role}: {cause}. Choose another column.")
     return Roles(chosen, following, None if following else time_column, run_column, notes, driven)
 
@@ -185,14 +182,13 @@ def find_time(free: Sequence[Column], run: Column | None) -> Column | None:
 @np.errstate(over="ignore", invalid="ignore")
 def time_merit(column: Column, run: Column | None) -> tuple[Timelike, float]:
     """The column's rank as the time, and to settle ties its share of usual steps."""
-    stem = column.stem
     worded = is_time_word(column.name) or is_age(column)
     named = worded or bool(named_unit(column))
     if column.kind == "text":
         # Times that cannot be read may hide gaps, so they are refused and not passed over.
         unread = named and 2 * len(column.labels) > len(column.values)
         return Timelike.NAMED if unread else Timelike.NO, 0.0
-    headed = named or column.kind != "number" or bool(_COUNT.fullmatch(stem))
+    headed = named or column.kind != "number" or bool(_COUNT.fullmatch(column.stem))
     runs = None if run is None else run_values(run)
     rows = np.flatnonzero(np.isfinite(column.values + (0 if runs is None else runs)))
     if len(rows) < 3 or 2 * len(rows) < len(column.values):
@@ -213,7 +209,7 @@ def time_merit(column: Column, run: Column | None) -> tuple[Timelike, float]:
     ticks = even > _EVEN and np.mean(~whole) < _RARE
     ticks &= headed or (as_logged and np.mean(steps < 0) < _RARE)
     # Uneven steps need a word for time: T, T_min or a speed in km/h may well fall all along.
-    letter = len(stem) == 1 and column.name[0] != "t"
+    letter = len(column.stem) == 1 and column.name[0] != "t"
     sure = worded or named_unit(column).endswith("seconds") or not named
     advances = as_logged and line.share(Link.RESTART) < _RARE and sure and not letter
     if not (ticks or (headed and (even > _EVEN_ALONE or advances))):
@@ -231,19 +227,12 @@ def _is_clock(column: Column, time: Column | None) -> bool:
     moves = np.flatnonzero(np.nan_to_num(steps))
     if time and is_age(time) and len(moves) == len(steps) == abs(np.sign(steps).sum()):
         return True  # The depth of a core.
-    if len(moves) < 2:
-        return False
-
-    def steady(amounts: Array) -> bool:
-        usual = np.median(amounts)
-        return bool(np.mean(np.abs(amounts - usual) <= _ALIKE * abs(usual)) > MOSTLY)
-
     both = np.c_[values, time.values[:_PROBED_ROWS] if time else np.arange(len(values))]
     both = both[np.isfinite(both).all(axis=1)]
     if len(both) > 2 and abs(np.corrcoef(both.T)[0, 1]) > _IN_STEP:
         return True
-    whole = not np.nansum(values % 1)
-    return whole and steady(steps[moves]) and steady(np.diff(moves).astype(float))
+    steady = (evenness(amounts, _ALIKE) > MOSTLY for amounts in (steps[moves], np.diff(moves)))
+    return len(moves) > 1 and all(steady) and not np.nansum(values % 1)
 
 
 def _measured(table: Table, free: list[Column], time: Column | None, run: Column | None) -> Columns:
@@ -265,13 +254,10 @@ def _fullest(columns: Columns, bridge: bool) -> Columns:
     fullest = np.flatnonzero(np.isfinite(max(columns, key=lambda column: column.filled).values))
     few = max(2, _DROPOUTS * len(fullest))
     holes, ends = (_BRIDGED * len(fullest), few) if bridge else (few, 2)
-
-    def is_as_full(column: Column) -> bool:
-        rows = np.flatnonzero(np.isfinite(column.values))
-        beyond = np.sum((fullest < rows[0]) | (fullest > rows[-1]))
-        return bool(len(fullest) - len(rows) <= holes and beyond <= ends)
-
-    return tuple(filter(is_as_full, columns))
+    spans = (np.flatnonzero(np.isfinite(c.values))[[0, -1]] for c in columns)
+    beyond = (np.sum((fullest < first) | (fullest > last)) for first, last in spans)
+    kept = (c for c, missed in zip(columns, beyond, strict=True) if missed <= ends)
+    return tuple(c for c in kept if len(fullest) - c.filled <= holes)
 
 
 def _partners(states: Sequence[Column], free: list[Column], timed: bool) -> dict[Column, Column]:

@@ -1,7 +1,6 @@
 """Columns that a table holds in pieces: a split date, time across the columns, or sensors in turn.
 
-Unless the table is turned on its side, the new columns stand beside their sources, which can still
-be chosen.
+Their sources can still be chosen, unless the table is turned on its side.
 """
 
 import re
@@ -15,9 +14,8 @@ from gpssm_core.data.dates import CLOCK, DAY, count_dates, first_of_month, read_
 from gpssm_core.data.moments import as_part, joint_moment
 from gpssm_core.data.months import month_number
 from gpssm_core.data.numbers import readings
-from gpssm_core.data.roles import find_time, is_named_time
-from gpssm_core.data.table import MAX_CELLS, MAX_COLUMNS, Column, Table, distinct
-from gpssm_core.findings import Finding
+from gpssm_core.data.roles import find_time, is_named_time, is_run
+from gpssm_core.data.table import MAX_CELLS, MAX_COLUMNS, MOSTLY, Column, Table, distinct, lie_apart
 from gpssm_core.findings import reading as say
 
 _VALUE = re.compile(r"_?(data|obs|result|var)?_?(value|val|reading|measurement|result|state|wert)")
@@ -27,13 +25,17 @@ _VARIABLE = re.compile(
 )
 _NUMBERED = re.compile(r"(|q|m|d|day|value|h|he|hr|hour|stunde|heure|hora|uur)[ _]?(\d\d?)h?")
 _YEAR = re.compile(r"\D{0,5}(1[789]\d\d|20\d\d)(?:\.0| .*)?")
+_Across = tuple[Array, str, str]  # Each cell's time, what a row is, and what a column is.
 _FEWEST_ACROSS = 4
+_MOST_KINDS = 6  # Of record. Seven that take turns are the days of the week.
 _LONG_ROW = 20  # Three rows are no series, but one of more values than this may be.
 
 
 def reshaped(table: Table, order: str | None) -> Table:
     joined = replace(table, columns=(*table.columns, *joint_moment(table.columns)))
-    return _by_period(joined) or _on_its_side(joined, order) or _by_variable(joined) or joined
+    parts = [name for c in joined.columns for name in c.sources]
+    shaped = _by_period(joined) or _on_its_side(joined, order) or _by_variable(joined, parts)
+    return shaped or _in_turns(joined, parts) or joined
 
 
 def _by_period(table: Table) -> Table | None:
@@ -46,11 +48,11 @@ def _by_period(table: Table) -> Table | None:
             break
     else:
         return None
-    times, note = found
+    times, period, part = found
+    note = say.periods_across(period, f"{part}s")
     # The 30th of February is no row, but one whose date is missing is counted.
     width, real = times.shape[1], (np.isfinite(times) | np.isnan(times[:, :1])).ravel()
-    name = distinct([*table.names, note.values["columns"][:-1]])[-1]
-    time = Column(name, "date", times.ravel())
+    time = Column(distinct([*table.names, part])[-1], "date", times.ravel())
     for day in [c for c in table.columns if c.kind == "date"][-1:]:  # With any doubt about it.
         time = replace(time, findings=day.findings, problem=day.problem, doubt=day.doubt)
     cells = [c.values * (1 if c.kind == "number" else np.nan) for c in across]
@@ -58,12 +60,9 @@ def _by_period(table: Table) -> Table | None:
     series = replace(series, values=np.ravel(cells, order="F"), sources=tuple(table.names))
     series = replace(series, findings=(note, *[one for c in across for one in c.findings][:1]))
     own = np.arange(times.size) % width == 0
-    old = [
-        replace(c, values=np.where(own, c.values.repeat(width), np.nan), rows=own)
-        for c in table.columns
-    ]
+    old = [replace(c, values=np.where(own, c.values.repeat(width), np.nan)) for c in table.columns]
     table = replace(table, lines=table.lines.repeat(width), time_name=time.name)
-    return replace(table, columns=(time, series, *old))
+    return replace(table, columns=(time, series, *(replace(c, rows=own) for c in old)))
 
 
 def _spelling(column: Column) -> str:
@@ -75,46 +74,30 @@ def _spelling(column: Column) -> str:
     return "month" if month_number(column.stem) else "" if column.named else "unnamed"
 
 
-def _times_across(
-    table: Table, spelling: str, across: list[Column]
-) -> tuple[Array, Finding] | None:
-    """(rows, len(across)): the time of each cell, if these columns make up their row's period."""
+def _times_across(table: Table, spelling: str, across: list[Column]) -> _Across | None:
+    """If these columns make up their row's period."""
     count, others = len(across), [c for c in table.columns if c not in across]
-    steps, names = np.arange(count), np.array([c.name for c in across], dtype=object)
-    if spelling.endswith("#") and np.any(
-        np.diff([int(re.sub(r"\D", "", c.stem)) for c in across]) != 1
-    ):
+    steps, numbered = np.arange(count), spelling.endswith("#")
+    if numbered and np.any(np.diff([int(re.sub(r"\D", "", c.stem)) for c in across]) != 1):
         return None
-    if dates := [c for c in others if c.kind == "date"]:
-        start = dates[-1].values[:, None]
+    for start in [c.values[:, None] for c in others if c.kind == "date"][-1:]:
+        months = np.nan_to_num(start).astype("M8[s]").astype("M8[M]")
+        begin, end = ((months + k).astype("M8[s]").astype(float) for k in (0, 1))
         if np.nansum(start % DAY):
             return None
         if spelling == "clock" and count >= _FEWEST_ACROSS:
-            return start + read_clocks(across[0], names, steps).values, say.periods_across(
-                "day", "times"
-            )
-        if spelling.endswith("#") and count in (24, 48, 96):
-            return start + steps * DAY / count, say.periods_across("day", "times")
-        months = np.nan_to_num(start).astype("M8[s]").astype("M8[M]")
-        if (
-            spelling.endswith("#")
-            and count == 31
-            and not np.nansum(months.astype("M8[s]").astype(float) - start)
-        ):
-            days = start + steps * DAY
-            within = days < (months + 1).astype("M8[s]").astype(float)
-            return np.where(within, days, np.nan), say.periods_across("month", "days")
-    years = next((y for c in others[:4] if (y := as_part(c, "year")) is not None), None)
-    if years is None or (
-        not across[0].named and 2 * np.sum(np.abs(np.diff(years)) == 1) < len(years)
-    ):
+            names = np.array([c.name for c in across], dtype=object)
+            return start + read_clocks(across[0], names, steps).values, "day", "time"
+        if numbered and count in (24, 48, 96):
+            return start + steps * DAY / count, "day", "time"
+        if numbered and count == 31 and not np.nansum(begin - start):
+            return np.where((days := start + steps * DAY) < end, days, np.nan), "month", "day"
+    years = next((y for c in others[:4] if (y := as_part(c, "year")) is not None), np.zeros(0))
+    whole = (count, spelling) in ((12, "month"), (12, "#"), (12, "m#"), (4, "q#")) and years.size
+    if not whole or (not across[0].named and 2 * np.sum(np.abs(np.diff(years)) == 1) < len(years)):
         return None
-    if count == 12 and spelling in ("month", "#", "m#"):
-        first = month_number(across[0].stem) or 1
-        return first_of_month(years[:, None], first + steps), say.periods_across("year", "months")
-    if count == 4 and spelling == "q#":
-        return first_of_month(years[:, None], 1 + 3 * steps), say.periods_across("year", "quarters")
-    return None
+    first, part = month_number(across[0].stem) or 1, "month" if count == 12 else "quarter"
+    return first_of_month(years[:, None], first + steps * 12 // count), "year", part
 
 
 def _on_its_side(table: Table, order: str | None) -> Table | None:
@@ -135,45 +118,61 @@ def _on_its_side(table: Table, order: str | None) -> Table | None:
         time = read_dates(time, headings, (table.lines[:1] - 1).repeat(len(dated)), order)
     elif 2 * len(years) > len(numbers):
         across, time = list(years), Column("year", "number", np.array([*years.values()]))
-    elif few and not any(c.named for c in numbers):
-        across, time = numbers, Column("step", "number", np.arange(float(len(numbers))))
-    elif few and all(readings(c.name) for c in numbers):
-        moments = [min(readings(c.name).values()) for c in numbers]
-        across, time = numbers, Column("time", "number", np.array(moments))
+    elif few and all(readings(c.name) or not c.named for c in numbers):
+        moments = [min(readings(c.name).values(), default=float(k)) for k, c in enumerate(numbers)]
+        name = "time" if numbers[-1].named else "step"
+        across, time = numbers, Column(name, "number", np.array(moments))
     else:
         return None
     names = [label.text(value) if label.labels else "" for value in label.values]
     names = distinct([time.name, *(name or f"row {k}" for k, name in enumerate(names, 1))])
     model = replace(max(across, key=lambda c: c.problem), unit="", findings=())
-    rows = np.array([c.values for c in across]).T
-    made = [
-        replace(model, name=name, values=row) for name, row in zip(names[1:], rows, strict=True)
-    ]
+    rows = zip(names[1:], np.array([c.values for c in across]).T, strict=True)
+    made = [replace(model, name=name, values=row) for name, row in rows]
     lines, findings = table.lines[:1].repeat(len(across)), (*table.findings, say.time_across())
     table = replace(table, columns=(time, *made), lines=lines, findings=findings)
     return _by_period(table) or table
 
 
-def _by_variable(table: Table) -> Table | None:
+def _by_variable(table: Table, parts: list[str]) -> Table | None:
     """Rows of (time, sensor, value) give each sensor a column."""
     numbers = [c for c in table.columns if c.kind == "number" and c.filled]
     value = next((c for c in numbers if _VALUE.fullmatch(c.stem)), None)
     labels = [c for c in table.columns if _VARIABLE.fullmatch(c.stem) and (value or c.labels)]
     labels += [c for c in table.columns if c.labels and not c.named]
-    parts = [name for c in table.columns for name in c.sources]
     labels += [c for c in table.columns if value and c.labels and c.name not in parts]
     for label in labels[:10]:
         time = find_time([c for c in table.columns if c not in (label, value)], label)
         rest = [c for c in numbers if time and c.name not in (time.name, *time.sources)]
         reading = value or (rest[0] if len(rest) == 1 else None)
-        if time and reading and (made := _pivot(table, time, label, reading)):
+        made = _pivot(table, time, label, reading) if time and reading else []
+        # Labels that follow one another in time are runs or phases of one quantity.
+        if time and made and sum(c.filled for c in made) > np.sum(np.asarray(made[0].rows)) + 2:
             return replace(table, columns=(*table.columns, *made), time_name=time.name)
     return None
 
 
-def _pivot(table: Table, time: Column, label: Column, value: Column) -> list[Column]:
+def _in_turns(table: Table, parts: list[str]) -> Table | None:
+    """Kinds of record that take turns, and whose values lie apart, each get their own columns."""
+    for label in (c for c in table.columns[:4] if c.name not in parts):
+        kinds, count = label.values, len(np.unique(label.values[:20]))
+        turns = 1 < count <= _MOST_KINDS < len(kinds) / count and np.diff(kinds[:20]).all()
+        turns = turns and np.mean(kinds[count:] == kinds[:-count]) > MOSTLY
+        if not turns or np.nansum(kinds % 1) or is_run(label):
+            continue
+        time = find_time([c for c in table.columns if c is not label], label)
+        rest = [c for c in table.columns if c.kind == "number" and c not in (label, time)]
+        if any(lie_apart([c.values[kinds == kind] for kind in kinds[:count]]) for c in rest):
+            rounds = Column("", "number", np.cumsum(kinds == kinds[0], dtype=float))
+            made = [one for c in rest for one in _pivot(table, rounds, label, c, f": {c.name}")]
+            table = replace(table, columns=(*table.columns, *made))
+            return replace(table, time_name=time.name) if time else table
+    return None
+
+
+def _pivot(table: Table, time: Column, label: Column, value: Column, end: str = "") -> list[Column]:
     """Each reading goes to the nearest time of the commonest sensor."""
-    known = np.isfinite(label.values + time.values + value.values)
+    known = np.isfinite(label.values + time.values + (0 if end else value.values))
     sensors, counts = np.unique(label.values[known], return_counts=True)
     if not 1 < len(sensors) <= min(MAX_CELLS / len(known), len(known) / 3, 100):
         return []
@@ -190,10 +189,10 @@ def _pivot(table: Table, time: Column, label: Column, value: Column) -> list[Col
         rows, name = label.values == sensor, label.text(sensor)
         values = np.full(len(own), np.nan)
         values[nearest[rows & known]] = value.values[rows & known]
-        name = name if label.labels and name not in table.names else f"{label.name} {name}"
+        plain = end or (label.labels and name not in table.names)
+        name = name + end if plain else f"{label.name} {name}"
         unit = units.text(units.values[rows.argmax()]) if units else value.unit
         note = say.sensor_as_column(label.name, name, int(np.isfinite(values).sum()), int(count))
         column = replace(value, name=name, values=values, unit=unit).noting(note)
         made.append(replace(column, rows=own, sources=tuple(table.names)))
-    # Labels that follow one another in time are runs or phases of one quantity.
-    return made if sum(c.filled for c in made) > len(anchors) + 2 else []
+    return made

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -64,6 +65,17 @@ def spread(items: NDArray[Any], size: int = 200) -> NDArray[Any]:
 def carried_down(values: Array) -> Array:
     """With each missing value as the last one above it."""
     return values[np.maximum.accumulate(np.isfinite(values) * np.arange(len(values)))]
+
+
+def evenness(steps: NDArray[Any], share: float) -> float:
+    """How many of the steps are within that share of the usual one."""
+    return float(np.mean(np.abs(steps - (usual := np.median(steps))) <= share * abs(usual)))
+
+
+def lie_apart(groups: list[Array]) -> bool:
+    """Whether no two overlap. An empty one overlaps with none."""
+    ranges = sorted((g.min(), g.max()) for some in groups if (g := some[np.isfinite(some)]).size)
+    return bool(ranges) and all(one[1] < two[0] for one, two in pairwise(ranges))
 
 
 def tally(lines: Index) -> tuple[int, int]:
@@ -151,19 +163,17 @@ class Table:
 
     def first_cell(self, column: Column) -> str:
         """For a message: "line 2 holds 'ok'"."""
-        row = np.isfinite(column.values).argmax()
-        return f"line {self.lines[row]} holds {column.text(column.values[row])!r:.40}"
+        cell = column.text(column.values[row := np.isfinite(column.values).argmax()])
+        return f"line {self.lines[row]} holds {cell!r:.40}" if cell else "it has no values"
 
     def column(self, label: Hashable, field: str = "column") -> Column:
         """The column of that name. Letter case, spaces and a unit in brackets may differ."""
         name = name_of(label)
         if isinstance(label, int | np.integer) and name not in self.names:
             name = f"column {label + 1}"  # As an array's columns are counted.
-        for matches in (
-            [c for c in self.columns if c.name == name],
-            [c for c in self.columns if fold(c.name) == fold(name)],
-            [c for c in self.columns if c.stem == fold(name)],
-        ):
+        alike = [c for c in self.columns if fold(c.name) == fold(name)]
+        stems = [c for c in self.columns if c.stem == fold(name)]
+        for matches in ([c for c in alike if c.name == name], alike, stems):
             if len(matches) == 1:
                 return matches[0]
         close = difflib.get_close_matches(name[:100], self.names, n=1)

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from gpssm_core.arrays import Array
 from gpssm_core.data.dates import DAY
 from gpssm_core.data.result import Index
-from gpssm_core.data.table import Column, Mask, fold, split_unit
+from gpssm_core.data.table import Column, Mask, evenness, fold, split_unit
 
 # A step is jitter until it is nearer to no step or to two than to one.
 JITTER = 0.5
@@ -23,31 +22,18 @@ _ONE_WAY = 0.9  # Steps one way less steps the other, as a share of all, in rows
 _SHUFFLED = 0.6  # Rows with a smaller share of usual steps are in no order worth keeping.
 _CALENDAR = 0.04  # Months and years differ from their mean length by less than this share.
 
-UNITS = {
-    "femtoseconds": "fs",
-    "picoseconds": "ps|picoseconds?",
-    "nanoseconds": "ns|nanoseconds?",
-    "microseconds": "us|µs|usec|μs|microseconds?|micros",
-    "milliseconds": "ms|msec|milliseconds?|millis",
-    "seconds": "s|secs?|seconds?",
-    "minutes": "mins?|minutes?",
-    "hours": "h|hrs?|hours?",
-    "days": "d|days?|m?jd",
-    "weeks": "weeks?",
-    "months": "months?",
-    "years": "yrs?|years?|bp|b2k|calbp|yrbp",
-    "kiloyears": "ka|kyrs?",
-    "megayears": "ma|myrs?",
-}
+_SMALL = {"femto": "fs", "pico": "ps", "nano": "ns", "micro": "[uμ]s|usec|micros"}
+UNITS = {f"{prefix}seconds": short for prefix, short in _SMALL.items()}
+UNITS |= {"milliseconds": "ms|msec|millis", "seconds": "s|secs?", "minutes": "mins?"}
+UNITS |= {"hours": "h|hrs?", "days": "d|m?jd", "weeks": "wks?", "months": "mths?"}
+UNITS |= {"years": "yrs?|bp|b2k|calbp|yrbp", "kiloyears": "ka|kyrs?", "megayears": "ma|myrs?"}
 _TIME = re.compile(
-    r"t|ts|time.*|.*time|.*stamp|date.*|elapsed.*|epoch|quarter|datum|zeit.*|jahr|temps"
+    r"t|ts|time.*|.*time|.*stamp|date.*|elapsed.*|epoch|quarter|datum|zeit.*|jahr|temps|x_value"
     r"|tiempo|fecha|tempo|tijd|tid|czas|čas|zaman|время|дата|χρόνος|时间|時間|時刻|日時|日期|日付|시간"
 )
 _CURRENTS = ("mA", "kA")
 _SECONDS = {"years": 365.25 * DAY, "months": 365.25 * DAY / 12, "weeks": 7 * DAY, "days": DAY}
 _SECONDS |= {"hours": 3600.0, "minutes": 60.0, "seconds": 1.0, "milliseconds": 1e-3}
-
-Reordered = Literal["", "sorted", "turned"]
 
 
 class Link(IntEnum):
@@ -68,7 +54,7 @@ class Timeline:
     links: NDArray[np.int8]  # links[i] is between order[i] and order[i + 1].
     step: float | None = None
     spacing: Array | None = None  # For each link, the typical step of its stretch of time.
-    reordered: Reordered = ""
+    reordered: str = ""  # Or "sorted" or "turned".
 
     def share(self, link: Link) -> float:
         """Of the links within runs."""
@@ -108,31 +94,26 @@ def build_timeline(rows: Index, time: Array | None, run: Array | None) -> Timeli
     if steady.sum() > _RATE_WINDOW:
         spacing[steady] = median_filter(steps[steady], _RATE_WINDOW, mode="mirror")
     links[np.abs(spacing - usual) > _SAME_RATE * usual] = Link.OTHER_RATE
-    regular = steps[links == Link.STEP]
-    step = float(regular.mean() if regular.size else usual)
+    step = float(regular.mean() if (regular := steps[links == Link.STEP]).size else usual)
     return Timeline(order, links, step, spacing, reordered)
 
 
-def _in_time_order(order: Index, time: Array, joins: Mask) -> tuple[Index, Reordered]:
+def _in_time_order(order: Index, time: Array, joins: Mask) -> tuple[Index, str]:
     """Shuffled rows are sorted, and runs that go backwards are turned. Restarts are kept."""
     group = np.concatenate([[0], np.cumsum(joins)])
     direction = np.sign(np.diff(time[order])) * ~joins
     balance = np.bincount(group[1:], direction, minlength=group[-1] + 1)
     if np.abs(balance).sum() < _ONE_WAY * np.abs(direction).sum():
         ordered = order[np.lexsort((time[order], group))]
-        before, after = (np.abs(np.diff(time[rows]))[~joins] for rows in (order, ordered))
+        steps = [np.abs(np.diff(time[rows]))[~joins] for rows in (order, ordered)]
+        before, after = (evenness(some, _SAME_RATE) for some in steps)
         # Sorting many short runs with jitter would shuffle them into one another.
-        if after.all() and (_evenness(before) < _SHUFFLED or _evenness(after) > _evenness(before)):
+        if steps[1].all() and before < max(_SHUFFLED, after):
             return ordered, "sorted"
     if (balance < 0).any():
         place = np.arange(len(order)) * np.where(balance[group] < 0, -1, 1)
         return order[np.lexsort((place, group))], "turned"
     return order, ""
-
-
-def _evenness(steps: Array) -> float:
-    usual = np.median(steps)
-    return float(np.mean(np.abs(steps - usual) < _SAME_RATE * usual))
 
 
 def _piece_medians(steps: Array, piece: Index) -> Array:
@@ -145,7 +126,7 @@ def _piece_medians(steps: Array, piece: Index) -> Array:
 
 def unit_of_time(word: str) -> str:
     """'hours' for 'hr', or '' if the word is no unit of time."""
-    return next((unit for unit in UNITS if re.fullmatch(f"{unit}|{UNITS[unit]}", fold(word))), "")
+    return next((unit for unit in UNITS if re.fullmatch(f"{unit}?|{UNITS[unit]}", fold(word))), "")
 
 
 def is_time_word(name: str) -> bool:

@@ -9,11 +9,11 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import MAX_STATES, InputError, finite_array, one_of, whole_number
 from gpssm_core.data.gaps import SAME_STEP, filled_in, is_sparse, partial_rows, with_gaps
-from gpssm_core.data.ordering import DIRECTIONS, Ordered, in_order, stretches, whole_rows
+from gpssm_core.data.ordering import DIRECTIONS, Ordered, in_order, stretches, unrounded, whole_rows
 from gpssm_core.data.reading import Source, read_table
 from gpssm_core.data.result import Account, Index, Series, Transitions
 from gpssm_core.data.roles import Choice, Columns, Names, Roles, assign_roles, is_run, run_values
-from gpssm_core.data.table import MAX_ROWS, Column, Table, fold
+from gpssm_core.data.table import MAX_ROWS, Table, fold
 from gpssm_core.data.timeline import UNITS, unit_of_time
 from gpssm_core.dynamics.scales import SCALES, Scale
 from gpssm_core.findings import Finding
@@ -63,22 +63,28 @@ def load_transitions(
     table = path if isinstance(path, Table) else read_table(path, **reading)
     if only is not None and run is None:
         run = next((c.name for c in table.columns if is_run(c)), None)
-    roles = assign_roles(table, states, time, run, next_states, inputs, bridge)
-    _check_shape(roles, lags, thin)
+    roles = unrounded(table, assign_roles(table, states, time, run, next_states, inputs, bridge))
+    if len(roles.states) > MAX_STATES:
+        raise InputError(
+            f"states has {len(roles.states)} columns ({listing([c.name for c in roles.states])}). "
+            f"The limit is {MAX_STATES}: choose fewer."
+        )
+    if roles.next_states and (lags, thin) != (1, 1):
+        raise InputError(
+            f"lags is {lags} and thin is {thin}, but each row of this file is a whole pair. "
+            "Set both to 1."
+        )
     scales = _scales(table, roles.states, scale)
     own = roles.states[0].rows
     everyone = np.arange(len(table.lines)) if own is None else np.flatnonzero(own)
-    rows, left_out = _in_runs(table, everyone, roles.run, only)
+    rows, left_out = _in_runs(table, everyone, roles, only)
     gapped = None
     if roles.next_states:
         ordered = _whole_pairs(table, roles, rows)
     else:
         ordered = _thinned(in_order(table, roles, rows, direction, unit or ""), thin)
-        if (
-            thin == 1
-            and not roles.inputs
-            and (len(ordered.rows) < len(rows) or ordered.stretch.any())
-        ):
+        broken = len(ordered.rows) < len(rows) or ordered.stretch.any()
+        if broken and thin == 1 and not roles.inputs:
             partial = partial_rows(table, roles, rows, direction, unit or "")
             gapped = _gapped(table, roles, partial)
             if bridge and gapped and is_sparse(gapped):
@@ -189,19 +195,6 @@ def _on_scale(table: Table, columns: Columns, scales: tuple[Scale, ...], rows: I
     return z
 
 
-def _check_shape(roles: Roles, lags: int, thin: int) -> None:
-    if len(roles.states) > MAX_STATES:
-        raise InputError(
-            f"states has {len(roles.states)} columns ({listing([c.name for c in roles.states])}). "
-            f"The limit is {MAX_STATES}: choose fewer."
-        )
-    if roles.next_states and (lags, thin) != (1, 1):
-        raise InputError(
-            f"lags is {lags} and thin is {thin}, but each row of this file is a whole pair. "
-            "Set both to 1."
-        )
-
-
 def _scales(table: Table, states: Columns, scale: Names | Mapping[str, str]) -> tuple[Scale, ...]:
     if isinstance(scale, Mapping):
         given = {table.column(name, "scale"): kind for name, kind in scale.items()}
@@ -217,10 +210,8 @@ def _scales(table: Table, states: Columns, scale: Names | Mapping[str, str]) -> 
     return tuple(SCALES[one_of("scale", kind, SCALES)] for kind in kinds)
 
 
-def _in_runs(
-    table: Table, rows: Index, run: Column | None, only: Any
-) -> tuple[Index, list[Finding]]:
-    if run is None:
+def _in_runs(table: Table, rows: Index, roles: Roles, only: Any) -> tuple[Index, list[Finding]]:
+    if (run := roles.run) is None:
         if only is not None:
             raise InputError(f"only is {only!r:.60}, but there is no run column. Choose one.")
         return rows, []
@@ -236,6 +227,5 @@ def _in_runs(
             raise InputError(f"only is {only!r:.60}. Choose a run in {run.name!r}: {choices}.")
         others = keep & ~np.isin(values, [labels[key] for key in keys])
         keep &= ~others
-        if others.any():
-            left_out.append(say.other_runs(int(others.sum())))
+        left_out += [say.other_runs(int(others.sum()))] if others.any() else []
     return rows[keep], left_out

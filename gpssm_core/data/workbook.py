@@ -16,6 +16,7 @@ from gpssm_core.findings import reading as say
 from gpssm_core.wording import listing
 
 MAX_UNPACKED = 200 * 2**20
+_TOO_LARGE = f"The workbook unpacks to over {MAX_UNPACKED // 2**20} MB. Save one sheet as CSV."
 _FREE_ROWS = 1000  # A table may reach this far down however few its cells.
 # A cell's column letters, row and content.
 _CELL = re.compile(
@@ -61,7 +62,8 @@ def _as_text(book: CalamineWorkbook, name: str) -> str:
 
 def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[Finding]]:
     """A sheet is read as a full rectangle, so cells far beyond all the others are taken out."""
-    _check_unpacked(unpacked := sum(part.file_size for part in archive.infolist()))
+    if (unpacked := sum(part.file_size for part in archive.infolist())) > MAX_UNPACKED:
+        raise InputError(_TOO_LARGE)
     if "xl/workbook.xml" not in archive.namelist():
         raise InputError("The file is an archive, but no xlsx workbook. Give a CSV or xlsx file.")
     # A text is stored once, but read once for each cell that holds it.
@@ -72,7 +74,8 @@ def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[Finding]]:
         for name in set(archive.namelist()):
             xml = archive.read(name)
             unpacked += sum(lengths.get(int(index), 0) for index in re.findall(_TEXT_CELL, xml))
-            _check_unpacked(unpacked)
+            if unpacked > MAX_UNPACKED:
+                raise InputError(_TOO_LARGE)
             # Cells that do not give their places follow one another.
             widths = [row.count(b"c>") for row in re.split(rb"<(?:\w+:)?row\b", xml)[1:]]
             rows, columns = sum(map(bool, widths)), max(widths, default=0)
@@ -88,12 +91,6 @@ def _within_limits(archive: zipfile.ZipFile) -> tuple[bytes, list[Finding]]:
             check_size(rows=rows - 1, cells=(spanned := spanned + rows * columns))
             copy.writestr(name, edited)
     return trimmed.getvalue(), [say.far_cells_skipped(strays)] if strays else []
-
-
-def _check_unpacked(size: int) -> None:
-    if size > MAX_UNPACKED:
-        limit = MAX_UNPACKED // 2**20
-        raise InputError(f"The workbook unpacks to over {limit} MB. Save one sheet as CSV.")
 
 
 def _column(letters: bytes) -> int:

@@ -63,11 +63,16 @@ def no_names() -> str:
 
 
 @finding()
-def numbers_as_names(line: int) -> str:
+def numbers_as_names(line: int, header: int) -> str:
     return (
-        f"Line {line} is taken for the names, since its numbers are unlike those under it. "
-        "If it is data, set header to 0."
+        f"Line {line} is taken for a heading, since its numbers are unlike those under it. "
+        f"If it is data, set header to {header}."
     )
+
+
+@finding()
+def sums_skipped(line: int) -> str:
+    return f"Line {line} holds the sums of the rows above it, and counts as missing."
 
 
 @finding()
@@ -193,8 +198,19 @@ def step_stated(step: float, unit: str) -> str:
 
 
 @finding()
-def times_may_be_rounded() -> str:
-    return "If the rows are evenly spaced and their times only rounded, use no time column."
+def times_unrounded(column: str) -> str:
+    return (
+        f"The times in {column!r} step as an even clock does when it is rounded, so the rows are "
+        "taken to be evenly spaced."
+    )
+
+
+@finding()
+def rows_take_turns(column: str) -> str:
+    return (
+        f"Every other value of {column!r} lies apart from the rest. If two quantities take turns, "
+        "give each a column or a label."
+    )
 
 
 @finding()

@@ -181,8 +181,57 @@ LAYOUTS = {
         "   yyyy  mm   tmax    rain     sun\n              degC      mm   hours\n"
         + monthly("   {y}  {m}   {a}    {b}*    ---")[:-1]
         + "  Provisional\n",
-        ["tmax", "rain"],
+        ["tmax (degC)", "rain (mm)"],
         "1 month",
+    ),
+    "names and units in single quotes": (
+        "'Elapsed time','pulse','flow'\n'hh:mm:ss','bpm','L/s'\n" + rows("'{m:%T}',{a},{b}"),
+        ["pulse (bpm)", "flow (L/s)"],
+        "1 second",
+    ),
+    "a name that is also a unit, above the units": (
+        "No,Stamp,ms,in1,in2,Alarm,Out\nNo.,Time,ms,degC,V,A12,A34\n"
+        + rows("{n},{m:%F %T},0,{a},{b},LL,LL"),
+        ["in1 (degC)", "in2 (V)"],
+        "1 second",
+    ),
+    "units in a list of the columns": (
+        "air   Warmth at two metres (C)\nwind  Speed (m/s)\n-END-\nt,air,wind\n"
+        + rows("{k},{a},{b}"),
+        ["air (C)", "wind (m/s)"],
+        "1",
+    ),
+    "a line of names is no list of columns": (
+        "t  level  flow (L/s)\n" + rows("{k}  {a}  {b}"),
+        ["level", "flow (L/s)"],
+        "1",
+    ),
+    "a unit for each curve": (
+        '@ xaxis label "t"\n@ yaxis label "(J), (K)"\n@ s0 legend "E"\n@ s1 legend "T"\n'
+        + rows("{k} {a} {b}"),
+        ["E (J)", "T (K)"],
+        "1",
+    ),
+    "channel numbers under the names": ("u1,u2\n101,102\n" + rows("{a},{b}"), ["u1", "u2"], None),
+    "a station and codes above constant flags": (
+        "7001 1999 40 0 0.5\n" + rows("1 {n} {a} 12 12"),
+        ["40"],
+        "1",
+    ),
+    "a last row of sums with no label": (
+        "p,q\n" + rows("{a},{b}") + f"{A.sum():.1f},{B.sum():.1f}\n",
+        ["p", "q"],
+        None,
+    ),
+    "two kinds of record in turn": (
+        rows("$P,{k}0,{a},\n$Q,{k}2,{b},7"),
+        ["$P: column 3", "$Q: column 3"],
+        "10",
+    ),
+    "two labels in turn and no time": (
+        rows("T,{a}\nH,{b}"),
+        ["T: column 2", "H: column 2"],
+        None,
     ),
     "ice core with a depth": (
         "# Ice core\n## age_calBP age,,,calendar year before present\n# Missing Values: NA\n"

@@ -26,7 +26,7 @@ TIMES = {
     "well logger with date, time and ms": (
         "Serial_number:\n2041\nLocation:\nWell 4\nLEVEL\nUNIT: m\nOffset: 0.0 m\n"
         "Date,Time,ms,LEVEL,TEMPERATURE\n" + rows("{m:%Y/%m/%d},{m:%I:%M:%S %p},0,{a},{b}", HOUR),
-        ["LEVEL", "TEMPERATURE"],
+        ["LEVEL (m)", "TEMPERATURE"],
         "1 hour",
     ),
     "logger with no names, by day of year and hhmm": (
@@ -260,6 +260,39 @@ TIMES = {
         + "".join(rows(f"{{m:%F}},6:{59 - k:02},{{a}}", DAY, order=[k]) for k in range(COUNT)),
         ["x"],
         "1 day",
+    ),
+    "day, month and year with no names": (
+        rows("{m.day} {m.month} {m.year} {a}", DAY),
+        ["column 4"],
+        "1 day",
+    ),
+    "a station, month, day, year and hour with no names": (
+        rows("7,{m.month},{m.day},{m.year},{m.hour},{a}", HOUR),
+        ["column 6"],
+        "1 hour",
+    ),
+    "a day of the year that changes once": (
+        rows("{m.year} {doy} {m.month} {m.day} {m.hour} {m.minute} {a}", 1800),
+        ["column 7"],
+        "30 minutes",
+    ),
+    "halves of the day in Swedish": (
+        "Tid,x\n" + rows("{m:%F %I:%M %p},{a}", HOUR).replace("AM", "fm").replace("PM", "em"),
+        ["x"],
+        "1 hour",
+    ),
+    "halves of the day before the time": (
+        "Date,Time,x\n"
+        + rows("{m:%F,%p %I:%M},{a}", HOUR).replace("AM", "上午").replace("PM", "下午"),
+        ["x"],
+        "1 hour",
+    ),
+    "stamps that lost their seconds": ("Time,x\n" + rows("{m:%F %R},{a}", 10), ["x"], "10 seconds"),
+    "a time printed with too few digits": ("t,x\n" + rows("{t:.1f},{a}", 0.02), ["x"], "0.02"),
+    "whole seconds for a step between two": (
+        "Time,x\n" + rows("{m:%T},{a}", 1.25),
+        ["x"],
+        "1.25 seconds",
     ),
     "month and day": ("Date,x\n" + rows("{m:%b %d},{a}", DAY), ["x"], "1 day"),
     "day and month": ("Date,x\n" + rows("{m.day}-{m:%b},{a}", DAY), ["x"], "1 day"),

@@ -152,9 +152,48 @@ def test_a_first_row_of_noise_is_hardly_ever_taken_for_names():
 def test_numbers_for_names_are_pointed_out_and_can_be_overruled():
     content = ("1,2,3\n" + rows("{a},{b},{a}")).encode()
     assert [(f.code, f.values) for f in read_table(content).findings] == [
-        ("numbers_as_names", {"line": 1})
+        ("numbers_as_names", {"line": 1, "header": 0})
     ]
     assert len(read_table(content, header=0).lines) == COUNT + 1
+
+
+def test_numbers_under_names_can_be_kept():
+    content = ("p,q,r\n1,2,3\n" + rows("{a},{b},{a}")).encode()
+    assert [f.values for f in read_table(content).findings][-1] == {"line": 2, "header": 1}
+    assert len(read_table(content, header=1).lines) == COUNT + 1
+
+
+def test_doubling_ends_with_no_sum():
+    assert len(load_transitions(np.r_[1, 2.0 ** np.arange(12)]).X) == 12
+
+
+def test_a_rounded_clock_keeps_its_true_gaps():
+    data = load_transitions(pd.DataFrame({"t": np.r_[0:32, 92:120] // 4, "x": A}))
+    assert (len(data.X), data.time_step) == (COUNT - 2, 0.25)
+
+
+@pytest.mark.parametrize("lost", [0.2, 0.3, 0.4])
+def test_samples_lost_at_random_are_no_rounded_clock(lost):
+    for seed in range(10):
+        t = np.cumsum(np.random.default_rng(seed).geometric(1 - lost, COUNT))
+        assert load_transitions(pd.DataFrame({"t": t, "x": A})).time_step == 1
+
+
+@pytest.mark.parametrize("other", [A, A + 0.01, A[::-1], B])
+def test_two_series_under_shared_times_are_no_rounded_clock(other):
+    frame = pd.DataFrame({"t": np.arange(COUNT).repeat(2), "x": np.c_[A, other].ravel()})
+    with pytest.raises(InputError, match="repeats"):
+        load_transitions(frame)
+
+
+def test_a_label_in_turn_parts_no_series_whose_values_overlap():
+    frame = pd.DataFrame({"shift": ["day", "night"] * (COUNT // 2), "x": A})
+    assert load_transitions(frame).states == ("x",)
+
+
+def test_values_in_turn_with_no_label_are_pointed_out():
+    codes = [[f.code for f in load_transitions(x).findings] for x in (np.c_[A, B].ravel(), A)]
+    assert ["rows_take_turns" in found for found in codes] == [True, False]
 
 
 def test_the_times_of_files():
