@@ -26,12 +26,13 @@ from gpssm_core.learning.structure import (
     bent_structure,
     straight_structure,
 )
+from gpssm_core.tolerances import TINY
 
 # The most lagged states that a grid can hold. Beyond it, equilibria are simulated.
 GRID_STATES = 3
 # In standard errors: a log whose mean is much further from the model's has not settled.
 SETTLED = 2.5
-# A straight map's variance is brought within WIDEST times the log's, at up to PLAUSIBLE nats.
+# A straight map's variance is brought within a factor WIDEST of the log's, at up to PLAUSIBLE nats.
 WIDEST, PLAUSIBLE, BISECTIONS = 1.1, 2.0, 18
 
 
@@ -207,7 +208,7 @@ class Family:
         return None
 
     def _calmed(self, estimate: Estimate) -> Estimate:
-        """A straight map, damped until it is stable, and until it swings no wider than the log.
+        """A straight map whose roots are scaled until it is stable, and swings as the log does.
 
         Near a unit root the rows say little about the roots, but the log's own spread says much.
         The second step goes only as far as the rows allow.
@@ -215,23 +216,30 @@ class Family:
         maps, radius = estimate.maps, spectral_radius(estimate.maps.slope)
         centred, residuals = maps.Z - maps.Z.mean(axis=0), maps.Y - maps.fitted
         noise, products = residuals.T @ residuals / len(centred), centred.T @ centred
+        lags = 1 + np.arange(maps.Z.shape[1]) // self.log.width
 
-        def too_wide(target: float) -> bool:
-            slope = damped(maps.slope, target)
-            change = slope - maps.slope
-            cost = np.vecdot(change @ products, change) / (2 * noise.diagonal() + LEAST_VARIANCE)
-            return cost.sum() < PLAUSIBLE and stationary_variance(slope, noise).mean() > WIDEST
+        def change(target: float) -> Array:
+            return maps.slope * (((target + TINY) / (radius + TINY)) ** lags - 1)
 
-        high = radius if radius < 1 else 1 - 1 / len(centred) ** 2
-        if self.task.running and too_wide(high):
-            low = 0.0
+        def excess(target: float) -> int:
+            """1 if too wide, -1 if too narrow, and 0 if neither or if the rows rule it out."""
+            step = change(target)
+            cost = np.vecdot(step @ products, step) / (2 * noise.diagonal() + LEAST_VARIANCE)
+            variance = stationary_variance(maps.slope + step, noise).mean()
+            return (int(variance > WIDEST) - int(variance < 1 / WIDEST)) * int(
+                cost.sum() < PLAUSIBLE
+            )
+
+        highest = 1 - 1 / len(centred) ** 2
+        near = radius if radius < 1 else highest
+        if self.task.running and radius and (way := excess(near)):
+            far = 0.0 if way > 0 else highest
             for _ in range(BISECTIONS):
-                middle = (low + high) / 2
-                low, high = (low, middle) if too_wide(middle) else (middle, high)
-        if high == radius:
+                middle = (near + far) / 2
+                near, far = (middle, far) if excess(middle) == way else (near, middle)
+        if near == radius:
             return estimate
-        change = damped(maps.slope, high) - maps.slope
-        return estimate.moved(change, -change @ maps.Z.mean(axis=0))
+        return estimate.moved(change(near), -change(near) @ maps.Z.mean(axis=0))
 
     def _centred(self, estimate: Estimate) -> Estimate:
         """With the intercepts that make the log's own mean the long-run one, if they are plausible.

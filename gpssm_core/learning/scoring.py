@@ -8,7 +8,7 @@ from gpssm_core.estimation.estimator import Estimate, advanced
 from gpssm_core.learning.log import Log, Rows
 
 HORIZON, FOLDS, PATHS, MOST_ORIGINS = 10, 5, 16, 400
-RUNS, BURN_IN, STEPS = 128, 60, 120
+RUNS, BURN_IN, STEPS = 128, 300, 120
 # In sds of the log. A run this far out has escaped, and is held so that nothing overflows.
 FAR = 1e6
 
@@ -59,17 +59,22 @@ def long_run_misfit(estimate: Estimate, log: Log, origins: Rows) -> tuple[float,
 
     Those are below zero if the log never is, or further from the log than its own range. Every
     model gets the same starts among `origins`, and the same random numbers.
+
+    A bend can have a well where the log never was, such as the middle of a cycle. To find it, half
+    of its runs start with each coordinate from another row.
     """
     maps, rng, n = estimate.maps, np.random.default_rng(0), log.width
     starts = origins[np.linspace(0, len(origins) - 1, RUNS).astype(int)]
     Z, states = log.before(starts, maps.Z.shape[1] // n), []
+    if maps.bent:
+        Z[::2] = np.random.default_rng(1).permuted(Z[::2], axis=0)
     for _ in range(BURN_IN + STEPS):
         uniform, normal = rng.random(RUNS), rng.standard_normal((RUNS // 2, n))
         following = estimate.sample(Z, maps.mean(Z), uniform, np.vstack([normal, -normal]))
         states.append(following.clip(-FAR, FAR))
         Z = advanced(Z, states[-1])
     distances, strays = [], []
-    runs = np.sort(log.to_data(np.vstack(states[BURN_IN:])), axis=0)
+    runs = np.sort(log.to_data(np.vstack(states[-STEPS:])), axis=0)
     for run, column in zip(runs.T, log.values.T, strict=True):
         values, counts = np.unique(column, return_counts=True)
         # Between the logged values, so that rounding is no misfit.

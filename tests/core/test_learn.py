@@ -187,6 +187,14 @@ def test_a_limit_cycle_is_bounded_far_away():
     assert solve_equilibrium(model).sd == pytest.approx(log.std(axis=0), rel=0.05)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_an_undated_season_does_not_die_out(seed):
+    months = np.arange(860) * np.pi / 6
+    log = 22 + 8.5 * np.cos(months) + ar(860, seed, 0.3, 1.3)
+    eq = solve_equilibrium(learn(log, sensor_noise=False))
+    assert eq.sd == pytest.approx(log.std(), rel=0.1)
+
+
 def test_a_map_without_noise_is_learned_exactly():
     model = learn(run(lambda x, _: 3.8 * x * (1 - x), 200, start=0.3))
     x = np.linspace(0.2, 0.94, 30)
