@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array, state_rows, whole_number
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.boxes import everywhere
@@ -131,6 +132,7 @@ class Distribution:
             return np.interp(np.asarray(levels), self.cdf(turn, state), turn)
         return scale.to_data([self.density.quantile(i, level) for level in np.ravel(levels)])
 
+    @public
     def cdf(self, x: ArrayLike, state: int = 0) -> Array:
         """The probability that one state is at most each value of x."""
         i, scale = self._axis(state)
@@ -154,6 +156,7 @@ class Distribution:
             return self.marginal(state, turn)
         return scale.density_to_data(*self.density.curve(i, _CURVE_POINTS))
 
+    @public
     def joint(self, first: int = 0, second: int = 1, size: int = 161) -> tuple[Array, Array, Array]:
         """(x, y, density) of two states on an even grid; density[j, i] is at (x[i], y[j])."""
         (i, across), (j, up) = self._axis(first), self._axis(second)

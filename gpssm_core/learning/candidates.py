@@ -216,6 +216,7 @@ class Family:
         maps, radius = estimate.maps, spectral_radius(estimate.maps.slope)
         centred, residuals = maps.Z - maps.Z.mean(axis=0), maps.Y - maps.fitted
         noise, products = residuals.T @ residuals / len(centred), centred.T @ centred
+        late = min(maps.Y[len(centred) // 2 :].var(axis=0).mean(), 1)  # A start-up is no swing.
         lags = 1 + np.arange(maps.Z.shape[1]) // self.log.width
 
         def change(target: float) -> Array:
@@ -226,7 +227,7 @@ class Family:
             step = change(target)
             cost = np.vecdot(step @ products, step) / (2 * noise.diagonal() + LEAST_VARIANCE)
             variance = stationary_variance(maps.slope + step, noise).mean()
-            return (int(variance > WIDEST) - int(variance < 1 / WIDEST)) * int(
+            return (int(variance > WIDEST) - int(variance < late / WIDEST)) * int(
                 cost.sum() < PLAUSIBLE
             )
 

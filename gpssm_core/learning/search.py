@@ -6,6 +6,7 @@ import numpy as np
 
 from gpssm_core.data.result import Series
 from gpssm_core.data.transitions import MAX_LAGS
+from gpssm_core.diagnostics.memory import rows_per_sample
 from gpssm_core.estimation.estimator import SEARCH_ROWS
 from gpssm_core.estimation.pairs import too_few
 from gpssm_core.estimation.regression import DECISIVE
@@ -27,9 +28,11 @@ TRAILING, TRAILING_PER_ROW = 15.0, 0.03
 PER_NAT, CONVINCING = 0.2, 0.01
 # Over √rows: about what lags and a bend gain by luck, as they were chosen on the same rows.
 LUCK_OF_LAGS, LUCK_OF_BEND = 0.2, 0.6
-# A long run's Kolmogorov distance from the log counts as far as it exceeds what chance often gives.
+# A long run's Kolmogorov distance from the log counts as far as it exceeds what chance often gives:
+# the mean of Kolmogorov's law over the root of the log's independent samples, kept within ALIKE.
+CHANCE, ALIKE = 0.87, (0.07, 0.12)
 # Its share of unlikely values, such as negative flows, counts several times over.
-ALIKE, PER_STRAY = 0.07, 3.0
+PER_STRAY = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,4 +155,6 @@ def _loss(one: Candidate, nats_behind: float) -> float:
 
 def long_run_loss(one: Candidate) -> float:
     distance, strays = one.misfit
-    return max(distance - ALIKE, 0) + PER_STRAY * strays
+    memory = rows_per_sample(one.log.values[:SEARCH_ROWS].T).max()
+    alike = float(np.clip(CHANCE * np.sqrt(memory / len(one.log.values)), *ALIKE))
+    return max(distance - alike, 0) + PER_STRAY * strays
