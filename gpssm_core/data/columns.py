@@ -55,7 +55,7 @@ def read_columns(
         checkpoint("Reading the file", j / len(units))
         column = Column(name, "number", np.zeros(0), units[j] or split_unit(name)[1])
         if cells.dtype.kind == "M":
-            column = replace(column, kind="date", values=dates.seconds(cells))
+            column = replace(column, kind="date", values=dates.seconds(cells), zone=cells.dt.tz)
         elif cells.dtype.kind == "m":
             column = replace(column, kind="clock", values=cells.dt.total_seconds().to_numpy())
         elif cells.dtype.kind in "fiu":

@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime, tzinfo
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ DAY = 86_400.0
 # Days, hours, minutes, seconds, their fraction, and a or p. Of a span, the start is read.
 CLOCK = re.compile(
     r"(?:(\d+)(?: days?,? |\.(?=\d+:\d+:)))?(\d+)[:h](\d\d?)(?::(\d\d?))?(?:[.,:](\d+))?"
-    r" ?(?:([ap])\.? ?m\b)?(?:\D*| ?[-+] ?[\d:]+)",
+    r" ?(?:([ap])(?:\.? ?m)?\b)?(?:\D*| ?[-+] ?[\d:]+)",
     re.I,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?!.\d\d:\d\d-)")
@@ -44,7 +44,7 @@ _PLAIN_DIGITS = ("%Y%m", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S")
 _OTHER_DIGITS = ("%y%m%d", "%Y%j", "%d%m%Y", "%m%d%Y")
 _CLOCK_HEADING = r"time|zeit|heure|\bh?ora\b|tijd|\btid\b|aika|czas"
 _DATE_HEADING = (
-    rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|epoch|unix|stamp|utc|gmt|hhmm|hrmn"
+    rf"{_CLOCK_HEADING}|date|datum|day|month|yyyy|aaaa|epoch|unix|stamp|utc|gmt|hhmm|hrmn"
     r"|^(ts?|hour|[a-z]st)$|\bsecs?$|^(column )?\d+$"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
@@ -56,12 +56,12 @@ _LAST_SHORT_YEAR = 2049  # A series with two-digit years ends no later.
 _MOST_ZONES = 4  # More offsets than these are the ends of spans, as in 10:00-10:15.
 
 
-def seconds(moments: Any, form: str | None = None) -> Array:
-    """Since 1970, or NaN where pandas reads no moment."""
+def seconds(moments: Any, form: str | None = None, zone: tzinfo | None = None) -> Array:
+    """Since 1970, in UTC or on the clocks of a `zone`. NaN where pandas reads no moment."""
     import pandas as pd
 
     parsed = pd.to_datetime(moments, format=form, errors="coerce", utc=True)
-    naive = pd.DatetimeIndex(parsed).tz_localize(None).to_numpy()
+    naive = pd.DatetimeIndex(parsed).tz_convert(zone).tz_localize(None).to_numpy()
     return np.asarray((naive - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
@@ -86,6 +86,9 @@ def are_clocks(column: Column, cells: list[str]) -> bool:
 
 def read_dates(column: Column, cells: Cells, lines: Index, order: str | None) -> Column:
     """The order of day, month and year is the one that reads more cells, then more evenly."""
+    offsets = {*re.findall(r"(?m):\d\d[.\d]* ?([-+][01]\d:?[0-5]\d)$", "\n".join(spread(cells)))}
+    if 0 < len(offsets) <= _MOST_ZONES:  # The one furthest ahead keeps each midnight on its day.
+        column = replace(column, zone=min(datetime.strptime(z, "%z") for z in offsets).tzinfo)
     if _ISO.match(cells[0]) and np.isfinite(values := seconds(cells, "ISO8601")).all():
         return replace(column, kind="date", values=values)
     # No country writes the month first with points.

@@ -15,7 +15,7 @@ from gpssm_core.findings import Finding
 from gpssm_core.findings import reading as say
 
 _UNIT = re.compile(
-    r"[(\[](?!.*: ).*[)\]]|[1%‰]|[%°º].*|[^:]{1,12}/\S{1,8}"
+    r"[(\[](?!.*: ).*[)\]]|[1%‰]|[°º].*|%(?: .*|.{0,3})|[^:]{1,12}/\S{1,8}"
     r"|[kMmµμunchd]?(?:s|m|g|V|A|W|N|Pa|Hz|L|J|bar|Nm)[23²³]?"
     r"|[KCFhd]|min|(?i:deg.*|units?|[ymdhs]{2,4}(?:[-/:. ][ymdhs]{1,4})+|hrs?|yr|mo|dy|mn|ft"
     r"|in|mb|db|(?:milli|kilo)?(?:sec|second|minute|hour|volt|amp|ampere|watt|newton|meter|metre|ohm)s?"

@@ -22,10 +22,11 @@ _PARTS = {
     "minute": (r"mm|mm #\d+|mn|mi|min|minute", 0, 59),
     "second": ("ss|sec|second", 0, 60),
     "slot": ("(.* )?(period|interval|slot)", 1, 288),
+    "fraction": ("frac.*sec.*|sub.?sec.*", 0, 1),
     "milli": ("ms|msec|milliseconds?", 0, 10**3 - 1),
     "nano": ("(.*[._])?(nsec|nanosec)s?", 0, 10**9 - 1),
 }
-_NEVER_UNNAMED = ("quarter", "slot", "milli", "nano")
+_NEVER_UNNAMED = ("quarter", "slot", "fraction", "milli", "nano")
 
 
 def as_part(column: Column, part: str) -> Array | None:
@@ -41,7 +42,7 @@ def as_part(column: Column, part: str) -> Array | None:
         values = np.array([*meant, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
     known = values[np.isfinite(values)]
     least = 1500 if part == "year" and not column.named else least
-    whole = part == "second" or (part == "hour" and column.named) or not (known % 1).any()
+    whole = part in ("second", "fraction", "hour" * column.named) or not (known % 1).any()
     return values if known.size and whole and least <= known.min() <= known.max() <= most else None
 
 
@@ -54,7 +55,7 @@ def joint_moment(given: tuple[Column, ...]) -> list[Column]:
         moment.add_time_of_day()
     if len(moment.used) < 2 and dates:
         moment = _Moment(columns, dates[:1], dates[0].values)
-    for part, length in (("milli", 1e-3), ("nano", 1e-9)):
+    for part, length in (("fraction", 1), ("milli", 1e-3), ("nano", 1e-9)):
         if moment.used and (values := moment.take(part)) is not None:
             moment.seconds = moment.seconds + values * length
     if len(moment.used) < 2:
@@ -105,8 +106,8 @@ class _Moment:
     def take(self, part: str, by_name: bool = False) -> Array | None:
         """A part tells rows apart, or is known `by_name`. One with no heading must come next."""
         needed = not self.used or self._repeats()
-        beside = self.columns[:2] * (part == "year")
-        beside = self.columns[self.columns.index(self.used[-1]) + 1 :][:1] if self.used else beside
+        after = self.columns.index(self.used[-1]) + 1 if self.used else 0
+        beside = self.columns[after:][: 1 if self.used else 2 * (part == "year")]
         for c in self.columns:
             placed = (needed or by_name) if c.named else (needed and c in beside)
             if placed and c not in self.used and (values := as_part(c, part)) is not None:
@@ -116,12 +117,10 @@ class _Moment:
 
     def add_date(self) -> bool:
         """Whether the parts reach down to the day. Days of no known year count from zero."""
-        if (year := self.take("year")) is not None:
-            year = _held(year)
-        elif any(c.named and as_part(c, "doy") is not None for c in self.columns):
-            year = np.full(len(self.columns[0].values), 1970.0)
-        else:
+        year = self.take("year")
+        if year is None and all(as_part(c, "doy") is None for c in self.columns if c.named):
             return False
+        year = np.full(len(self.columns[0].values), 1970.0) if year is None else _held(year)
         self.seconds = first_of_month(year, 1)
         if (month := self.take("month", by_name=True)) is not None:
             self.seconds = first_of_month(year, month)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.data.dates import DAY
+from gpssm_core.data.dates import DAY, seconds
 from gpssm_core.data.result import Index
 from gpssm_core.data.roles import Roles, find_time, is_age, is_named_time, run_values
 from gpssm_core.data.table import Column, Mask, Table, evenness, lie_apart, tally
@@ -46,8 +46,9 @@ def in_order(table: Table, roles: Roles, rows: Index, direction: str, unit: str)
     times = time.values
     if _falls(times) != (direction == "newest_first") if direction else is_age(time):
         times, found = -times, [*found, say.time_counts_down(time.name)]
-    if working := time.kind == "date" and _skips_weekends(times[rows[whole]]):
-        days, holidays = np.nan_to_num(times // DAY).astype("M8[D]"), _holidays(times[rows])
+    local = seconds(times.astype("M8[s]"), zone=time.zone) if time.zone else times
+    if working := time.kind == "date" and _skips_weekends(local[rows[whole]]):
+        days, holidays = np.nan_to_num(local // DAY).astype("M8[D]"), _holidays(local[rows])
         times = np.busday_count(np.datetime64(0, "D"), days, holidays=holidays).astype(float) * DAY
         found += [say.holidays(holidays.size, str(day)) for day in holidays[:1]]
     line = build_timeline(rows[whole], times, runs)

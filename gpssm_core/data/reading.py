@@ -110,7 +110,6 @@ def _from_memory(source: Any, how: Options) -> Table:
         frame = frame.set_axis(range(frame.shape[1]), axis=1).reset_index(allow_duplicates=True)
     frame = frame.set_axis(names := distinct(names), axis=1)
     table = Table((), np.arange(1, len(frame) + 1), time_name=names[0] if timed else "")
-    table = replace(table, zone=getattr(index, "tz", None))
     return read_columns(table, frame, [""] * len(names), how)
 
 

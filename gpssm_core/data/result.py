@@ -32,7 +32,7 @@ class Series:
     input_names: tuple[str, ...] = ()
     inputs: Array = field(default_factory=lambda: np.empty((0, 0)))  # (rows, len(input_names))
     places: tuple[int, ...] = ()  # Of the states and then the inputs, among the file's columns.
-    zone: tzinfo | None = None  # Of a DataFrame's index. `time` is in UTC all the same.
+    zone: tzinfo | None = None  # Of the dates. `time` is in UTC all the same.
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -114,9 +114,9 @@ def assign_roles(
         if unused := [c.name for c in numeric if c not in chosen]:
             notes.append(say.not_states(unused))
         if propose:
-            driven = driven_columns(chosen)
+            driven = driven_columns(chosen, run_column)
             chosen = tuple(c for c in chosen if c not in driven)
-        elif inputs is not False and (likely := driven_columns(chosen)):
+        elif inputs is not False and (likely := driven_columns(chosen, run_column)):
             notes.append(say.like_inputs([c.name for c in likely]))
     if following and len(following) != len(chosen):
         raise InputError(

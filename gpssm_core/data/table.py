@@ -111,6 +111,7 @@ class Column:
     doubt: str = ""  # The option that would settle the problem.
     sources: tuple[str, ...] = ()  # The columns that this one was made from.
     rows: Mask | None = None  # In a reshaped table, the rows that belong to this column.
+    zone: tzinfo | None = None  # Of dates, which are in UTC all the same.
 
     @property
     def filled(self) -> int:
@@ -153,7 +154,6 @@ class Table:
     step: tuple[float, str] | None = None  # Between rows, with its unit, if the preamble says.
     excerpt: tuple[tuple[int, str, str], ...] = ()  # Raw lines: number, what it is taken for, text.
     time_name: str = ""  # The column that is known to be the time.
-    zone: tzinfo | None = None  # Of that column.
     sheets: tuple[str, ...] = ()
     problem: str = ""  # Why there are no columns.
 

@@ -152,7 +152,7 @@ def _series(table: Table, roles: Roles, ordered: Ordered) -> Series:
         input_names=tuple(column.name for column in roles.inputs),
         inputs=np.array([column.values[rows] for column in roles.inputs]).reshape(-1, len(rows)).T,
         places=tuple(table.names.index(column.name) for column in (*roles.states, *roles.inputs)),
-        zone=table.zone if time and time.name == table.time_name else None,
+        zone=time.zone if time else None,
     )
 
 

@@ -206,6 +206,11 @@ LAYOUTS = {
         ["level", "flow (L/s)"],
         "1",
     ),
+    "names that start with a percent sign": (
+        "Host 4\tx86\t(2 cores)\nt\t%user\t%system\n" + rows("{k}\t{a}\t{b}"),
+        ["%user", "%system"],
+        "1",
+    ),
     "a unit for each curve": (
         '@ xaxis label "t"\n@ yaxis label "(J), (K)"\n@ s0 legend "E"\n@ s1 legend "T"\n'
         + rows("{k} {a} {b}"),

@@ -294,6 +294,22 @@ TIMES = {
         ["x"],
         "1.25 seconds",
     ),
+    "halves of the day in one letter": (
+        "Date\tTime\tx\n"
+        + rows("{m:%F}\t{m:%I:%M %p}\t{a}", HOUR).replace("AM", "a").replace("PM", "p"),
+        ["x"],
+        "1 hour",
+    ),
+    "a French heading for a date's digits": (
+        "AAAAMMJJ;x\n" + rows("{m:%Y%m%d};{a}", DAY),
+        ["x"],
+        "1 day",
+    ),
+    "fractions of a second in their own column": (
+        "x,Date,Time,Fractional Seconds\n" + rows("{a},{m:%F,%T},0.{m:%f}", 0.25),
+        ["x"],
+        "0.25 seconds",
+    ),
     "month and day": ("Date,x\n" + rows("{m:%b %d},{a}", DAY), ["x"], "1 day"),
     "day and month": ("Date,x\n" + rows("{m.day}-{m:%b},{a}", DAY), ["x"], "1 day"),
 }

@@ -196,6 +196,21 @@ def test_values_in_turn_with_no_label_are_pointed_out():
     assert ["rows_take_turns" in found for found in codes] == [True, False]
 
 
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_dates_stay_on_their_local_day(zone, as_text):
+    quotes = pd.Series(A, pd.bdate_range("2024-09-02", periods=COUNT, tz=zone), name="x")
+    data = load_transitions(quotes.to_csv().encode() if as_text else quotes)
+    local = pd.to_datetime(data.series.time, unit="s", utc=True).tz_convert(data.series.zone)
+    assert (list(local.date), step_of(data)) == (list(quotes.index.date), "1 working day")
+
+
+def test_a_setting_of_each_run_is_no_input():
+    frame = pd.DataFrame({"run": np.arange(COUNT) // 20, "x": A, "gain": np.repeat([1, 9, 4], 20)})
+    assert load_transitions(frame, inputs="auto").series.input_names == ()
+    assert load_transitions(frame[["x", "gain"]], inputs="auto").series.input_names == ("gain",)
+
+
 def test_the_times_of_files():
     assert load_transitions(file("07")).series.time_name == "datetime"
     assert load_transitions(file("15")).time_step == 1
