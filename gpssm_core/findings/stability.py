@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, Context
 from gpssm_core.findings import finding
 from gpssm_core.wording import duration, percent, steps_ahead
 
-_SCALE_WORDS = {"log": "log", "sqrt": "square-root"}
+_SCALE_WORDS = {"log": "log", "sqrt": "square-root", "logit": "log-odds"}
 # An error bar below this share of a time is not worth printing.
 _VISIBLE_ERROR = 0.005
 _CERTAIN = 0.995
@@ -27,10 +27,9 @@ def _moment(centred: bool) -> str:
     return "the second moment about the data's mean" if centred else "the second moment"
 
 
-def _growth(factor: float, n_states: int) -> str:
-    what = "slope² + var(slope)" if n_states == 1 else "the second moment's growth per step"
+def _growth(factor: float) -> str:
     digits = min(max(int(2 - math.log10(abs(factor - 1) + 1e-15)), 3), 15)
-    return f"{what} is {factor:.{digits}g}"
+    return f"far out, a step multiplies the second moment by {factor:.{digits}g}"
 
 
 @finding("good")
@@ -51,18 +50,16 @@ def bounded_in_the_end(bound: float, centred: bool, scales: tuple[str, ...]) -> 
 
 
 @finding("good")
-def contracts(
-    factor: float, n_states: int, limit: float, centred: bool, scales: tuple[str, ...]
-) -> str:
+def contracts(factor: float, limit: float, centred: bool, scales: tuple[str, ...]) -> str:
     return (
-        f"Bounded in mean square: {_growth(factor, n_states)}, below 1, "
+        f"Bounded in mean square: {_growth(factor)}, below 1, "
         f"so {_moment(centred)} tends to {float(f'{limit:.3g}'):,.6g}{on_scale(scales)}."
     )
 
 
 @finding("warning")
-def grows(factor: float, n_states: int) -> str:
-    return f"Not bounded in mean square: {_growth(factor, n_states)}, which is not below 1."
+def grows(factor: float) -> str:
+    return f"Not bounded in mean square: {_growth(factor)}, which is not below 1."
 
 
 @finding("warning")

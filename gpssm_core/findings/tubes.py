@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpssm_core.findings import finding
+from gpssm_core.findings.stability import on_scale
 from gpssm_core.wording import count, number, percent, with_unit
 
 
@@ -113,10 +114,10 @@ def within_data(samples_only: bool) -> str:
 
 
 @finding("good")
-def gaussian_holds(sampled: bool) -> str:
+def gaussian_holds(sampled: bool, scales: tuple[str, ...]) -> str:
     if sampled:
-        return "A Gaussian describes the sample paths well at every step."
-    return "The dynamics are nearly linear across the tube, so a Gaussian holds."
+        return f"A Gaussian describes the sample paths well at every step{on_scale(scales)}."
+    return f"The dynamics are nearly linear across the tube, so a Gaussian holds{on_scale(scales)}."
 
 
 @finding()

@@ -191,12 +191,12 @@ def _in_the_end(result: Stability) -> Stability:
 
 
 def _with_limit(result: Stability, factor: float, mean: Array, cov: Array) -> Stability:
-    centre, n = result.centre, result.space.n_states
+    centre = result.centre
     result = replace(result, growth_factor=factor)
     if np.isinf(cov).any():
-        return replace(result, mean_square_bounded=False, headline=say.grows(factor, n))
+        return replace(result, mean_square_bounded=False, headline=say.grows(factor))
     limit = float(np.trace(cov) + ((mean - centre) ** 2).sum())
-    headline = say.contracts(factor, n, limit, bool(centre.any()), _scales(result.space))
+    headline = say.contracts(factor, limit, bool(centre.any()), _scales(result.space))
     return replace(result, mean_square_bounded=True, headline=headline, limit=limit)
 
 

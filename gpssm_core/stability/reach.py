@@ -27,8 +27,8 @@ from gpssm_core.stability.times import checked_target
 
 # A start is safe from this chance up.
 SAFE = 0.9
-# Standard errors: of a figure, of a colour in a map, and of which side of a half a draw is on.
-_FINE, _COARSE, _SIDE = 0.005, 0.1, 0.2
+# Standard errors: of a figure, a curve, a colour in a map, and which side of a half a draw is on.
+_FINE, _CURVE, _COARSE, _SIDE = 0.005, 0.012, 0.1, 0.2
 _FIRST_PATHS, _BATCH = 4, 50_000
 # Paths are given up once this many steps have passed in which under this share of them ended.
 _PATIENCE, _STALLED = 250, 0.02
@@ -124,7 +124,7 @@ def reach_map(
     x[..., states] = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
     question = _Question.of(space, x.reshape(-1, m), target, Box(low, high), steps)
     with portion(0, 2 if draws else 1):
-        chance = question.chance(dynamics, _COARSE if m > 1 else _COARSE / 4, seed)
+        chance = question.chance(dynamics, _COARSE if m > 1 else _CURVE, seed)
     agreement = None
     if draws and is_learned(model):
         with portion(1, 2):

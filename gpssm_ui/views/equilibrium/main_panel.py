@@ -112,7 +112,9 @@ def _comparison(view: View) -> list[Note]:
 
 def _actions(view: View) -> tuple[Action, ...]:
     actions = [Action("Pin to compare", {"pin": pin_text(view)})]
-    if view.get("edit") is False and not has_sensor(view):
+    # Editing takes one lag, and so would swap a model that chose more for another.
+    one_state = training_data(view).space.n_states == 1
+    if view.get("edit") is False and one_state and not has_sensor(view):
         actions.append(Action("Edit points", {"edit": "1"}))
         if view["edits"]:
             actions.append(Action("Reset the points", {"edits": None}))

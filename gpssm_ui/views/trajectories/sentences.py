@@ -33,7 +33,8 @@ def status_line(scene: Scene, methods: Sequence[str]) -> Note:
         return Note.of(escape)
     if _too_few(first):
         return Note.of(too_few_for_a_shape(ENOUGH_SAMPLES))
-    return Note.of(gaussian_holds(sampled=bool(first.samples or first.simulation)))
+    scales = tuple(scale.uncensored.name for scale in scene.model.space.scales)
+    return Note.of(gaussian_holds(bool(first.samples or first.simulation), scales))
 
 
 def notes(scene: Scene) -> tuple[Note, ...]:
