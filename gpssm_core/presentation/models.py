@@ -6,7 +6,7 @@ import numpy as np
 
 from gpssm_core.control.loop import Loop
 from gpssm_core.control.plant import Plant
-from gpssm_core.data.result import Transitions
+from gpssm_core.data.result import Series, Transitions
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.plant import LearnedPlant
 from gpssm_core.learning.seasonal import SeasonalModel
@@ -91,9 +91,14 @@ def _size(data: Transitions) -> dict[str, str]:
 def _log(data: Transitions) -> Columns:
     series = data.series
     states = dict(zip(series.labels, series.values.T, strict=True))
-    return (
-        logged_times(series) | states | dict(zip(series.input_names, series.inputs.T, strict=False))
-    )
+    inputs = dict(zip(series.input_names, series.inputs.T, strict=False))
+    return logged_times(series) | _stretches(series) | states | inputs
+
+
+def _stretches(series: Series) -> Columns:
+    """Where runs or gaps break the log, each row's stretch, counted from 1."""
+    numbers = np.unique(series.stretch, return_inverse=True)[1] + 1
+    return {"stretch": numbers} if numbers.max() > 1 else {}
 
 
 @overview.register

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from plotly.graph_objects import Figure
 
-from gpssm_core import GPSSM, SYSTEMS, InputError, learn, solve_equilibrium
+from gpssm_core import GPSSM, SYSTEMS, InputError, learn, load_transitions, solve_equilibrium
 from gpssm_core.data.examples import EXAMPLES
 from gpssm_ui import plot
 from tests.results import LABEL, MAKERS, dated, made, quickly, wander
@@ -187,3 +187,8 @@ def test_a_cycle_s_frame_keeps_a_zone_east_of_greenwich():
     log = made("seasonal").data.to_frame().tz_localize("Asia/Tokyo")
     frame = solve_equilibrium(quickly(log, season="year")).to_frame()
     assert frame.index.tolist() == log.index[-13:].tolist()
+
+
+def test_a_log_of_several_runs_numbers_them():
+    log = pd.DataFrame({"run": np.repeat(["a", "b"], 30), "x": np.sin(np.arange(60.0))})
+    assert load_transitions(log).to_frame()["stretch"].tolist() == [1] * 30 + [2] * 30
