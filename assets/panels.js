@@ -27,7 +27,7 @@
 
   // A lesson's words take what room they need, and the figure has the rest of the screen.
   const wordsAbove = new ResizeObserver(() => {
-    const figures = document.querySelector(".lesson:not([hidden]) + .main > .figures");
+    const figures = document.querySelector(".lesson:not([hidden]) + .panel > .figures");
     figures?.style.setProperty("--top", `${Math.round(figures.getBoundingClientRect().top + scrollY)}px`);
   });
 
@@ -51,7 +51,7 @@
       document.body.classList.toggle("analysis", Boolean(markup));
       fill(results(), markup);
       wordsAbove.disconnect();
-      for (const words of results().querySelectorAll(".lesson, .main > .above")) wordsAbove.observe(words);
+      for (const words of results().querySelectorAll(".lesson, .lesson + .panel > .above")) wordsAbove.observe(words);
     },
 
     markBusy() {

@@ -40,8 +40,7 @@ def _card(card: Card) -> Component:
 
 
 def _lesson(lesson: Lesson) -> Component:
-    steps = html.Small(f"{len(lesson.steps)} steps")
-    parts = [html.H3([lesson.title, steps]), html.P(lesson.summary)]
+    parts = [html.H3(lesson.title), html.P(lesson.summary)]
     return html.Li(html.A(parts, href=dash.get_relative_path(lesson.link(1)), className="card"))
 
 

@@ -47,6 +47,8 @@ class Page:
     tools: Callable[[], list[Component]] = list
     # Raises InputError for a view that is too large to begin on.
     check: Callable[[View], None] = lambda view: None
+    # The panel, if any, that a query puts above the main one.
+    subject: Callable[[Mapping[str, list[str]]], str] = lambda query: ""
 
     def read(self, query: Mapping[str, list[str]]) -> tuple[View, tuple[Problem, ...]]:
         implied = {key: [text] for key, text in self.implies.items()}

@@ -40,11 +40,13 @@ templates = Environment(
 templates.filters["mathml"] = mathml
 
 
-def frames(page: Page, in_lesson: bool) -> str:
+def frames(page: Page, in_lesson: bool, subject: str) -> str:
     """Empty frames for the panels. As HTML, since every Dash component slows every slider step."""
     main, lesson, *others = page.panels
     template = templates.get_template("frames.html")
-    return template.render(main=main, lesson=lesson, others=others, in_lesson=in_lesson)
+    return template.render(
+        main=main, lesson=lesson, others=others, in_lesson=in_lesson, subject=subject
+    )
 
 
 def render(content: Content) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The panel that carries a lesson above a page's own figure."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 from gpssm_ui.framework.content import Action, Content, Note
 from gpssm_ui.framework.page import Page, Panel
 from gpssm_ui.framework.params import Choice, Number
-from gpssm_ui.framework.view import View
+from gpssm_ui.framework.view import View, read_view
 from gpssm_ui.lessons.catalogue import LESSONS
 from gpssm_ui.lessons.lesson import Lesson
 from gpssm_ui.lessons.shown import Shown
@@ -52,7 +53,13 @@ def with_lessons(page: Page) -> Page:
         needs=_LESSON_KEYS,
     )
     main, *others = page.panels
-    return replace(page, params=(*LESSON_PARAMS, *page.params), panels=(main, banner, *others))
+    params, panels = (*LESSON_PARAMS, *page.params), (main, banner, *others)
+    return replace(page, params=params, panels=panels, subject=_subject)
+
+
+def _subject(query: Mapping[str, list[str]]) -> str:
+    view, _ = read_view(LESSON_PARAMS, query)
+    return LESSONS[view["lesson"]].steps[view["step"] - 1].subject if view["lesson"] else ""
 
 
 def _banner(page: Page, view: View) -> Content:

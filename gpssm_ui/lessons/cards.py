@@ -6,7 +6,6 @@ from dataclasses import dataclass
 FIG_1 = "/equilibrium?system=cubic&m=20&a=-12&b=8&q=150&seed=425"
 FIG_2 = "/trajectories?system=vdp&m=441&x0=-1.8,0"
 FIG_3 = "/trajectories?system=vdp&m=441&x0=2.2,0"
-LEAKY_GRID = "/equilibrium?a=-12&b=8&q=150&seed=35&solver=paper"
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ CARDS = (
     ),
     Card(
         "pendulum",
-        "Holding a pendulum up",
+        "A pendulum under feedback",
         "Close the loop on a learned plant, and see where it is safe.",
         "/stability?system=pendulum&loop=-4*angle-3*speed",
     ),
@@ -46,14 +45,14 @@ CARDS = (
     Card(
         "sweep",
         "Tipping between wells",
-        "A stochastic bifurcation diagram of the double well.",
+        "A small tilt moves the whole equilibrium to the other well.",
         "/equilibrium?system=double_well&sweep=tilt&over=-0.06,0.06",
         panel="sweep",
     ),
     Card(
         "source",
         "A source term",
-        "The forcing of an equation, by Bayes decision.",
+        "The unknown input of a circuit, from readings of its output.",
         "/source?preset=rc",
     ),
     Card(
@@ -64,8 +63,8 @@ CARDS = (
     ),
     Card(
         "sunspots",
-        "Sunspots",
-        "Three centuries of yearly counts, with two lags.",
+        "Your own log",
+        "Upload a file, or start with three centuries of sunspots.",
         "/data?data=sunspots",
     ),
     Card(
@@ -80,11 +79,5 @@ CARDS = (
         "Chaos in three dimensions, learned from noisy pairs.",
         "/trajectories?system=lorenz",
         1,
-    ),
-    Card(
-        "leak",
-        "A grid that lies",
-        "The paper's recipe on an interval that leaks.",
-        LEAKY_GRID,
     ),
 )

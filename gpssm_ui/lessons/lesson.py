@@ -47,6 +47,8 @@ class Step:
     claims: tuple[Claim, ...]
     task: Task
     equation: str = ""
+    # The panel that the step is about, if not the main one. It moves up under the step's words.
+    subject: str = ""
 
     @property
     def path(self) -> str:

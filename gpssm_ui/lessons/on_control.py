@@ -56,7 +56,8 @@ CONTROL = Lesson(
                 ),
             ),
             Task(
-                "sweep the feedback's gain. How far can it be turned down, and how far up?",
+                "under Explore, sweep the feedback's gain. Below the figure, see how far it can be "
+                "turned down, and how far up.",
                 lambda shown: shown.view["sweep"] == "gain",
                 {"sweep": "gain"},
             ),

@@ -99,7 +99,7 @@ BOUNDED = Lesson(
                     "That is no accident: Theorem 1 bounds the second moment of every such model, "
                     "here by {bounds/Theorem 1}. The best one-step bound is {bounds/Sharp bound}, "
                     "and the value at equilibrium {bounds/At equilibrium}. None of them says that "
-                    "the plant is safe: the map of safe starts, above them, does."
+                    "the plant is safe: the map of safe starts, below them, does."
                 ),
             ),
             Task(
@@ -109,6 +109,7 @@ BOUNDED = Lesson(
                 {"m": "1000"},
             ),
             r"\mathrm{E}\|x_k\|^2 \le \sum_i \sigma_{f,i}^4\, m\, \|h_i\|^2 + \sigma_{f,i}^2",
+            subject="bounds",
         ),
     ),
 )
@@ -137,6 +138,7 @@ KERNELS = Lesson(
                 lambda shown: round(_slope(shown), 6) >= 2 and shown.finds(bounded, panel="bounds"),
                 {"f": "2*x"},
             ),
+            subject="bounds",
         ),
         Step(
             f"{_GROWING}&kernel=linear",
@@ -154,6 +156,7 @@ KERNELS = Lesson(
                 {"f": "0.98*x", "m": "10"},
             ),
             r"\mathrm{slope}^2 + \mathrm{var}(\mathrm{slope}) < 1",
+            subject="bounds",
         ),
         Step(
             "/equilibrium?seed=425&kernel=polynomial",
@@ -239,10 +242,11 @@ FUNCTIONS = Lesson(
                 ),
             ),
             Task(
-                "scroll to “How far to trust it”, and raise Training size to 200.",
+                "raise Training size to 200, and watch the band.",
                 lambda shown: shown.view["m"] >= 200,
                 {"m": "200"},
             ),
+            subject="trust",
         ),
     ),
 )

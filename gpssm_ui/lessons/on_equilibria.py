@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gpssm_core.findings.equilibrium import artefact_of_interval, unconfirmed, wrong_grid
-from gpssm_ui.lessons.cards import FIG_1, LEAKY_GRID
+from gpssm_ui.lessons.cards import FIG_1
 from gpssm_ui.lessons.lesson import Claim, Lesson, Step, Task
 from gpssm_ui.lessons.shown import Shown, finds, is_stationary
 
@@ -173,7 +173,7 @@ GRIDS = Lesson(
     "Three ways to get a wrong density that looks right.",
     (
         Step(
-            LEAKY_GRID,
+            "/equilibrium?a=-12&b=8&q=150&seed=35&solver=paper",
             (
                 Claim(
                     "A leak. Mass that steps off the interval is lost, though it would have come "

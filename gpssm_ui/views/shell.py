@@ -47,7 +47,7 @@ def _layout(page: Page, /, **query: Any) -> Component:
         ofStates=[param.key for param in page.params if "states" in param.follows],
         standing=[panel.key for panel in page.panels if panel.needs],
         carried=[param.key for param in page.params if param.carried],
-        frames=frames(page, in_lesson=page.panel("lesson").when(view)),
+        frames=frames(page, page.panel("lesson").when(view), page.subject(as_lists(query))),
         implies=dict(page.implies),
     )
     settings = html.Aside(

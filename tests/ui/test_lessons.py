@@ -152,3 +152,10 @@ def test_a_step_whose_numbers_are_gone_offers_the_way_back():
 def test_every_card_has_a_valid_link_and_its_pictures(card):
     assert_every_key_applies(card.link)
     assert all((ASSETS_FOLDER / f"cards/{card.key}-{t}.webp").exists() for t in ("light", "dark"))
+
+
+def test_a_steps_subject_is_a_panel_of_its_page():
+    for lesson in LESSONS.values():
+        for step in lesson.steps:
+            page, _, _ = read(step.link)
+            assert step.subject in ("", *(panel.key for panel in page.panels[2:]))

@@ -22,7 +22,8 @@ class Explorer(Dash):
         parts["scripts"] = _DASH_SCRIPT.sub(r"\g<0> defer", scripts)
         parts["renderer"] = parts["renderer"].replace("application/javascript", "module")
         if page := PAGES.get("/" + request.path.removeprefix(self.config.routes_pathname_prefix)):
-            markup = frames(page, in_lesson=bool(request.args.get("lesson")))
+            query = request.args.to_dict(flat=False)
+            markup = frames(page, bool(request.args.get("lesson")), page.subject(query))
             opening = htmlsafe_json_dumps([page.path, page.panels[0].key, markup])
             parts["scripts"] += f"\n<script>gpssm.drawAhead(...{opening})</script>"
         return super().interpolate_index(**parts)
