@@ -119,8 +119,10 @@
     return new URLSearchParams(sessionStorage.getItem("model") ?? "");
   }
 
-  gpssm.openPage = (path, changes, afresh = false) =>
-    gpssm.navigate(pageAddress(path, apply(afresh ? new URLSearchParams() : carriedSettings(), changes)));
+  gpssm.openPage = (place, changes, afresh = false) => {
+    const { pathname, hash } = new URL(place, location.origin);
+    gpssm.navigate(pageAddress(pathname, apply(afresh ? new URLSearchParams() : carriedSettings(), changes)) + hash);
+  };
 
   gpssm.updateNavigation = () => {
     const model = carriedSettings();

@@ -16,7 +16,10 @@ Figure = dict[str, Any]
 
 @dataclass(frozen=True)
 class Action:
-    """A button that edits URL keys (None drops one), and with a `path` opens that page."""
+    """A button that edits URL keys (None drops one), and with a `path` opens that page.
+
+    The path may end in `#` and the key of the panel to open on.
+    """
 
     label: str
     changes: Mapping[str, str | None] = field(default_factory=dict)

@@ -52,9 +52,11 @@ def driving_notes(view: View) -> tuple[Note, ...]:
     key, period = "phase" if "phase" in view else "date", model.season.periods[-1]
     row = model.time_of(view[key]) if view[key] else model.start
     others = map(model.calendar.label, np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS))
-    what = "this is where it settles at" if key == "phase" else "this starts at"
-    text = f"The log has {model.choices['season'].label}, and {what} {model.calendar.label(row)}."
-    return (Note(text, actions=tuple(Action(date, {key: date}) for date in others)),)
+    date = model.calendar.label(row)
+    what = f"This is for {date}, with every row shifted to that point of it."
+    text = f"The log has {model.choices['season'].label}. "
+    text += what if key == "phase" else f"This starts from {date}."
+    return (Note(text, actions=tuple(Action(other, {key: other}) for other in others)),)
 
 
 def _rule_in_words(view: View, inputs: tuple[str, ...]) -> str:

@@ -14,6 +14,7 @@ from gpssm_ui.model.data_keys import DATA_KEYS, DATA_PARAMS, data_state_count
 from gpssm_ui.model.loop_keys import LOOP, SEASON, has_inputs
 from gpssm_ui.model.point_edits import Edits
 from gpssm_ui.model.system_keys import (
+    MODEL,
     SEED,
     SIMULATION_PARAMS,
     SYSTEM,
@@ -22,7 +23,6 @@ from gpssm_ui.model.system_keys import (
     is_simulated,
 )
 
-MODEL = "Model"
 # URL key -> argument of GPSSM.fit.
 HYPERPARAMETERS = {"ell": "lengthscale", "sf": "signal_sd", "s0": "sigma_0", "sn": "noise_sd"}
 # A change of any of these makes a start, an interval or a box meaningless.

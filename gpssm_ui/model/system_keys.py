@@ -10,7 +10,7 @@ from gpssm_core.systems.plant_system import PlantSystem
 from gpssm_core.typed_system import read_formulas, split_formulas, typed_system
 from gpssm_ui.framework.params import Choice, Number, Param, Ranges, Settings, Text
 
-TRAINING = "Training set"
+TRAINING, MODEL = "Training set", "Model"
 DEFAULT_SEED = 3
 RUN, _RUN_ROWS = "run", 1000
 _DEFAULT_FORMULA = "0.9*x + 0.5*sin(2*x)"
@@ -162,6 +162,7 @@ SIMULATION_PARAMS: tuple[Param, ...] = (
         default=_DEFAULT_BOX,
         counts=tuple(range(2, 2 * MAX_STATES + 1, 2)),
         adapt=_box_sizes,
+        group=TRAINING,
         follows=("system",),
         when=_is_typed,
     ),
@@ -244,4 +245,5 @@ SEED = Number(
     whole=True,
     slider=(0, 50, 1),
     group=TRAINING,
+    adapt=lambda settings: {} if is_simulated(settings) else {"group": MODEL},
 )

@@ -151,6 +151,8 @@ def fitted_values(model: Any) -> dict[str, str]:
     """The lags and hyperparameters by URL key, for `Content.chosen`."""
     sds = getattr(model, "sensor_sd", None)
     chosen = {} if sds is None else {"sensor_sd": as_typed(map(number, sds))}
+    if isinstance(model, SeasonalModel):
+        chosen["lags"] = str(model.lags)
     if not isinstance(model, GPSSM):
         return chosen
     chosen["lags"] = str(model.space.n_states // model.space.measured)

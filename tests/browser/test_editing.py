@@ -69,6 +69,22 @@ def test_a_projector_shows_a_lesson_and_its_whole_figure(dashboard):
     )
 
 
+def test_a_step_about_a_lower_panel_has_it_under_its_words(dashboard):
+    dashboard.open(LESSONS["kernels"].link(2)).settle()
+    figures = dashboard.panel("bounds").locator(".figures").bounding_box()
+    assert dashboard.panel("lesson").bounding_box()["y"] < figures["y"] < 500
+    dashboard.type("f", "2*", "error")
+    assert dashboard.panel().locator(".note.error").bounding_box()["y"] < 400
+    dashboard.press("Next")
+    assert dashboard.panel().bounding_box()["y"] < 300
+
+
+def test_the_question_about_limits_opens_on_its_answer(dashboard):
+    dashboard.open("/data?data=nile").press("Will it stay within my limits?").settle()
+    assert dashboard.settings["data"] == "nile"
+    assert 0 <= dashboard.panel("limits").bounding_box()["y"] < 200
+
+
 def test_a_card_opens_on_its_panel_and_a_phone_on_upload(dashboard):
     dashboard.page.goto(dashboard.url)
     dashboard.after(dashboard.page.get_by_text("Tipping between wells").click)

@@ -248,3 +248,16 @@ def test_each_column_shows_its_unit_and_its_range():
         ["Depth (m)", "numbers in m, state", "1", "-4", "3"],
         ["note", "text", "0", "", ""],
     ]
+
+
+@pytest.mark.parametrize("path", ["/equilibrium", "/trajectories", "/stability"])
+def test_a_log_opens_with_a_handful_of_controls(path):
+    _, view, _ = read(f"{path}?data=nile")
+    shown = {key: param.group for key, param in view.params.items() if not param.hidden}
+    assert not {"a", "b", "q", "method"} & {key for key, group in shown.items() if not group}
+    assert "Training set" not in shown.values()
+
+
+def test_a_seasonal_log_shows_the_lags_that_were_chosen():
+    found = content("/data?data=elnino", "choices")
+    assert f"{found.chosen['lags']} lag" in found.verdict

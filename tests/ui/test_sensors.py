@@ -79,3 +79,8 @@ def test_the_pages_of_a_noisy_log_with_a_season_or_inputs(kind):
         page, view, _ = read(f"{path}?{link}")
         shown = [panel.compute(view) for panel in page.panels if panel.when(view)]
         assert any(shown)
+
+
+def test_the_equilibrium_tells_of_the_sensor_once(upload):
+    shown = content(f"/equilibrium?{upload}")
+    assert sum("true state" in note.text for note in (shown.status, *shown.notes)) == 1

@@ -5,7 +5,7 @@ import numpy as np
 from gpssm_core.learning.free_run import FreeRunCheck
 from gpssm_core.presentation.checks import RIVALS
 from gpssm_core.shown import columns
-from gpssm_core.wording import number, shortened
+from gpssm_core.wording import counted, number, shortened
 from gpssm_ui.framework.content import Content, Fact, Figure
 from gpssm_ui.framework.figures import BEFORE, DATA, MODEL, axis, band, faded, figure, line
 from gpssm_ui.views.data.figures import TITLE_LENGTH
@@ -40,7 +40,8 @@ def free_run_content(check: FreeRunCheck, zoom: str) -> Content:
             for key, label in RIVALS.items()
         ),
         findings=check.findings,
-        caption=f"The model was learned again on the first {check.trained:,} rows. ARX chose "
-        f"{lags} past value(s) of each state and {taps} of each input, on those same rows.",
+        caption=f"The model was learned again on the first {check.trained:,} rows. ARX is a "
+        f"linear fit to the same rows, on {counted(lags, 'past value')} of each state and "
+        f"{taps} of each input.",
         numbers={"free run": columns(check)},
     )

@@ -19,7 +19,7 @@ def lines_panel(view: View) -> Content:
         if role in found
     ]
     verdict = f"{', '.join(places).capitalize()}." if places else "No table was found."
-    return Content(verdict, table=raw_lines(view), caption=ADVICE)
+    return Content(verdict, table=raw_lines(view), caption=ADVICE * ("header" in view))
 
 
 def raw_lines(view: View) -> Table:

@@ -18,7 +18,7 @@ from gpssm_ui.views.data.lines import ADVICE, raw_lines
 _ONWARD = (
     Action("Where does it settle? →", path="/equilibrium"),
     Action("Where does it go next? →", path="/trajectories"),
-    Action("Will it stay within my limits? →", path="/stability"),
+    Action("Will it stay within my limits? →", path="/stability#limits"),
 )
 _KINDS = {"number": "numbers", "date": "dates", "clock": "clock times", "text": "text"}
 _SHOWN_COLUMNS = 60
@@ -116,6 +116,7 @@ def _moments(data: Transitions, j: int) -> tuple[Fact, Fact]:
     name, values = data.states[j], data.series.values[:, j]
     mean, sd = float(values.mean()), float(values.std(ddof=1))
     unit = data.series.units[j]
+    unit = "" if name.endswith((f"({unit})", f"[{unit}]")) else unit
     return (
         Fact(f"Mean of {name}", f"{number(mean, spread=sd)} {unit}".strip(), mean),
         Fact(f"Sd of {name}", f"{number(sd)} {unit}".strip(), sd),

@@ -27,7 +27,7 @@ def state_panel(view: View) -> Content | None:
     if reach.any():
         told = state_known_to(series.names[i := reach.nonzero()[0][0]], float(reach[i]))
     drawn = drawn_rows(smoothed)
-    more = f" Drag to see the last {drawn:,} rows." if drawn > _IN_SIGHT else ""
+    more = f" Drag sideways to go back, by up to {drawn:,} rows." if drawn > _IN_SIGHT else ""
     return Content(
         str(told or gaps_bridged(int(np.isnan(series.values).sum()))),
         (smoothed_figure(smoothed, cache_key(view)),),

@@ -91,7 +91,8 @@ def linear_panel(view: View) -> Content | None:
         notes=(note,),
         actions=(*offers, *_single_regulators(found, plant)),
         equation=r"x' - x^* = A\,(x - x^*) + B\,(u - u^*)",
-        caption="A and then B, each ± its sd over plausible plants. y[1] is y one step back.",
+        caption="How much of each state and input carries into the next step: A and then B, each ± "
+        "its sd over plausible plants. In a name, [1] means one step back.",
     )
 
 

@@ -33,9 +33,18 @@ def _has_grid(settings: Settings) -> bool:
     return state_count(settings) in MOST_PARTS
 
 
+def _fold(settings: Settings) -> dict[str, Any]:
+    """The grid is the paper's subject, but no concern of someone who has brought a log."""
+    return {} if is_simulated(settings) else {"group": SOLVER}
+
+
+def _sides(settings: Settings) -> dict[str, Any]:
+    return one_or_per_state(settings) | _fold(settings)
+
+
 def _parts(settings: Settings) -> dict[str, Any]:
     n = state_count(settings)
-    return {"highest": MOST_PARTS[n], "slider": (4, _SLIDER_PARTS[n], 1)}
+    return {"highest": MOST_PARTS[n], "slider": (4, _SLIDER_PARTS[n], 1)} | _fold(settings)
 
 
 def _states(settings: Settings) -> dict[str, Any]:
@@ -57,7 +66,7 @@ def _sweepable(settings: Settings) -> dict[str, Any]:
     return {"options": options | {k: labels[k] for k in keys if k in settings}}
 
 
-_edge = partial(Numbers, half=True, follows=STATE_KEYS, when=_has_grid, adapt=one_or_per_state)
+_edge = partial(Numbers, half=True, follows=STATE_KEYS, when=_has_grid, adapt=_sides)
 
 _GRID_PARAMS = (
     _edge(key="a", argument="interval", label="Interval from", help="Automatic until set."),

@@ -7,7 +7,6 @@ from gpssm_core.dynamics.simulation import MAX_STEPS
 from gpssm_core.kernels import Stationary
 from gpssm_ui.framework.params import Choice, Number, Numbers, Param, Ranges
 from gpssm_ui.model.keys import (
-    MODEL,
     PLANE,
     STATE_KEYS,
     kernel_of,
@@ -16,7 +15,7 @@ from gpssm_ui.model.keys import (
     whole_state,
 )
 from gpssm_ui.model.loop_keys import DATE
-from gpssm_ui.model.system_keys import is_simulated
+from gpssm_ui.model.system_keys import MODEL, is_simulated
 
 WINDOWS = {
     "data": "The training data",
@@ -45,11 +44,11 @@ def _limit(key: str, label: str, meaning: str) -> Numbers:
 
 STABILITY_PARAMS: tuple[Param, ...] = (
     _limit("lower", "Lower limit", "Automatic until set."),
-    _limit("upper", "Upper limit", "inf leaves a side open."),
+    _limit("upper", "Upper limit", "inf for none."),
     Ranges(
         key="target",
         label="Target",
-        help="Low, high: for each state in turn. Where it settles, until set.",
+        help="Low, high for each state in turn.",
         lowest=-math.inf,
         highest=math.inf,
         follows=STATE_KEYS,

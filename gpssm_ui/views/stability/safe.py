@@ -77,13 +77,16 @@ def safe_panel(view: View) -> Content:
         for name, a, b, c, d in sides
     )
     driving = driving_notes(view)
+    edges = "Leaving the data counts as leaving the limits."
+    if view["lower"] is None and view["upper"] is None:
+        edges = "Until you set limits, this map uses the data's edges."
     return Content(
         found.verdict,
         (_figure(view, found),),
         status=driving[0] if driving else None,
         facts=(Fact(SAFE_SHARE, percent(found.safe_share), found.safe_share),),
         notes=(*_on_limits(view), *map(Note.of, model.findings)),
-        caption=f"Target: {described}. Leaving the data counts as leaving the limits."
+        caption=f"Target: {described}. {edges}"
         + " Other states start on target." * (model.n_states > 2),
         hint="Click to start the panels below from there.",
         numbers={"safe map": columns(found)},

@@ -11,6 +11,8 @@ from gpssm_ui.model.system_keys import base_system, is_simulated
 
 _FOLD = "Prediction"
 _DATA_STEPS = 30
+# A log's steps need not be Gaussian, and only samples show their real shape.
+_METHOD_OF_A_LOG = {"default": ("monte_carlo",), "group": _FOLD}
 
 
 def _start(settings: Settings) -> dict[str, Any]:
@@ -52,8 +54,7 @@ PREDICTION_PARAMS: tuple[Param, ...] = (
         help="Tick several to overlay them.",
         options={key: method.label for key, method in METHODS.items()},
         default=("moments",),
-        # A log's steps need not be Gaussian, and only samples show their real shape.
-        adapt=lambda settings: {} if is_simulated(settings) else {"default": ("monte_carlo",)},
+        adapt=lambda settings: {} if is_simulated(settings) else _METHOD_OF_A_LOG,
         optional=True,
     ),
     PLANE,

@@ -4,12 +4,14 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.stability import ReachMap
+from gpssm_core.stability.reach import SAFE
 from gpssm_ui.framework.content import Figure
 from gpssm_ui.framework.figures import (
     ALERT,
     BEFORE,
     INK,
     MODEL,
+    MUTED,
     Trace,
     area,
     axis,
@@ -36,6 +38,9 @@ def reach_figure(found: ReachMap, start: Array | None = None, doubt: bool = Fals
     axes = [axis(space.labels[i], range=ends[:, i].tolist(), showgrid=False) for i in found.states]
     if len(found.axes) == 1:
         traces = _curve(found.axes[0], values, name, colour)
+        if not doubt:
+            safe = np.full(2, SAFE)
+            traces.append(line(ends[:, found.states[0]], safe, MUTED, "Safe above", 1.2, "dot"))
         across, up = shown[[0, 1, 1, 0], 0], np.array([0, 0, 1, 1])
         axes.append(axis(name, range=[-0.02, 1.02], tickformat=".0%"))
     else:
