@@ -123,6 +123,8 @@
       const changes = Object.fromEntries(JSON.parse(edit));
       if (path) gpssm.openPage(path, changes, "afresh" in target.dataset);
       else gpssm.edit(changes);
+      // The sweep takes the place of its offer, which is often at the foot of the screen.
+      target.closest("[data-panel=sweep-offer]")?.scrollIntoView();
     } else if (target.matches(".skip")) {
       event.preventDefault();
       const results = document.querySelector(".panel.main") ?? document.querySelector("main");

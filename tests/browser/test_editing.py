@@ -85,6 +85,11 @@ def test_the_question_about_limits_opens_on_its_answer(dashboard):
     assert 0 <= dashboard.panel("limits").bounding_box()["y"] < 200
 
 
+def test_a_sweep_comes_into_sight_when_its_button_is_pressed(dashboard):
+    dashboard.open("/equilibrium").settle().press("Signal sd").settle()
+    assert 0 <= dashboard.panel("sweep").bounding_box()["y"] < 200
+
+
 def test_a_card_opens_on_its_panel_and_a_phone_on_upload(dashboard):
     dashboard.page.goto(dashboard.url)
     dashboard.after(dashboard.page.get_by_text("Tipping between wells").click)
