@@ -87,10 +87,11 @@ NOISE = Lesson(
                 ),
             ),
             Task(
-                "under “What was found”, let it choose the noise.",
+                "further down, under “What was found”, let it choose the noise.",
                 lambda shown: not shown.finds(tail_misjudged, panel="holdout"),
                 _AUTOMATIC,
             ),
+            subject="holdout",
         ),
     ),
 )
