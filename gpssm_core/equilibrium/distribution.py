@@ -1,5 +1,6 @@
 """A density in model coordinates, read per measured state and in the user's units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -55,13 +56,15 @@ class Distribution:
         return self.space.shown_region
 
     def _axis(self, state: int) -> tuple[int, Scale]:
-        """In equilibrium a lagged state is distributed like its original, which is smooth."""
-        i = int(self.space.originals[whole_number("state", state, 0, self.space.n_states - 1)])
-        return i, self.space.scales[i]
+        """In equilibrium a lagged state is distributed like its original, which is smooth.
 
-    def _density(self, axes: list[int], x: Array) -> Array:
+        It keeps its own scale, since a season's level was another a step ago.
+        """
+        state = whole_number("state", state, 0, self.space.n_states - 1)
+        return int(self.space.originals[state]), self.space.scales[state]
+
+    def _density(self, axes: list[int], scales: Sequence[Scale], x: Array) -> Array:
         """Of these states, at the rows of x. It is zero where their scales hold no value."""
-        scales = [self.space.scales[i] for i in axes]
         z = np.column_stack([s.to_model(column) for s, column in zip(scales, x.T, strict=True)])
         stretch = np.prod(
             [s.stretch(column) for s, column in zip(scales, z.T, strict=True)], axis=0
@@ -74,7 +77,8 @@ class Distribution:
 
     def pdf(self, x: ArrayLike) -> Array:
         """The density at k states, shape (k,)."""
-        return self._density(list(range(self.n_states)), state_rows("x", x, self.n_states))
+        n = self.n_states
+        return self._density(list(range(n)), self.space.scales[:n], state_rows("x", x, n))
 
     def _shares(self, lower: ArrayLike | None, upper: ArrayLike | None) -> Array:
         low = _bounds("lower", lower, -np.inf, self.n_states)
@@ -148,7 +152,7 @@ class Distribution:
         i, scale = self._axis(state)
         if x is not None:
             points = finite_array("x", x).ravel()
-            return points, self._density([i], points[:, None])
+            return points, self._density([i], [scale], points[:, None])
         if not self.has_density:
             return np.empty(0), np.empty(0)
         if angle := circles([scale]).get(0):
