@@ -64,7 +64,11 @@ class Problem:
             return self.known.coordinates
         found = solve_automatically(self.dynamics, self.far, self.seed)
         if is_a_log(model := self.dynamics) and found.exists and found.weights_determined:
-            for finding in unlike_the_log(model.space, model.Y, found.cdf):
+            logged, expected, sensor_sd = model.Y, found, getattr(model, "sensor_sd", np.zeros(1))
+            if sensor_sd.any() and hasattr(model, "data"):
+                # Smoothed states spread less than true ones, so readings are set against readings.
+                logged, expected = model.data.Y, replace(found, sensor_sd=sensor_sd).readings
+            for finding in unlike_the_log(model.space, logged, expected.cdf):
                 found = found.with_finding(finding)
         return found
 

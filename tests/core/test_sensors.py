@@ -343,3 +343,12 @@ def test_a_slow_state_settles_where_its_log_is():
     eq = solve_equilibrium(learn(log, sensor_noise=0.8, kernel="linear")).readings
     assert abs(eq.mean[0] - log.mean()) < 0.01 * log.std()
     assert eq.sd[0] < 1.1 * log.std()
+
+
+def test_a_right_hidden_state_is_not_said_to_be_unlike_its_log():
+    rng, x = np.random.default_rng(0), np.ones(3000)
+    for k in range(1, len(x)):
+        x[k] = x[k - 1] + 0.3 * (x[k - 1] - x[k - 1] ** 3) + 0.25 * rng.standard_normal()
+    model = learn(x + 0.4 * rng.standard_normal(len(x)))
+    assert model.sensor_sd.any()
+    assert "unlike_the_log" not in {one.code for one in solve_equilibrium(model).findings}
