@@ -31,6 +31,11 @@ def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))
 
 
+def odds(nats: float) -> str:
+    """A log likelihood ratio, as how many times likelier it makes something."""
+    return "over a million times" if nats > math.log(1e6) else f"{number(math.exp(nats), 2)} times"
+
+
 def percent(share: float, least: float | None = None) -> str:
     """Never rounds a rare event to 0%, nor a near certainty to 100%.
 

@@ -1,7 +1,7 @@
 """On what `learn` chose, and on what no choice could mend."""
 
 from gpssm_core.findings import finding
-from gpssm_core.wording import number, percent
+from gpssm_core.wording import number, odds, percent
 
 
 @finding("warning")
@@ -105,7 +105,7 @@ def no_sign_of(what: str) -> str:
 
 @finding()
 def likelier_than(rival: str, nats: float) -> str:
-    return f"It predicts left-out rows better than {rival}, by {number(nats, 2)} nats in all."
+    return f"It makes left-out rows {odds(nats)} as likely as {rival} does."
 
 
 @finding()
@@ -135,4 +135,4 @@ def line_held_back() -> str:
 
 @finding()
 def noise_evidence(nats: float) -> str:
-    return f"It fits the steps better than plain Gaussian noise, by {number(nats, 2)} nats in all."
+    return f"It makes the steps {odds(nats)} as likely as plain Gaussian noise does."

@@ -1,14 +1,14 @@
 """On a log's cycle."""
 
 from gpssm_core.findings import finding
-from gpssm_core.wording import number, percent
+from gpssm_core.wording import number, odds, percent
 
 
 @finding()
 def cycle_found(share: float, nats: float) -> str:
     return (
-        f"It holds {percent(share)} of the variance, and fits the steps better than memory alone, "
-        f"by {number(nats, 2)} nats in all."
+        f"It holds {percent(share)} of the variance, and makes the steps {odds(nats)} as likely "
+        "as memory alone does."
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gpssm_core.findings import Finding, finding
-from gpssm_core.wording import count, listed, number
+from gpssm_core.wording import listed, number, odds
 
 OBSTACLES = {
     "angle": "a hidden state cannot be an angle that goes all the way round",
@@ -36,8 +36,8 @@ def of_true_state(names: Sequence[str], sds: Sequence[float]) -> str:
 @finding()
 def sensor_evidence(nats: float) -> str:
     return (
-        "Part of each reading's scatter is gone by the next. A hidden state forecasts the readings "
-        f"better than any number of lags does, by {count(nats)} nats."
+        "Part of each reading's scatter is gone by the next. A hidden state makes the readings "
+        f"{odds(nats)} as likely as any number of lags does."
     )
 
 
