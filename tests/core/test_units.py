@@ -11,13 +11,14 @@ from gpssm_core import InputError, KnownMap, analyze_stability, propagate, solve
 from gpssm_core.diagnostics.residuals import residual_faults
 from gpssm_core.diagnostics.shape import unlike_the_log
 from gpssm_core.dynamics import StateSpace, Step
-from gpssm_core.dynamics.scales import SCALES, AngleScale, SqrtScale
+from gpssm_core.dynamics.censored import CensoredScale
+from gpssm_core.dynamics.scales import SCALES, AngleScale
 from gpssm_core.equilibrium import evolve
 from gpssm_core.stability import Ball, Box, drift_map, exit_time, first_hit, hitting_time
 from gpssm_core.stability.intervals import exits_of
 from gpssm_core.stability.regions import RecurrentSet
 
-LOG, RAIN = SCALES["log"], SqrtScale(depth=0.6)
+LOG, RAIN = SCALES["log"], CensoredScale(SCALES["sqrt"], (0.0, np.inf), (-0.6, np.inf))
 
 
 def independent(scale, mean=0.0, n=1, region=(-3, 3)):
@@ -30,7 +31,7 @@ def test_exact_zeros_lie_within_a_limit_of_zero():
     rain, dry = independent(RAIN, 0.5, region=(-0.6, 5)), norm.cdf(-0.5)
     eq, tube = solve_equilibrium(rain), propagate(rain, 0, 2)
     assert eq.probability(upper=0) == pytest.approx(dry) == tube.cdf(1, 0, 0)
-    assert eq.probability(lower=0) == pytest.approx(1) and eq.cdf([0]) == 0
+    assert eq.probability(lower=0) == pytest.approx(1) and eq.cdf([0]) == pytest.approx(dry)
     assert hitting_time(rain, 4, Box(-np.inf, 0)) == pytest.approx(1 / dry)
     assert exit_time(rain, 0, -1, 0) == pytest.approx(1 / (1 - dry))
     # A dry day is no extrapolation.
