@@ -101,25 +101,40 @@ def _gpy_fit(kernel: str, X: Array, Y: Array, lengthscale: float, seconds: float
     return likelihoods
 
 
+def _confirmed_higher(model: GPSSM, kernel: str, theirs: list[list[float]]) -> bool:
+    """Whether no peer ended above us, and scikit-learn gives our likelihood at our values."""
+    ours, confirmed = model.log_marginal_likelihood, []
+    for y, values in zip(model.Y.T, model.hyperparameters, strict=True):
+        length, signal, noise = np.array(list(values.values())) ** [1, 2, 2]
+        shape = RBF(length) if kernel == "se" else Matern(length, nu=2.5)
+        peer = GaussianProcessRegressor(signal * shape, alpha=noise, optimizer=None)
+        confirmed.append(peer.fit(model.X, y).log_marginal_likelihood_value_)
+    highest = np.max([found for found in theirs if found], axis=0)
+    return bool(max(*(highest - ours), *np.abs(confirmed - ours)) < SAME_LIKELIHOOD)
+
+
 def _fit_races(
     on: Map, kernel: str, m: int, seed: int, floor: float, goal: float, by_default: bool = False
 ) -> Iterator[Race]:
-    """Against the faster of the peers that end on our peak, neither above it nor below."""
+    """Against the faster of the peers that end on our peak, or else the nearer."""
     X, Y = on.pairs(m, seed)
     ours, model = timed(lambda: GPSSM.fit(X, Y, kernel, standardize=False))
 
     def gap(likelihoods: list[float]) -> float:
         return np.abs(model.log_marginal_likelihood - likelihoods).max() if likelihoods else np.inf
 
-    seconds, found = timed_peer(lambda: _scikit_fit(kernel, X, Y, on.lengthscale))
-    peers = [(seconds, gap(found), "scikit-learn")]
-    limit = seconds if gap(found) < SAME_LIKELIHOOD else np.inf
+    seconds, scikit_found = timed_peer(lambda: _scikit_fit(kernel, X, Y, on.lengthscale))
+    peers = [(seconds, gap(scikit_found), "scikit-learn")]
+    limit = seconds if gap(scikit_found) < SAME_LIKELIHOOD else np.inf
     seconds, found = timed_peer(lambda: _gpy_fit(kernel, X, Y, on.lengthscale, limit))
     peers.append((seconds, gap(found), "GPy"))
     theirs, apart, peer = min(peers, key=lambda p: (max(p[1], SAME_LIKELIHOOD), p[0]))
     work = f"Fit, {model.learned[0].kernel.label}, {on.label}, {m:,} points"
     agreement = f"log likelihoods within {apart:.3f}"
-    yield Race(work, peer, ours, theirs, agreement, apart < SAME_LIKELIHOOD, floor, goal)
+    agrees = apart < SAME_LIKELIHOOD
+    if not agrees and _confirmed_higher(model, kernel, [scikit_found, found]):
+        agrees, agreement = True, f"our peak is {apart:.1f} nats higher, as scikit-learn confirms"
+    yield Race(work, peer, ours, theirs, agreement, agrees, floor, goal)
     if by_default:
         ours, chosen = timed(lambda: GPSSM.fit(X, Y, kernel))
         (mean, variance), same = model.predict(X), chosen.predict_mean(X)
