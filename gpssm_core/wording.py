@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 _HUGE = 1e9
+_MILLION_TO_ONE = math.log(1e6)
 # Shares: below the first as a power of ten, below the second to two digits, and from the third
 # with a decimal, since they would round to 100%.
 _RARE, _SMALL, _NEARLY_ALL = 1e-5, 0.1, 0.995
@@ -33,7 +34,7 @@ def _magnitude(value: float) -> int:
 
 def odds(nats: float) -> str:
     """A log likelihood ratio, as how many times likelier it makes something."""
-    return "over a million times" if nats > math.log(1e6) else f"{number(math.exp(nats), 2)} times"
+    return "over a million times" if nats > _MILLION_TO_ONE else f"{number(math.exp(nats), 2)} times"
 
 
 def percent(share: float, least: float | None = None) -> str:
