@@ -34,7 +34,9 @@ def _magnitude(value: float) -> int:
 
 def odds(nats: float) -> str:
     """A log likelihood ratio, as how many times likelier it makes something."""
-    return "over a million times" if nats > _MILLION_TO_ONE else f"{number(math.exp(nats), 2)} times"
+    return (
+        "over a million times" if nats > _MILLION_TO_ONE else f"{number(math.exp(nats), 2)} times"
+    )
 
 
 def percent(share: float, least: float | None = None) -> str:

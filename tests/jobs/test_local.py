@@ -214,10 +214,7 @@ def test_an_export_that_must_compute_takes_its_place_in_the_queue(rig, server):
         exported = pool.submit(export, "export")
         until(lambda: health(rig.client(server))[1]["jobs"] == 1)
         others = [rig.start(server, f"other{k}") for k in range(5)]
-        refused = pool.submit(export, "one-too-many")
-        # The others keep their places only while they poll, as a browser does.
-        until(lambda: not any(client.poll() for client in others) and refused.done())
-        status, refusal = refused.result()
+        status, refusal = export("one-too-many")
         assert (status, json.loads(refusal)) == (503, {"error": QUEUE_FULL})
         assert export("cheap")[0] == 200
         rig.open("export")
