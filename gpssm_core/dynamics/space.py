@@ -72,6 +72,11 @@ class StateSpace:
         return all(scale.name == "linear" for scale in self.scales)
 
     @property
+    def scale_names(self) -> tuple[str, ...]:
+        """Whether or not the states are censored."""
+        return tuple(scale.uncensored.name for scale in self.scales)
+
+    @property
     def plain(self) -> bool:
         """Whether the user's states are the model's coordinates."""
         return self.linear and self.measured == self.n_states

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
 from gpssm_core.arrays import Array
 from gpssm_core.estimation.lines import profile_likelihood
 from gpssm_core.estimation.regression import EXACT, LEAST_VARIANCE, STRONG, Bend, Line, regularised
-from gpssm_core.gp.conditioning import cholesky, invert_lower
+from gpssm_core.gp.conditioning import cholesky, invert_lower, pivoted_cholesky
 from gpssm_core.kernels import (
     KERNELS,
     Matern32,
@@ -47,6 +47,14 @@ PIVOT = 1e-11
 def luck(bend: Bend) -> float:
     """The nats that a search for this bend could have gained on noise alone."""
     return AXIS_COST * float((1 + np.log(np.maximum(USUAL / bend.kernel.lengthscale, 1))).sum())
+
+
+def bend_on(
+    axes: tuple[int, ...], kernel: Stationary, points: Array, rank: int, least_pivot: float
+) -> Bend:
+    """Its basis is the first pivots of a pivoted Cholesky factor among `points`."""
+    factor, order = pivoted_cholesky(kernel(points, points), least_pivot)
+    return Bend(axes, kernel, points[order[:rank]], invert_lower(np.tril(factor[:rank, :rank])))
 
 
 class Trial(NamedTuple):
@@ -154,14 +162,11 @@ class BendSearch:
         return self._trials[key]
 
     def _bend(self, axes: tuple[int, ...], kernel: Stationary) -> Bend:
-        """On the pivots of a pivoted Cholesky factor, among points that cover the data."""
+        """Among points that cover the data."""
         if axes not in self._pools:
             self._pools[axes] = _covering(self.Z[:, axes], 2 * self.rank)
         points = self.Z[self._pools[axes]][:, axes]
-        factor, order, rank, _ = lapack.dpstrf(kernel(points, points), tol=PIVOT, lower=True)
-        rank = min(rank, self.rank)
-        inverse = invert_lower(np.tril(factor[:rank, :rank]))
-        return Bend(axes, kernel, points[order[:rank] - 1], inverse)
+        return bend_on(axes, kernel, points, self.rank, PIVOT)
 
     def _evaluate(self, bend: Bend) -> Trial:
         """Titsias' bound on the evidence, at every signal sd from one eigendecomposition."""

@@ -46,6 +46,11 @@ def departures(noise: object) -> tuple[str, ...]:
     return words
 
 
+def jarque_bera(z: Array) -> Array:
+    """The statistic of each standardised column, over its count of rows."""
+    return (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24
+
+
 def plain_noise(residuals: Residuals) -> NoiseFit:
     """One Gaussian, whose log sd is known to within 1 / √(2m)."""
     n, count = residuals.values.shape
@@ -190,9 +195,7 @@ class NoiseChoice:
         """By Jarque and Bera's statistic, of each state's shocks alone and given the others'."""
         likelihood = self.fit.on(self.residuals)
         z = np.vstack([likelihood.scaled[0], likelihood.whitened[0]]).T
-        z = (z - z.mean(axis=0)) / z.std(axis=0)
-        departure = (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24
-        return bool(len(z) * departure.max() < PLAINLY_GAUSSIAN)
+        return bool(len(z) * jarque_bera((z - z.mean(0)) / z.std(0)).max() < PLAINLY_GAUSSIAN)
 
     def _converged(self, form: Form, start: Array) -> NoiseFit:
         fit = fit_noise(form, start, self.residuals)

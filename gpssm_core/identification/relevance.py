@@ -11,9 +11,8 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 
 from gpssm_core.arrays import Array
-from gpssm_core.estimation.bends import LARGEST_SIGNAL, PIVOT
-from gpssm_core.estimation.regression import INTERCEPT_SD, Bend, Line, Prior
-from gpssm_core.gp.conditioning import invert_lower
+from gpssm_core.estimation.bends import LARGEST_SIGNAL, PIVOT, bend_on
+from gpssm_core.estimation.regression import INTERCEPT_SD, Line, Prior
 from gpssm_core.gp.low_rank import spread
 from gpssm_core.kernels import SquaredExponentialARD
 from gpssm_core.kernels.stationary import FAR
@@ -72,10 +71,7 @@ def bent_prior(Z: Array, y: Array, pool: Array, rank: int, sloped: bool) -> Prio
     kernel = PooledKernel(pool / sizes[:d], sizes[-2])
     points = Z[spread(len(Z), _POOL)]
     least = max(PIVOT * sizes[-2] ** 2, (sizes[-1] / 30) ** 2)
-    factor, order, held, _ = lapack.dpstrf(kernel(points, points), tol=least, lower=True)
-    held = max(min(held, rank), 1)
-    inverse = invert_lower(np.tril(factor[:held, :held]))
-    bend = Bend(tuple(range(len(pool))), kernel, points[order[:held] - 1], inverse)
+    bend = bend_on(tuple(range(len(pool))), kernel, points, rank, least)
     return Prior(Line(np.zeros(len(pool)), (pool * sizes[d:-2])[:, : d * sloped]), bend)
 
 

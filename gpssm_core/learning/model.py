@@ -61,7 +61,6 @@ class LearnedModel(GPSSM, Chosen):
         return both(draws, hidden(rival)) if rival else draws
 
     @continuing
-    @public
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
     ) -> Tube:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.calls import public
 from gpssm_core.checks import InputError, random_generator, whole_number
 from gpssm_core.control.loop import Loop
 from gpssm_core.control.plant import Plant
@@ -58,7 +57,6 @@ class LearnedPlant(Plant, Chosen):
         loop.sensor_sd = self.sensor_sd
         return loop
 
-    @public
     @continuing
     def forecast(
         self,

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.calls import public
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics.scales import SCALES
@@ -140,7 +139,6 @@ class SeasonalModel(Seasonal, Chosen):
             self.anomalies, data=anomalies_of(self.data, early, self.calendar, self.lags)
         )
 
-    @public
     @continuing
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0

@@ -50,7 +50,7 @@ def elapsed(steps: ArrayLike, time_step: float | None, time_unit: str) -> Column
 
 
 def dates(seconds: Array, zone: tzinfo | None = None) -> Any:
-    """From seconds since 1970. Only a log that was a data frame has a zone."""
+    """From seconds since 1970. They are in the log's own zone, if it has one."""
     instants = np.rint(seconds * 1e6).astype(np.int64).astype("M8[us]")
     if zone is None:
         return instants

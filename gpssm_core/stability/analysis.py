@@ -15,7 +15,7 @@ from gpssm_core.dynamics import Dynamics, StateSpace, with_noise
 from gpssm_core.dynamics.boxes import padded
 from gpssm_core.dynamics.far_field import LinearGrowth, declared_slope, far_field, linear_growth
 from gpssm_core.dynamics.fixed_points import FixedPoint, fixed_points, starts_across
-from gpssm_core.dynamics.scales import AngleScale
+from gpssm_core.dynamics.scales import circles
 from gpssm_core.findings import Finding, paragraph
 from gpssm_core.findings import stability as say
 from gpssm_core.shown import Shown
@@ -127,9 +127,8 @@ def second_moment_bounds(model: Dynamics, noise: bool = True) -> Stability:
     unjudged = Stability(None, say.map_unjudged(), space, moment_centre(model))
     for i in (i for i, source in enumerate(space.originals) if source in space.lags):
         return replace(unjudged, headline=say.only_copied(space.names[i]))
-    for name, scale in zip(space.names, space.scales, strict=False):
-        if isinstance(scale, AngleScale) and scale.crossed:
-            return replace(unjudged, headline=say.circle_unjudged(name))
+    for i in circles(space.scales):
+        return replace(unjudged, headline=say.circle_unjudged(space.names[i]))
     if hasattr(dynamics, "skeleton"):
         loop = cast(Loop, dynamics)
         if loop.skeleton and not loop.straight:
@@ -167,10 +166,6 @@ def moment_centre(model: Dynamics) -> Array:
     return getattr(model, "centre", np.zeros(space.n_states))
 
 
-def _scales(space: StateSpace) -> tuple[str, ...]:
-    return tuple(scale.uncensored.name for scale in space.scales)
-
-
 def _judge_uneven_noise(linear: LinearGrowth, largest: Array, result: Stability) -> Stability:
     """However r noises are correlated, their covariance is below r diag(largest variances)."""
     centre, rest = result.centre, linear.resting_point
@@ -184,7 +179,7 @@ def _judge_uneven_noise(linear: LinearGrowth, largest: Array, result: Stability)
 def _in_the_end(result: Stability) -> Stability:
     """The verdict of bounds that hold in the long run."""
     bound = min(result.bounds.values())
-    headline = say.bounded_in_the_end(bound, bool(result.centre.any()), _scales(result.space))
+    headline = say.bounded_in_the_end(bound, bool(result.centre.any()), result.space.scale_names)
     return replace(
         result, mean_square_bounded=True, headline=headline, sharp_bound=bound, first_step=np.inf
     )
@@ -196,7 +191,7 @@ def _with_limit(result: Stability, factor: float, mean: Array, cov: Array) -> St
     if np.isinf(cov).any():
         return replace(result, mean_square_bounded=False, headline=say.grows(factor))
     limit = float(np.trace(cov) + ((mean - centre) ** 2).sum())
-    headline = say.contracts(factor, limit, bool(centre.any()), _scales(result.space))
+    headline = say.contracts(factor, limit, bool(centre.any()), result.space.scale_names)
     return replace(result, mean_square_bounded=True, headline=headline, limit=limit)
 
 
@@ -268,7 +263,7 @@ def _judge_stationary(model: GaussianProcesses, result: Stability) -> Stability:
     ).tolist()
     sharp = min(added + sum(suprema[group].bound for group in sources), theorem, rkhs)
     found = min(added + sum(suprema[group].found for group in sources), sharp)
-    headline = say.bounded(sharp, len(sources), bool(result.centre.any()), _scales(space))
+    headline = say.bounded(sharp, len(sources), bool(result.centre.any()), space.scale_names)
     return Stability(
         True, headline, space, result.centre, theorem, rkhs, sharp, found, len(sources)
     )

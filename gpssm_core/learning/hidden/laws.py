@@ -5,6 +5,7 @@ sensor blurs them, so its parameters come from stochastic EM: move a path by Met
 rule under the law, fit the law to that path's shocks, and repeat.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -15,7 +16,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.mixture import Index
 from gpssm_core.estimation.estimator import SEARCH_ROWS
-from gpssm_core.estimation.noise_choice import NoiseChoice
+from gpssm_core.estimation.noise_choice import NoiseChoice, jarque_bera
 from gpssm_core.estimation.noise_fit import NoiseFit, Residuals, fit_noise
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.learning.hidden.fitting import Fit
@@ -105,8 +106,8 @@ def sensors_doing(fit: Fit) -> set[str]:
     powers = np.array([level, standard(level**2)])
     errors, shocks = (standard(each[rows]) for each in (chain.readings - chain.mean, chain.shocks))
     # Jarque and Bera's test, and Glejser's. Each is twice the nats of a row.
-    tests = {
-        "mixture": lambda z: (z**3).mean(axis=0) ** 2 / 6 + ((z**4).mean(axis=0) - 3) ** 2 / 24,
+    tests: dict[str, Callable[[Array], Array]] = {
+        "mixture": jarque_bera,
         "uneven": lambda z: (powers * standard(np.abs(z))).mean(axis=1) ** 2,
     }
     leads = {

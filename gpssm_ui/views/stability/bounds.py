@@ -63,7 +63,7 @@ def bounds_panel(view: View) -> Content:
 
 
 def scale_remark(training: TrainingData) -> str:
-    return on_scale(tuple(scale.uncensored.name for scale in training.space.scales))
+    return on_scale(training.space.scale_names)
 
 
 def _window(view: View, found: Stability) -> tuple[Array, Array]:

@@ -33,7 +33,7 @@ def status_line(scene: Scene, methods: Sequence[str]) -> Note:
         return Note.of(escape)
     if _too_few(first):
         return Note.of(too_few_for_a_shape(ENOUGH_SAMPLES))
-    scales = tuple(scale.uncensored.name for scale in scene.model.space.scales)
+    scales = scene.model.space.scale_names
     return Note.of(gaussian_holds(bool(first.samples or first.simulation), scales))
 
 
