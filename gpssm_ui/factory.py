@@ -1,13 +1,10 @@
 """Builds the Dash app."""
 
-import sys
-
 import dash
 
 # Loaded by one request, it would be found half made by Dash's encoder in another.
 import pandas  # noqa: F401
 from dash import Dash, Input, html
-from threadpoolctl import threadpool_limits
 
 from gpssm_core.checks import InputError
 from gpssm_ui.exports.routes import exports
@@ -15,6 +12,7 @@ from gpssm_ui.framework.rendering import templates
 from gpssm_ui.paths import ASSETS_FOLDER, PAGES_FOLDER
 from gpssm_ui.server.backends.choice import redis_url
 from gpssm_ui.server.cache.memory import use_one_heap
+from gpssm_ui.server.interpreter import prepare_for_threads
 from gpssm_ui.server.jobs.manager import SharedJobs, ThreadManager
 from gpssm_ui.server.routes.callbacks import register_callbacks, stores
 from gpssm_ui.server.routes.opening import Explorer
@@ -60,11 +58,7 @@ def create_app() -> Dash:
     for routes in (answering, files, exports, sharing):
         app.server.register_blueprint(routes, url_prefix=app.config.routes_pathname_prefix)
     app.server.register_error_handler(InputError, refuse)
-    # Requests already run side by side, and BLAS threads on top of them only fight for cores.
-    threadpool_limits(1)
-    # A request gives up the interpreter dozens of times, and waits this long for a job each time.
-    # Windows waits in whole milliseconds, and would spin on less.
-    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
+    prepare_for_threads()
     return app
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gpssm_core.checks import InputError
 from gpssm_core.data.examples import EXAMPLES
@@ -22,7 +23,6 @@ class Snapshot:
     site: str = ""
     # The panels to export, if not all: by key, the key and the title that each gets.
     only: Mapping[str, tuple[str, str]] = field(default_factory=dict)
-    _contents: list[tuple[Panel, Content]] = field(default_factory=list, init=False, compare=False)
 
     @property
     def upload(self) -> str | None:
@@ -49,14 +49,8 @@ class Snapshot:
         """Empty if no server made this."""
         return self.site and self.site + (self.reopening if self.upload else "") + self.link
 
-    # Not a cached_property: in Python 3.11 all instances share its lock, so exports would queue.
-    @property
+    @cached_property
     def contents(self) -> list[tuple[Panel, Content]]:
-        if not self._contents:
-            self._contents.extend(self._computed())
-        return self._contents
-
-    def _computed(self) -> list[tuple[Panel, Content]]:
         """A later panel that refuses the view says why; a refusal by the main one is raised."""
         found: list[tuple[Panel, Content]] = []
         # Nobody can edit the points of an export, so it does not ask them to.

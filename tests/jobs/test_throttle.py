@@ -1,5 +1,6 @@
 """How jobs share a process, on a simulated clock."""
 
+import threading
 from contextlib import ExitStack, nullcontext
 from types import SimpleNamespace
 
@@ -20,6 +21,7 @@ def shares(monkeypatch):
     monkeypatch.setattr(throttle, "time", clock)
     monkeypatch.setattr(throttle, "_booked_until", 0.0)
     monkeypatch.setattr(throttle, "_jobs", [])
+    monkeypatch.setattr(throttle._all_served, "wait_for", lambda _, most: clock.sleep(most))
     monkeypatch.setattr(throttle, "SHARE_WHEN_IDLE", 2)
 
     def simulate(count, free_memory=2**40):
@@ -41,7 +43,7 @@ def shares(monkeypatch):
 
 @pytest.mark.parametrize(
     ("count", "serving", "each"),
-    [(1, False, 1), (2, False, 1), (20, False, 0.1), (1, True, 0.5), (20, True, 0.025)],
+    [(1, False, 1), (2, False, 1), (20, False, 0.1), (1, True, 0.11), (20, True, 0.006)],
 )
 def test_jobs_share_equally_and_give_way_to_requests(shares, count, serving, each):
     with throttle.serving() if serving else nullcontext():
@@ -52,3 +54,15 @@ def test_short_of_memory_the_oldest_job_runs_on(shares):
     oldest, *others = shares(5, free_memory=0)
     assert oldest > 0.95
     assert all(0 < share < 0.03 for share in others)
+
+
+def test_a_paused_job_goes_on_as_soon_as_the_requests_are_served(monkeypatch):
+    monkeypatch.setattr(throttle, "LEAST_SHARE", 1e-5)
+    with throttle.Throttle() as turns:
+        job = threading.Thread(target=turns.give_way, args=[False], daemon=True)
+        with throttle.serving():
+            job.start()
+            job.join(0.05)
+            assert job.is_alive()
+        job.join(30)
+        assert not job.is_alive()

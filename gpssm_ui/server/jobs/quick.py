@@ -35,9 +35,10 @@ LONGEST_QUEUE_SECONDS = 3.0
 # Long, because on a busy server a cheap main panel would only get slower as a job.
 LONGEST_MAIN_QUEUE_SECONDS = 20.0
 
-# Only so many requests compute at a time. More would be no faster, and would slow cached views.
-# Main panels have their own seats, so that no slider waits behind somebody's slower panels.
-_main_seats, _other_seats = threading.Semaphore(2), threading.Semaphore(1)
+# One request of each kind computes at a time: two would fight for the interpreter, and both end
+# later. Main panels have their own seat, so that no slider waits behind somebody's slower panels.
+# A lock serves its waiters in order, which a semaphore does not.
+_main_seat, _other_seat = threading.Lock(), threading.Lock()
 _known_heavy: TTLCache[str, bool] = TTLCache(maxsize=4096, ttl=60)
 _guard = threading.Lock()
 
@@ -95,8 +96,6 @@ class _Attempt:
         self._started, answer = time.thread_time(), None
         try:
             with suppress(Stopped), self._held, watching(self._watch):
-                if self._is_main:
-                    self._held.enter_context(serving())
                 answer = work()
                 if self._job:
                     with suppress(StoreError):  # The lease lapses, which tells the clients.
@@ -113,6 +112,8 @@ class _Attempt:
                 _known_heavy[self._name] = True
             self._become_job()
         elif activity == WAITING:
+            # Whoever computes the stage may need the seat, or be giving way to this request.
+            self._leave_seat()
             self._waiting_since = self._waiting_since or time.monotonic()
             if time.monotonic() - self._waiting_since > LONGEST_WAIT_SECONDS:
                 raise Stopped
@@ -122,19 +123,25 @@ class _Attempt:
             self._turns.give_way(blocked=False)
 
     def _take_seat(self) -> None:
-        seats = _main_seats if self._is_main else _other_seats
+        if self._is_main:
+            self._held.enter_context(serving())
+        seat = _main_seat if self._is_main else _other_seat
         patience = LONGEST_MAIN_QUEUE_SECONDS if self._is_main else LONGEST_QUEUE_SECONDS
-        self._seated = seats.acquire(timeout=patience)
+        self._seated = seat.acquire(timeout=patience)
         if not self._seated:
             raise Stopped
-        self._held.callback(seats.release)
+        self._held.callback(seat.release)
         if not self._is_main:
             # Like a job, it gives way to main panels, which a slider waits for.
             self._turns = self._held.enter_context(Throttle())
 
+    def _leave_seat(self) -> None:
+        self._held.close()
+        self._seated, self._turns = False, None
+
     def _become_job(self) -> None:
         """It ends after a job's usual grace, unless the browser has joined it by then."""
-        self._held.close()
+        self._leave_seat()
         with suppress(StoreError):
             ticket = secrets.token_hex(8)
             if self._may_go_on and (run := job_registry().join(self._name, ticket, GRACE_SECONDS)):
