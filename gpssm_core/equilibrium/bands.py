@@ -6,7 +6,7 @@ the noise, and the spread between the draws is what the data leave unknown.
 
 import math
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from gpssm_core.dynamics.boxes import padded
 from gpssm_core.dynamics.far_field import FarField, far_field
 from gpssm_core.dynamics.season import Seasonal
 from gpssm_core.equilibrium.automatic import solve_automatically
+from gpssm_core.equilibrium.density import kept
 from gpssm_core.equilibrium.lattice import solve_lattice
 from gpssm_core.equilibrium.line import solve_line_near
 from gpssm_core.equilibrium.periodic import PeriodicEquilibrium, around_the_cycle
@@ -64,9 +65,6 @@ class CredibleBand(Verdict):
     draws: tuple[Equilibrium, ...]
     maps: FunctionDraws
     level: float
-    _marginals: dict[int, tuple[Array, Credible]] = field(
-        default_factory=dict, init=False, repr=False
-    )
 
     @property
     def count(self) -> int:
@@ -90,13 +88,15 @@ class CredibleBand(Verdict):
             points = finite_array("x", x).ravel()
             densities = [draw.marginal(state, points)[1] for draw in self.draws]
             return points, self.interval(densities, points.shape)
-        if state not in self._marginals:
-            z = self.equilibrium.coordinates.marginal(state)[0]
-            points = self.equilibrium.marginal(state)[0]
-            to_data = self.equilibrium.space.scales[state].density_to_data
-            densities = [to_data(*draw.coordinates.marginal(state, z))[1] for draw in self.draws]
-            self._marginals[state] = points, self.interval(densities, points.shape)
-        return deepcopy(self._marginals[state])
+        return deepcopy(self._marginal(state))
+
+    @kept
+    def _marginal(self, state: int) -> tuple[Array, Credible]:
+        z = self.equilibrium.coordinates.marginal(state)[0]
+        points = self.equilibrium.marginal(state)[0]
+        to_data = self.equilibrium.space.scales[state].density_to_data
+        densities = [to_data(*draw.coordinates.marginal(state, z))[1] for draw in self.draws]
+        return points, self.interval(densities, points.shape)
 
     def probability(
         self, lower: ArrayLike | None = None, upper: ArrayLike | None = None
@@ -180,26 +180,30 @@ def credible_band(
         )
     centre = equilibrium.reference or equilibrium
     settled, rows = [], len(model.X) if is_a_log(model) else _USUAL_ROWS
+    aim = _aimed_at(centre.coordinates)
     for index, draw in enumerate(maps):
         checkpoint("Solving for each plausible map", index / len(maps))
-        result = _settle(draw, centre.coordinates, rows, seed + index)
+        result = _settle(draw, centre.coordinates, aim, rows, seed + index)
         if result is not None and result.has_density:
             settled.append(result.in_units(model.space, noise=True))
     return CredibleBand(centre, tuple(settled), maps, level)
 
 
-def _surroundings(centre: Equilibrium, noise_sd: Array) -> Array:
-    """A box around where the model's steps aim, wide enough that noise alone does not leave it."""
+def _aimed_at(centre: Equilibrium) -> Array | None:
+    """The box, (n, 2), where the model's steps aim. None if it has no density."""
+    if not centre.has_density:
+        return None
     held = centre.density.centres[centre.density.weights > _FAINT * centre.density.weights.max()]
     if not centre.exists:
         # Fleeing runs reach far out, where a draw may have attractors that are nowhere near.
         held = centre.quantiles([0.02, 0.98])
     marks = np.vstack([held, *(well.peak for well in centre.wells if centre.exists)])
-    margin = np.maximum(np.ptp(marks, axis=0) / 2, 6 * noise_sd)
-    return np.column_stack([marks.min(axis=0) - margin, marks.max(axis=0) + margin])
+    return np.column_stack([marks.min(axis=0), marks.max(axis=0)])
 
 
-def _settle(draw: KnownMap, centre: Equilibrium, rows: int, seed: int) -> Equilibrium | None:
+def _settle(
+    draw: KnownMap, centre: Equilibrium, aim: Array | None, rows: int, seed: int
+) -> Equilibrium | None:
     """Where the draw's runs settle if they start where the model's do.
 
     Far from the data a draw is pure prior, and has attractors that no run would ever reach.
@@ -209,11 +213,12 @@ def _settle(draw: KnownMap, centre: Equilibrium, rows: int, seed: int) -> Equili
             return None
         rough = solve_lattice(draw, far, quick=True) if draw.space.n_states > 1 else None
         return report(draw, far, rough) if rough else solve_automatically(draw, far, seed)
-    if not centre.has_density:
+    if aim is None:
         return None
     far, rng = FarField(returns=centre.exists), np.random.default_rng(seed)
     starts = centre.density.sample(_MOST_RUNS, rng)
-    nearby = _surroundings(centre, draw.noise.sd)
+    # Wide enough that noise alone does not leave it.
+    nearby = aim + np.outer(np.maximum(np.ptp(aim, axis=1) / 2, 6 * draw.noise.sd), [-1, 1])
     most_lost = max(1 / _SHORTEST_STAY, 10 * centre.lost_mass)
     if centre.solution is not None and len(centre.density.weights) <= _MOST_SOLVED_NODES:
         if draw.space.n_states == 1:

@@ -66,17 +66,17 @@ _SHAPES = {
 }
 
 
-def _kept(method: Method) -> Method:
+def kept(method: Method) -> Method:
     """Each figure and sentence asks for the same few sums over all the bumps."""
 
     @wraps(method)
-    def kept(self: object, *arguments: object) -> Any:
+    def remembering(self: object, *arguments: object) -> Any:
         answers, key = vars(self).setdefault("_answers", {}), (method.__name__, *arguments)
         if key not in answers:
             answers[key] = method(self, *arguments)
         return answers[key]
 
-    return cast(Method, kept)
+    return cast(Method, remembering)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,12 +154,16 @@ class Mixture:
         weights, shape = self._weights_over([i]), _SHAPES[self.shapes[i]]
         points = np.clip(np.append(x, -np.inf), *self.box[i])
         below = np.zeros(len(points))
-        for rows in self._chunks():
-            z = (points[:, None] - self.centres[rows, i]) / self.scales[rows, i]
-            below += shape.cdf(z) @ weights[rows]
+        for rows in self._chunks(i):
+            centres, scales = self.centres[rows, i], self.scales[rows, i]
+            past = points > (centres + shape.reach * scales).max()
+            # A lower tail keeps its digits however small it is, so it reaches further.
+            near = ~past & (points > (centres - max(shape.reach, WHOLE_TAIL) * scales).min())
+            below[past] += weights[rows].sum()
+            below[near] += shape.cdf((points[near, None] - centres) / scales) @ weights[rows]
         return below[:-1] - below[-1]
 
-    @_kept
+    @kept
     def quantile(self, i: int, level: float) -> float:
         weights = self._weights_over([i])
         reach = min(_SHAPES[self.shapes[i]].reach, 12.0) * self.scales[:, i]
@@ -180,12 +184,17 @@ class Mixture:
         precision = max(1e-7 * self.scales[matters, i].min(), 1e-15 * max(abs(low), abs(high)))
         return float(brentq(excess, low, high, xtol=precision, maxiter=500))
 
-    def _chunks(self) -> Iterator[slice]:
+    @kept
+    def _order(self, i: int) -> Indices:
+        return np.argsort(self.centres[:, i])
+
+    def _chunks(self, i: int) -> Iterator[Indices]:
+        """Bumps that lie close together along axis i, so that few points are within their reach."""
         for start in range(0, len(self.weights), _CHUNK):
             checkpoint("Evaluating the density", start / len(self.weights))
-            yield slice(start, start + _CHUNK)
+            yield self._order(i)[start : start + _CHUNK]
 
-    def _near(self, i: int, rows: slice, x: Array) -> Mask:
+    def _near(self, i: int, rows: Indices, x: Array) -> Mask:
         """Which points lie within the box and within reach of these bumps."""
         reach = _SHAPES[self.shapes[i]].reach * np.maximum(self.scales[rows, i], self.blur[i])
         low = max((self.centres[rows, i] - reach).min(), self.box[i, 0])
@@ -198,7 +207,7 @@ class Mixture:
         z /= scales
         return z.clip(-HUGE, HUGE, out=z), scales
 
-    def _bumps(self, i: int, rows: slice, x: Array) -> Array:
+    def _bumps(self, i: int, rows: Indices | slice, x: Array) -> Array:
         z, scales = self._scores(i, rows, x)
         heights = _SHAPES[self.shapes[i]].pdf(z)
         return np.divide(heights, scales, out=heights)
@@ -215,7 +224,7 @@ class Mixture:
     def pdf(self, axes: list[int], x: Array) -> Array:
         """The density of the states `axes` at the rows of x."""
         weights, density = self._weights_over(axes), np.zeros(len(x))
-        for rows in self._chunks():
+        for rows in self._chunks(axes[0]):
             near = np.flatnonzero(
                 np.all([self._near(i, rows, x[:, c]) for c, i in enumerate(axes)], axis=0)
             )
@@ -238,13 +247,13 @@ class Mixture:
                 seen = np.flatnonzero(heights > _DRAWN_TAIL * heights.mean())
                 density[:, column] = self._joint_bumps([i, j], seen, [at, y]) @ weights[seen]
             return density
-        for rows in self._chunks():
+        for rows in self._chunks(i):
             near_x, near_y = self._near(i, rows, x), self._near(j, rows, y)
             across = self._bumps(i, rows, x[near_x]) * weights[rows]
             density[np.ix_(near_y, near_x)] += self._bumps(j, rows, y[near_y]) @ across.T
         return np.maximum(density, 0)
 
-    @_kept
+    @kept
     def span(self, i: int) -> tuple[float, float]:
         """A range of state i that holds all the mass that a figure could show."""
         low, high = self.quantile(i, _DRAWN_TAIL), self.quantile(i, 1 - _DRAWN_TAIL)
@@ -279,35 +288,31 @@ class Mixture:
         x, density = self._curve(i, count).copy()
         return x, density
 
-    @_kept
+    @kept
     def _curve(self, i: int, count: int) -> Array:
         x = self.drawing_points(i, count)
         return np.array([x, self.pdf([i], x[:, None])])
 
+    @kept
+    def _cut_below(self, i: int) -> Array:
+        return _SHAPES[self.shapes[i]].cdf(self._standard(i, self.box[i, 0]))
+
     def sample(self, size: int, rng: np.random.Generator) -> Array:
         """Inverse-transform samples: first of a bump, then within it."""
         running = np.cumsum(self._weights_over([]))
-        chosen = _first_above(running, running[-1] * rng.random(size))
+        levels, chosen = running[-1] * rng.random(size), np.empty(size, dtype=np.intp)
+        rising = levels.argsort()  # The search is several times faster in order.
+        chosen[rising] = np.searchsorted(running, levels[rising], side="right")
         z = np.empty((size, len(self.box)))
         for i, name in enumerate(self.shapes):
             shape = _SHAPES[name]
-            levels = shape.cdf(self._standard(i, self.box[i, 0]))[chosen]
+            levels = self._cut_below(i)[chosen]
             levels += rng.random(size) * self._inside[i, chosen]
             z[:, i] = shape.quantile(np.clip(levels, TINY, 1 - 1e-16))
         if axes := self._correlated(range(len(self.box))):
             roots = np.linalg.cholesky(self._correlation(slice(None), axes))
             z[:, axes] = np.einsum("kij,kj->ki", roots[chosen], z[:, axes])
         return np.clip(self.centres[chosen] + self.scales[chosen] * z, *self.box.T)
-
-
-def _first_above(running: Array, levels: Array) -> Indices:
-    """`searchsorted`, by a guide table that settles most levels with no search (Chen and Asau)."""
-    cells = len(levels) // 8 + 1
-    guide = np.searchsorted(running, np.arange(cells) * (running[-1] / cells), side="left")
-    found = guide[(levels * (cells / running[-1])).astype(np.intp).clip(max=cells - 1)]
-    missed = np.flatnonzero(running[found] <= levels)
-    found[missed] = np.searchsorted(running, levels[missed], side="right")
-    return found
 
 
 def weighted_moments(weights: Array, points: Array) -> tuple[Array, Array]:

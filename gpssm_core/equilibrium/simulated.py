@@ -181,7 +181,8 @@ def summarise(dynamics: Dynamics, states: Array, exists: bool) -> Equilibrium:
     low, quartile, upper_quartile, high = np.quantile(points, [0, 0.25, 0.75, 1], axis=0)
     # Half of Silverman's rule, since these densities are often far from one smooth hill.
     blur = 0.45 * np.minimum(np.sqrt(np.diag(cov)), (upper_quartile - quartile) / 1.34)
-    blur = np.array([_narrowed(states[..., i], blur[i] * len(points) ** -0.2) for i in range(n)])
+    for i in np.unique(dynamics.space.originals):
+        blur[i] = _narrowed(states[..., i], blur[i] * len(points) ** -0.2)
     blur = np.maximum(blur, _NO_SPREAD * np.abs(mean))
     blur = blur[dynamics.space.originals]
     box = escape_limits(dynamics, exists)

@@ -54,8 +54,10 @@ class OneStepCheck(Verdict):
 
     @cached_property
     def statistic(self) -> float:
+        from scipy.stats import ks_2samp  # SciPy's statistics are slow to import
+
         before, after = self.compared
-        return max(map(_ks_statistic, before.T, after.T)) if len(after) else 1.0
+        return float(ks_2samp(before, after, method="asymp").statistic.max()) if len(after) else 1.0
 
     @property
     def p_value(self) -> float:
@@ -80,15 +82,6 @@ class OneStepCheck(Verdict):
         edges = np.linspace(low, max(high, low + narrowest), bins + 1)
         before, after = (histogram(x[:, state], edges) for x in (self.inputs, self.outputs))
         return edges, before, after
-
-
-def _ks_statistic(first: Array, second: Array) -> float:
-    """max |F₁ - F₂|. SciPy's takes over twice as long, and is slow to import."""
-    both = np.concatenate([np.sort(first), np.sort(second)])
-    order = both.argsort(kind="stable")  # A merge, since the halves are sorted.
-    gaps = np.cumsum(np.where(order < len(first), len(second), -len(first)))
-    last_of_ties = np.diff(both[order]) > 0
-    return float(np.abs(gaps[:-1][last_of_ties]).max(initial=0) / (len(first) * len(second)))
 
 
 def _limits(equilibrium: Equilibrium) -> Array:

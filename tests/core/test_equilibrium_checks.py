@@ -17,20 +17,11 @@ from gpssm_core.equilibrium import (
     study_convergence,
 )
 from gpssm_core.equilibrium.simulated import summarise
-from gpssm_core.equilibrium.validation import _ks_statistic
 from gpssm_core.model import GPSSM
 from gpssm_core.stability import credible_exit, first_exit
 from tests.cases import ar_series, pairs, reference_model
 
 AR = KnownMap(lambda x: 0.8 * x, 0.1, [-2, 2])
-
-
-def test_the_ks_statistic_counts_ties_like_scipy():
-    rng = np.random.default_rng(0)
-    for levels in (1, 3, 40, 10**9) * 5:
-        first, second = (rng.integers(levels, size=size).astype(float) for size in (30, 47))
-        expected = ks_2samp(first, second, method="asymp").statistic
-        assert _ks_statistic(first, second) == pytest.approx(expected, abs=1e-12)
 
 
 def test_the_ks_test_is_scipys_and_tells_right_from_wrong():
