@@ -32,8 +32,9 @@ def log_density(misfit: float, log_determinant: float, count: int) -> float:
 
 def cholesky(matrix: Array) -> Array:
     """The lower factor of a symmetric matrix, which is overwritten."""
+    potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
     with all_cores(len(matrix)):
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        factor, failed = potrf(matrix.T, lower=True, overwrite_a=True)
     if failed:
         raise InputError(NOT_A_COVARIANCE)
     return factor
@@ -112,7 +113,8 @@ def condition(gram: Array, y: Array, noise_variance: ArrayLike) -> Conditioned:
     factor, order = pivoted_cholesky(covariance)
     if len(order) < count:
         raise InputError(NOT_A_COVARIANCE)
-    factor, weights = np.triu(factor.T).T, np.empty(count)
+    np.copyto(factor.T, 0, where=np.tri(count, k=-1, dtype=bool))
+    weights = np.empty(count)
     whitened = blas.dtrsv(factor, y[order], lower=True)
     weights[order] = blas.dtrsv(factor, whitened, lower=True, trans=True)
     misfit = float(whitened @ whitened)

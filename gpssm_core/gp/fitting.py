@@ -9,7 +9,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gpssm_core.arrays import Array, Indices
-from gpssm_core.gp.ascent import climb
+from gpssm_core.gp.ascent import START_TOLERANCE, TOLERANCE, climb
+from gpssm_core.gp.dense_likelihood import DenseLikelihood
 from gpssm_core.gp.evidence import (
     CLEAR_GAIN,
     LEAST_GAIN,
@@ -32,8 +33,8 @@ from gpssm_core.gp.sparse import (
     DENSE_LIMIT,
     SAMPLE_LIMIT,
     exact_posterior,
+    high_rank_posterior,
     inducing_projection,
-    largest_basis,
 )
 from gpssm_core.gp.spectrum import Fixed, Levels, fixed_levels
 from gpssm_core.kernels import Polynomial, Stationary
@@ -78,6 +79,7 @@ class Fitter:
         self.per_axis = issubclass(kind, Stationary) and kind.per_axis and X.shape[1] > 1
         self.rows = spread(len(X), SAMPLE_LIMIT)
         self.whole = self._profile(self.rows)
+        self._dense: dict[int, DenseLikelihood] = {}
 
     def fit(self, column: int, given: Given) -> Fit:
         y = self.Y[:, column]
@@ -183,19 +185,31 @@ class Fitter:
     def _ascend(self, best: Candidate, column: int, fixed: Fixed, limits: Array) -> Candidate:
         """Climb on a third of the points first, where a step costs a twentieth as much."""
         most = min(len(self.X), DENSE_LIMIT)
-        for size in [most // 3, most] if most > 3 * SCAN_RANK else [most]:
-            rows = spread(len(self.X), size)
-            best = climb(self.kernel, self.X[rows], self.Y[rows, column], fixed, best, limits)
-        return best
+        if most > 3 * SCAN_RANK:
+            best = self._climb_on(most // 3, best, column, fixed, limits, START_TOLERANCE)
+        return self._climb_on(most, best, column, fixed, limits)
+
+    def _climb_on(
+        self,
+        size: int,
+        start: Candidate,
+        column: int,
+        fixed: Fixed,
+        limits: Array,
+        tolerance: float = TOLERANCE,
+    ) -> Candidate:
+        rows = spread(len(self.X), size)
+        dense = self._dense.setdefault(size, DenseLikelihood(self.kernel, self.X[rows]))
+        return climb(dense, self.Y[rows, column], fixed, start, limits, tolerance)
 
     def _climb(self, starts: list[Candidate], column: int, fixed: Fixed) -> Candidate:
         """A lengthscale per axis: every start climbs on the sample, and the best goes on."""
         ones = np.ones(self.X.shape[1])
         limits = np.outer(self.ladder[[-1, 0]], ones)
         limits[0] = np.minimum(limits[0], np.log(np.ptp(self.X, axis=0) / 50))
-        X, y = self.sample.X, self.sample.Y[:, column]
+        size = len(self.sample.X)
         starts = [start._replace(shape=start.shape * ones) for start in starts]
-        best = max((climb(self.kernel, X, y, fixed, s, limits) for s in starts), key=height)
+        best = max((self._climb_on(size, s, column, fixed, limits) for s in starts), key=height)
         return best if self.sample is self.whole else self._ascend(best, column, fixed, limits)
 
     def _single_axis_starts(self, column: int, fixed: Fixed) -> list[Candidate]:
@@ -241,10 +255,9 @@ class Fitter:
         kernel = self.kernel(best.shape, np.sqrt(signal))
         noise = np.full(len(y), signal * ratio)
         if len(y) <= DENSE_LIMIT:
-            # At a high rank, a pool too large to keep shows at once whether any basis will do.
-            rough, too_many = self.whole.too_rough(best.shape), largest_basis(len(y)) + 1
-            pool = spread(len(y), too_many) if rough else self.whole.pivots_near(best.shape)
-            return exact_posterior(kernel, self.X, y, noise, pool)
+            if self.whole.too_rough(best.shape):
+                return high_rank_posterior(kernel, self.X, y, noise)
+            return exact_posterior(kernel, self.X, y, noise, self.whole.pivots_near(best.shape))
         projection = inducing_projection(kernel, self.X, y, noise)
         if fixed.noise is None and projection.trust.mean() > TRUSTED:
             # The search may have seen a sample only. All the points pin the noise down better.

@@ -13,6 +13,8 @@ from gpssm_core.progress import checkpoint
 # Rounding error, as a share of the prior variance: no pivot below it carries information.
 ROUNDING = 1e-15
 ROUNDS = 8
+# Three rounds that miss the tolerance by a factor in this range have met rounding error.
+STALLED = 1.5, 20
 FIRST_POOL = 64
 
 
@@ -58,6 +60,7 @@ def factorise(
     largest = prior.max()
     limit = max(tolerance, ROUNDING) * largest
     pool = first_pool(X) if start is None else start
+    totals: list[float] = []
     for _ in range(ROUNDS):
         checkpoint("Fitting the model")
         points = X[pool]
@@ -68,8 +71,11 @@ def factorise(
             return LowRank(pivots, factor, None)
         features = features_at(kernel, X[pivots], factor, X)
         left = np.abs(prior - squared_norms(features))
-        if left.sum() <= len(X) * (limit + ROUNDING * largest):
+        totals.append(left.mean() / (limit + ROUNDING * largest))
+        if totals[-1] <= 1:
             return LowRank(pivots, factor, features)
+        if len(totals) > 2 and all(STALLED[0] < total < STALLED[1] for total in totals[-3:]):
+            break
         pool = np.union1d(pivots, _recruits(left, max(kept, FIRST_POOL // 2), limit))
     return LowRank(pivots, factor, None)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpssm_core.arrays import Array, Indices
-from gpssm_core.gp.low_rank import FIRST_POOL, factorise, first_pool
+from gpssm_core.gp.low_rank import FIRST_POOL, factorise, first_pool, spread
 from gpssm_core.gp.search import TooCostly, maximise
 from gpssm_core.gp.spectrum import Fixed, Levels, Reduced, Spectrum
 from gpssm_core.kernels import Polynomial, Stationary
@@ -62,12 +62,20 @@ class ProfileLikelihood:
         """Whether K has had a high rank at lengthscales that are all as long as these."""
         return any((shape <= known).all() for known in self._too_rough)
 
+    def _pool(self, shape: Array, max_rank: int) -> Indices:
+        """Where the rank may soon pass the limit, a pool beyond that shows it in one round."""
+        pool = self.pivots_near(shape)
+        shortest = all(shape[0] < known for known in self._pivots if np.isfinite(known))
+        if shortest and len(pool) > max(max_rank // 4, FIRST_POOL):
+            return np.union1d(pool, spread(len(self.X), max_rank + FIRST_POOL // 2))
+        return pool
+
     def _reduce(self, shape: Array) -> tuple[Reduced, float] | None:
         kernel, X, Y = self.family(shape), self.X, self.Y
         largest, small = kernel.diagonal(X).max(), len(X) <= SCAN_RANK
         if kernel.compressible and len(X) > FIRST_POOL and not self.too_rough(shape):
             max_rank = len(X) // 2 if small else SCAN_RANK
-            low = factorise(kernel, X, max_rank, start=self.pivots_near(shape))
+            low = factorise(kernel, X, max_rank, start=self._pool(shape, max_rank))
             if (F := low.features) is not None:
                 self._pivots[float(shape[0])] = low.pivots.tolist()
                 return Reduced.of_moments(F.T @ F, F.T @ Y, self._energy), largest

@@ -6,9 +6,15 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from gpssm_core.arrays import Array, Indices
-from gpssm_core.gp.conditioning import cholesky, invert_lower, log_density, squared_norms
+from gpssm_core.gp.conditioning import (
+    cholesky,
+    invert_lower,
+    log_density,
+    pivoted_cholesky,
+    squared_norms,
+)
 from gpssm_core.gp.interpolative_basis import interpolative_posterior
-from gpssm_core.gp.low_rank import FIRST_POOL, extremes, factorise, features_at, spread
+from gpssm_core.gp.low_rank import FIRST_POOL, ROUNDING, extremes, factorise, features_at, spread
 from gpssm_core.gp.posterior import GP, blocks, dense_posterior
 from gpssm_core.gp.spectrum import Reduced, Spectrum
 from gpssm_core.kernels import Kernel
@@ -24,6 +30,8 @@ MAX_OPERATIONS = 1.2e11  # count × rank², for the pass over the data
 # Outside the data, the mean errs by up to a fifth of its square root, in posterior sds.
 AIM, AIM_IF_SAMPLED = 1e-6, 1e-2
 MISSED = 2.5e-5  # the most that counts as exact
+# If half of the points have this share of full rank, all of them need more than the largest basis.
+FULL_RANK = 0.95
 
 
 class Projection:
@@ -103,6 +111,15 @@ def exact_posterior(
             ):
                 return better
     return dense_posterior(kernel, X, y, noise)
+
+
+def high_rank_posterior(kernel: Kernel, X: Array, y: Array, noise: Array) -> GP:
+    """The same where K's rank is known to be high. Half of the points show if any basis will do."""
+    half, least = spread(len(y), len(y) // 2), _tolerance(kernel, X, noise)
+    least = max(least, ROUNDING) * kernel.diagonal(X).max()
+    if len(pivoted_cholesky(kernel(X[half], X[half]), least)[1]) > FULL_RANK * len(half):
+        return dense_posterior(kernel, X, y, noise)
+    return exact_posterior(kernel, X, y, noise, spread(len(y), largest_basis(len(y)) + 1))
 
 
 def inducing_projection(kernel: Kernel, X: Array, y: Array, noise: Array) -> Projection:

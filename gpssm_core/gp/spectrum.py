@@ -39,16 +39,18 @@ class Fixed(NamedTuple):
             return (max(self.noise / self.signal, lowest),) * 2
         return lowest, max(self.ceiling, lowest)
 
+    def best_signal(self, ratio: Array, misfit: Array, count: int) -> Array:
+        if self.signal is not None:
+            return np.full_like(ratio, self.signal)
+        if self.noise is not None:
+            return self.noise / ratio
+        return np.maximum(misfit / count, self.least_noise / ratio)
+
     def likelihood(
         self, ratio: Array, misfit: Array, log_determinant: Array, count: int
     ) -> tuple[Array, Array]:
         """The log likelihood and the best signal, from yᵀC⁻¹y and log det C of C = K + ratio I."""
-        if self.signal is not None:
-            signal = np.full_like(ratio, self.signal)
-        elif self.noise is not None:
-            signal = self.noise / ratio
-        else:
-            signal = np.maximum(misfit / count, self.least_noise / ratio)
+        signal = self.best_signal(ratio, misfit, count)
         total = misfit / signal + log_determinant + count * np.log(2 * np.pi * signal)
         return -0.5 * total, signal
 

@@ -2,9 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gpssm_core.arrays import Array
 
@@ -18,6 +20,27 @@ class Term(NamedTuple):
 
     polynomial: Array
     factors: tuple[Frequencies, ...] = ()
+
+
+class Points:
+    """Rows whose Gram matrix is needed at many lengthscales."""
+
+    def __init__(self, x: Array) -> None:
+        self.x = x
+        self._squares: dict[type, Array] = {}
+
+    def squares(self, precision: type[np.floating]) -> Array:
+        """The squared distances, over the squared `span`, which keeps them within range."""
+        if precision not in self._squares:
+            unit = self.x / self.span
+            self._squares[precision] = cdist(unit, unit, "sqeuclidean").astype(
+                precision, copy=False
+            )
+        return self._squares[precision]
+
+    @cached_property
+    def span(self) -> float:
+        return float(np.ptp(self.x, axis=0).max()) or 1.0
 
 
 def isotropic(radii: Array, n: int, rng: np.random.Generator) -> Array:

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.kernels.base import Kernel, Term
+from gpssm_core.kernels.base import Kernel, Points, Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,12 @@ class Polynomial(Kernel):
         binomial = [math.comb(p, d) * self.sigma_0 ** (2 * (p - d)) for d in range(p + 1)]
         return [Term(self.signal_sd**2 * np.array(binomial))]
 
-    def shape_derivatives(self, x: Array, count: int) -> Iterator[Array]:
-        """d k(x, x) / d log sigma_0."""
-        yield 2 * self.degree * self.sigma_0**2 * self._raised(x @ x.T, self.degree - 1)
+    def gram(self, points: Points, count: int, precision: type[np.floating]) -> Iterator[Array]:
+        """k(x, x), then its derivative in log sigma_0."""
+        x = points.x
+        yield self(x, x).astype(precision, copy=False)
+        change = 2 * self.degree * self.sigma_0**2 * self._raised(x @ x.T, self.degree - 1)
+        yield change.astype(precision, copy=False)
 
     def _raised(self, products: Array, power: int) -> Array:
         products += self.sigma_0**2

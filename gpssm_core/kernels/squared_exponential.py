@@ -15,6 +15,7 @@ class SquaredExponential(Stationary):
     formula = r"\sigma_f^2 \exp\left(-\frac{\|x - x'\|^2}{2 \ell^2}\right)"
     meaning = "Very smooth maps. Far from the data the prediction returns to the prior."
     smoothness = math.inf
+    faded = 56.0
 
     @staticmethod
     def profile(s: Array) -> Array:

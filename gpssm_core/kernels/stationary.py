@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.kernels.base import Kernel, Term, isotropic
+from gpssm_core.kernels.base import Kernel, Points, Term, isotropic
 
 # Squared lengthscales. Every profile is below 1e-100 here, and no intermediate overflows.
 FAR = 2e4
@@ -30,6 +30,8 @@ class Stationary(Kernel):
     parameters = ("lengthscale", "signal_sd")
     # How many times a draw can be differentiated.
     smoothness: ClassVar[float]
+    # The squared distance, in lengthscales, at which the correlation is below 1e-12.
+    faded: ClassVar[float] = 330.0
     # Whether fitting gives each axis a lengthscale of its own.
     per_axis: ClassVar[bool] = False
 
@@ -75,7 +77,10 @@ class Stationary(Kernel):
         return np.minimum(squares, FAR, out=squares)
 
     def __call__(self, a: Array, b: Array) -> Array:
-        covariance = self.profile(self.distances(a, b))
+        return self._covariance(self.distances(a, b))
+
+    def _covariance(self, squares: Array) -> Array:
+        covariance = self.profile(squares)
         if self.signal_sd != 1:
             covariance *= self.signal_sd**2
         return covariance
@@ -95,17 +100,23 @@ class Stationary(Kernel):
     def _frequencies(self, tail: Array, n: int, rng: np.random.Generator) -> Array:
         return isotropic(self.radii(tail, n), n, rng) / self.lengthscale
 
-    def shape_derivatives(self, x: Array, count: int) -> Iterator[Array]:
-        """d k(x, x) / d log lengthscale: for all axes at once if `count` is 1, else for each."""
-        squares = self.distances(x, x)
+    def gram(self, points: Points, count: int, precision: type[np.floating]) -> Iterator[Array]:
+        """k(x, x), then its derivative in log lengthscale: for all axes at once, or for each."""
+        x = points.x
+        if count == 1:
+            squares = points.squares(precision) * float(points.span / self.lengthscale[0]) ** 2
+        else:
+            squares = self.distances(x, x).astype(precision, copy=False)
+        # Subnormal numbers are slow, and single precision soon reaches them.
+        np.minimum(squares, self.faded if precision is np.float32 else FAR, out=squares)
+        yield self._covariance(squares.copy())
         slope = self.slope(squares)
         slope *= -2 * self.signal_sd**2
         if count == 1:
             yield np.multiply(slope, squares, out=squares)
             return
-        for column in (x / self.lengthscale).T:
-            cdist(column[:, None], column[:, None], "sqeuclidean", out=squares)
-            yield np.multiply(slope, squares, out=squares)
+        for column in (x / self.lengthscale).T[..., None]:
+            yield np.multiply(slope, cdist(column, column, "sqeuclidean"), out=squares)
 
     def derivative(self, a: ArrayLike, b: ArrayLike, order_a: int, order_b: int) -> Array:
         """cov(f^(order_a)(a), f^(order_b)(b)) on a line. `a` and `b` broadcast, entry by entry.

@@ -7,6 +7,7 @@ from sklearn.gaussian_process import kernels as sk
 from gpssm_core.checks import InputError
 from gpssm_core.gp.conditioning import condition
 from gpssm_core.kernels import KERNELS, SquaredExponential, Stationary
+from gpssm_core.kernels.base import Points
 
 LENGTHS = [0.7, 1.9]
 PEERS = {
@@ -36,8 +37,10 @@ def test_values_and_gradient_match_scikit_learn(name):
 def test_shape_derivatives_match_scikit_learn(name):
     arguments, peer = PEERS[name]
     expected = peer(A, eval_gradient=True)[1][:, :, int(name in STATIONARY) :]
-    found = KERNELS[name](*arguments).shape_derivatives(A, expected.shape[2])
-    np.testing.assert_allclose(np.dstack([d.copy() for d in found]), expected, atol=1e-10)
+    expected = np.dstack([peer(A), expected])
+    for precision, error in ((np.float64, 1e-10), (np.float32, 1e-6 * np.abs(expected).max())):
+        found = KERNELS[name](*arguments).gram(Points(A), expected.shape[2] - 1, precision)
+        np.testing.assert_allclose(np.dstack([d.copy() for d in found]), expected, atol=error)
 
 
 @pytest.mark.parametrize("name", STATIONARY)
