@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
@@ -10,19 +12,39 @@ from gpssm_core.arrays import Array, Indices, Mask
 
 # Values of the terms that are computed at once: few enough to stay in the processor's cache.
 BLOCK = 100_000
+# A further band pays for its own overhead with every so many coefficients.
+BAND, MOST_BANDS = 400, 3
+
+
+class Band(NamedTuple):
+    """Function f is the sum of coefficients[f, k, t] T_k(x_0) Π_a T_degrees[a, t](x_(a + 1))."""
+
+    coefficients: Array
+    degrees: Indices
+
+    def __call__(self, table: Array) -> Array:
+        """`table[k, a]` holds T_k(x_a)."""
+        functions, first, terms = self.coefficients.shape
+        if not len(self.degrees):
+            return self.coefficients[..., 0] @ table[:first, 0]
+        products = table[self.degrees[0], 1]
+        for axis, degrees in enumerate(self.degrees[1:], 2):
+            products *= table[degrees, axis]
+        by_degree = (self.coefficients.reshape(-1, terms) @ products).reshape(functions, first, -1)
+        return np.einsum("fik,ik->fk", by_degree, table[:first, 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    """Function f is the sum of coefficients[f, k, t] T_k(x_0) Π_a T_degrees[a, t](x_(a + 1)).
+    """A sum of bands.
 
-    Products of high degree on every axis are negligible, so `degrees` lists only a few of them.
+    Products of high degree on every axis are negligible. So `degrees` lists only a few of them,
+    and each band goes only as far along the first axis as its own terms need.
     """
 
     centre: Array
     radius: Array
-    coefficients: Array
-    degrees: Indices
+    bands: tuple[Band, ...]
 
     @classmethod
     def of(cls, centre: Array, radius: Array, every: Array, negligible: Array) -> "Series":
@@ -33,9 +55,14 @@ class Series:
         sizes = (np.abs(every.T) / negligible).max(axis=-1).T
         ascending = np.sort(sizes, axis=None)
         needed = sizes >= ascending[np.searchsorted(np.cumsum(ascending[:-1] ** 2), 1)]
-        terms, first = needed.any(axis=0), np.nonzero(needed)[0].max() + 1
-        listed = np.ascontiguousarray(every[:, :first, terms])
-        return cls(centre, radius, listed, np.argwhere(terms).T)
+        lengths = (needed.T * np.arange(1, len(needed) + 1)).max(axis=-1).T
+        count = 1 + min(len(every) * int(lengths.sum()) // BAND, MOST_BANDS - 1)
+        band_of, bands = -(-lengths * count // lengths.max()), []
+        for band in np.unique(band_of[lengths > 0]):
+            terms = band_of == band
+            listed = np.ascontiguousarray(every[:, : lengths[terms].max(), terms])
+            bands.append(Band(listed, np.argwhere(terms).T))
+        return cls(centre, radius, tuple(bands))
 
     def covers(self, x: Array) -> Mask:
         inside = np.abs(np.subtract(x, self.centre, order="F")) <= self.radius
@@ -43,25 +70,22 @@ class Series:
 
     def __call__(self, x: Array) -> Array:
         """(functions, k). A row outside the box gets the value at the box's edge."""
-        functions, first, terms = self.coefficients.shape
+        functions, count, terms = self._sizes
         unit = (np.ascontiguousarray(x.T) - self.centre[:, None]) / self.radius[:, None]
         np.clip(unit, -1, 1, out=unit)
-        values, count = np.empty((functions, len(x))), max(first, self.degrees.max(initial=0) + 1)
-        size = BLOCK // max(terms, count)
+        values, size = np.zeros((functions, len(x))), BLOCK // max(terms, count)
         for start in range(0, len(x), size):
             table = _polynomials(unit[:, start : start + size], count)
-            values[:, start : start + size] = self._sum(table)
+            for band in self.bands:
+                values[:, start : start + size] += band(table)
         return values
 
-    def _sum(self, table: Array) -> Array:
-        functions, first, terms = self.coefficients.shape
-        if not len(self.degrees):
-            return self.coefficients[..., 0] @ table[:first, 0]
-        products = table[self.degrees[0], 1]
-        for axis, degrees in enumerate(self.degrees[1:], 2):
-            products *= table[degrees, axis]
-        by_degree = (self.coefficients.reshape(-1, terms) @ products).reshape(functions, first, -1)
-        return np.einsum("fik,ik->fk", by_degree, table[:first, 0])
+    @cached_property
+    def _sizes(self) -> tuple[int, int, int]:
+        """The most functions, polynomials on an axis and terms that a band has."""
+        functions, first, terms = np.max([band.coefficients.shape for band in self.bands], axis=0)
+        highest = max(band.degrees.max(initial=0) for band in self.bands)
+        return int(functions), int(max(first, highest + 1)), int(terms)
 
 
 def interpolate(

@@ -49,13 +49,14 @@ def simulate_passage(
     x = np.tile(start, (_GROUPS * paths, 1))
     weights, group = np.full(len(x), 1 / paths), np.arange(len(x)) // paths
     well = wells.distances(x).argmin(axis=1)
+    copies = np.arange(len(x))
     closed = np.isfinite([event.before.lower, event.before.upper]).all()
     flows = Flows(_GROUPS, wells.count, cycle)
     check = max(least, 20 if wells.count == 1 else _FEWEST_STEPS)
     for step in range(1, last + 1):
         checkpoint("Simulating first passages", step / last)
         # Column by column in memory: NumPy is several times slower along rows this short.
-        x = np.asfortranarray(sample_step(dynamics, x, rng))
+        x = np.asfortranarray(sample_step(dynamics, x, rng, copies))
         escaped = np.isnan(x[:, 0]) & (not closed)
         going = ~(event.happened(x) | escaped)
         x, target = x.T.compress(going, axis=1).T, np.where(escaped, flows.escape, flows.event)
@@ -68,8 +69,11 @@ def simulate_passage(
         nearness = event.nearness(x, weights @ x / weights.sum(), wells.scale)
         level = (nearness - nearness.min()) / (np.ptp(nearness) or 1.0)
         cell = (group * wells.count + well) * (_BINS + _CROSSING_BINS) + _bins(level, crossing)
-        kept, weights = _resample(cell, wells.count, nearness, weights, paths, rng)
-        x, group, well = x.T.take(kept, axis=1).T, group[kept], well[kept]
+        kept, weights = _resample(cell, wells.count, level, weights, paths, rng)
+        # The copies of a path stand side by side, and share one prediction.
+        is_new = np.append(True, kept[1:] != kept[:-1])
+        x, copies = x.T.take(kept[is_new], axis=1).T, is_new.cumsum() - 1
+        group, well = group[kept], well[kept]
     found = flows.passage(steps)
     missed = np.isfinite(found.steps) and (wells.may_be_deep & ~flows.visited).any()
     return replace(found, findings=(say.unseen_well(),)) if missed else found
@@ -86,7 +90,7 @@ def _bins(level: Array, crossing: Array) -> Indices:
 def _resample(
     cell: Indices,
     wells: int,
-    nearness: Array,
+    level: Array,
     weights: Array,
     paths: int,
     rng: np.random.Generator,
@@ -99,9 +103,7 @@ def _resample(
     share += 0.4 * mass / np.maximum(mass.sum(axis=1, keepdims=True), TINY)
     counts = (occupied * np.maximum(np.round(share * paths), 1)).ravel().astype(np.intp)
     # Each cell spans one unit of this ladder, however small its weight.
-    by_nearness = np.argsort(nearness, kind="stable")
-    small = cell.astype(np.min_scalar_type(size))  # Small integers sort in one pass.
-    order = by_nearness[np.argsort(small[by_nearness], kind="stable")]
+    order = np.argsort(cell + level / 2)
     rungs = np.cumsum((weights / np.maximum(mass.ravel(), TINY)[cell])[order])
     members = np.bincount(cell, minlength=size)
     new = np.repeat(np.arange(size), counts)
