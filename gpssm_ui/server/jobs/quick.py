@@ -40,6 +40,7 @@ LONGEST_MAIN_QUEUE_SECONDS = 20.0
 # A lock serves its waiters in order, which a semaphore does not.
 _main_seat, _other_seat = threading.Lock(), threading.Lock()
 _known_heavy: TTLCache[str, bool] = TTLCache(maxsize=4096, ttl=60)
+_under_way: dict[str, Future[Any]] = {}
 _guard = threading.Lock()
 
 
@@ -52,12 +53,16 @@ def answer_quickly(path: str, panel: str, view: View) -> Answer | None:
     if (answer := _if_cached(work)) is not None:
         return answer
     name = job_name(path, panel, view)
+    attempt = _Attempt(name, panel == PAGES[path].panels[0].key, may_go_on=not redis_url())
     with _guard:
         if name in _known_heavy:
             return None
-    attempt = _Attempt(name, panel == PAGES[path].panels[0].key, may_go_on=not redis_url())
-    in_background(lambda: attempt.make(work))
-    return attempt.reply.result()
+        # A crowd on one link shares one attempt.
+        reply = _under_way.setdefault(name, attempt.reply)
+    if reply is attempt.reply:
+        reply.add_done_callback(lambda _: _under_way.pop(name))
+        in_background(lambda: attempt.make(work))
+    return reply.result()
 
 
 def quickly(key: str, work: Callable[[], T]) -> T | None:
