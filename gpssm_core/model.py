@@ -221,7 +221,7 @@ class GPSSM(TrainingSet, NoisyMap, Shown):
 
     def moments_at(self, x: Array) -> tuple[Array, Array]:
         inputs = self.standardized(x)
-        mean, variance = np.zeros_like(inputs), np.zeros_like(inputs)
+        mean, variance = np.zeros(x.shape, order="F"), np.zeros(x.shape, order="F")
         for i, gp in self.learned.items():
             mean[:, i], variance[:, i] = gp.predict(inputs)
         return self.next_states(x, mean), variance * self.y_scale**2

@@ -35,7 +35,8 @@ class TrainingSet:
     def from_standard(self, x: Array, outputs: Array) -> Array:
         """Standardised next states at states x, in model coordinates, with the lags filled in."""
         following = outputs * self.y_scale + self.y_offset
-        following[:, list(self.space.lags)] = x[:, list(self.space.lags.values())]
+        for lagged, source in self.space.lags.items():
+            following[:, lagged] = x[:, source]
         return following
 
     def slope_from_standard(self, slopes: Array) -> Array:

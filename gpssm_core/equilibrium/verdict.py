@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.calls import public
 from gpssm_core.dynamics.boxes import padded
 from gpssm_core.equilibrium.assessment import Assessment, Deferred, Fault
 from gpssm_core.equilibrium.containment import plainly_converged
@@ -158,6 +159,7 @@ def judged(problem: Problem, result: Equilibrium, automatic_q: bool = False) -> 
     return replace(result, assessment=Deferred(partial(_assess, problem, result, automatic_q)))
 
 
+@public
 def _assess(problem: Problem, result: Equilibrium, automatic_q: bool) -> Assessment:
     if plainly_converged(problem, result):
         return Assessment(True, result.findings)

@@ -102,7 +102,7 @@ class Spectrum:
         rank = len(reduced.gram)
         bordered = np.zeros((rank + 1, rank + 1))
         bordered[:rank, :rank], bordered[rank, :rank] = reduced.gram, reduced.targets[:, column]
-        _, d, e, _, _ = lapack.dsytrd(bordered.T, lwork=16 * (rank + 1), overwrite_a=True)
+        _, d, e, _, _ = lapack.dsytrd(bordered.T, lwork=8 * (rank + 1), overwrite_a=True)
         inside, e[-1] = e[-1] ** 2, 0
         return cls(d[:-1], e, inside, reduced.outside[column], count, largest_variance)
 

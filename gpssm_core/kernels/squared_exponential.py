@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermeval
 from scipy.special import gammainccinv
 
 from gpssm_core.arrays import Array
@@ -31,7 +30,11 @@ class SquaredExponential(Stationary):
 
     @staticmethod
     def profile_derivative(t: Array, order: int) -> Array:
-        return hermeval(t, [0] * order + [(-1) ** order]) * np.exp(-0.5 * t * t)
+        # Hermite's recurrence.
+        before = derivative = np.exp(-0.5 * t * t)
+        for k in range(order):
+            before, derivative = derivative, -t * derivative - k * before
+        return derivative
 
     @staticmethod
     def radii(tail: Array, n: int) -> Array:

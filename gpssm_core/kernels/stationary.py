@@ -129,6 +129,7 @@ class Stationary(Kernel):
                 f"but derivative {max(order_a, order_b)} is needed. Choose a smoother kernel."
             )
         lengthscale, order = self.lengthscale.item(), order_a + order_b
-        t = np.clip(np.subtract(a, b, dtype=float) / lengthscale, -(FAR**0.5), FAR**0.5)
+        t = np.subtract(a, b, dtype=float) / lengthscale
+        t = np.minimum(np.maximum(t, -(FAR**0.5)), FAR**0.5)
         size = (-1) ** order_b * self.signal_sd**2 / lengthscale**order
         return size * self.profile_derivative(t, order)

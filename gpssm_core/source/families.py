@@ -9,7 +9,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from gpssm_core.arrays import Array
-from gpssm_core.source.mixture import Mixture
 from gpssm_core.source.priors import ROUGHNESS, OnSource, Probe, SourceSpace, Terms
 from gpssm_core.source.problem import Problem
 from gpssm_core.source.response import Response, Unsolvable
@@ -84,8 +83,8 @@ def _crowded(trials: list[Trial], even: Array, gap: float) -> Array:
     """A mesh whose nodes crowd where Q seems to change, as the square of its slope."""
     # Coefficients of zero leave out what y's level adds to Q, which no mesh affects.
     probe = Probe(even, np.zeros((1, len(even))), is_source=True)
-    sketch = Mixture(0.0, members(trials, SKETCH), ()).marginals(probe)
-    slope = sketch.weights @ np.abs(np.diff(sketch.means))
+    sketch, terms = members(trials, SKETCH), trials[0].prior.space.terms(probe)
+    slope = np.sum([m.weights @ np.abs(np.diff(m.means_on_source(terms))) for m in sketch], axis=0)
     change = gaussian_filter1d((slope / (slope.max() or 1.0)) ** 2, gap * len(even) / 2)
     total = np.r_[0, np.cumsum((1 - CROWDED) * (change.mean() or 1.0) + CROWDED * change)]
     return np.interp(np.linspace(0, total[-1], len(even)), total, even)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Real
 
 import numpy as np
@@ -20,6 +21,7 @@ MAX_GRID = 1_000_000
 SMALLEST, LARGEST = 1e-20, 1e20
 # Values that differ by this share are the same, written two ways.
 _ROUNDING = 1e-12
+_PLAIN = {float, int, np.float64, np.int64, type(None)}
 
 # A formula in u (or t or x), a callable, a constant, or the values on the grid.
 Curve = str | Callable[[Array], ArrayLike] | ArrayLike
@@ -156,21 +158,25 @@ def read_conditions(conditions: Iterable[Sequence[float | None]] | Array) -> Con
     return Conditions(locations, orders.astype(int), values, noise)
 
 
-def _sound_table(given: object) -> Array | None:
-    """An array with nothing wrong in it, which need not be checked row by row."""
-    if (
-        not isinstance(given, np.ndarray)
-        or given.dtype != float
-        or given.shape[1:] not in {(3,), (4,)}
-    ):
+def _sound_table(given: Array | list[Sequence[float | None]]) -> Array | None:
+    """Plain numbers with nothing wrong in them, which need not be checked row by row."""
+    if isinstance(given, list):
+        if not {tuple, list} >= set(map(type, given)) or len(set(map(len, given))) != 1:
+            return None
+        if not set(map(type, chain.from_iterable(given))) <= _PLAIN:
+            return None
+        try:
+            given = np.array(given, dtype=float)
+        except OverflowError:
+            return None
+    if given.dtype != float or given.shape[1:] not in {(3,), (4,)}:
         return None
-    rows = np.c_[given, np.full(len(given), np.nan)][:, :4]
-    sound = (np.abs(np.c_[rows[:, :3], np.nan_to_num(rows[:, 3])]) <= LARGEST).all()
-    return (
-        rows
-        if sound and np.isin(rows[:, 1], range(MAX_ORDER + 1)).all() and not (rows[:, 3] < 0).any()
-        else None
-    )
+    rows = np.full((len(given), 4), np.nan)
+    rows[:, : given.shape[1]] = given
+    orders, noise = rows[:, 1], rows[:, 3]
+    sound = (np.abs(rows[:, :3]) <= LARGEST).all() and not ((noise < 0) | (noise > LARGEST)).any()
+    whole = (orders == np.rint(orders)) & (orders >= 0) & (orders <= MAX_ORDER)
+    return rows if sound and whole.all() else None
 
 
 def _read_row(field: str, row: Sequence[float | None]) -> tuple[float, ...]:

@@ -56,14 +56,22 @@ class Member:
         along = np.einsum("cij,ci->cj", basis[:, : len(free)], self.pencil.y / sd)
         return np.einsum("cij,cj->ci", root, along), root
 
+    @cached_property
+    def _left(self) -> Array:
+        """The conditions less the free terms, over their variances."""
+        return (self.pencil.y - self._beta[0] @ self.pencil.free.T) / self._a
+
     def see(self, terms: Terms) -> Seen:
         cross = self.prior.covariance(terms.process, self.conditions)
         return Seen(terms, cross @ self.pencil.whitening)
 
     def means(self, seen: Seen) -> Array:
-        beta = self._beta[0]
-        left = (self.pencil.y - beta @ self.pencil.free.T) / self._a
-        return left @ seen.cross.T + beta @ seen.terms.free.T
+        return self._left @ seen.cross.T + self._beta[0] @ seen.terms.free.T
+
+    def means_on_source(self, terms: Terms) -> Array:
+        """The same without `see`, for a prior on Q: its covariance is linear in the terms."""
+        pulls = self._left @ self.pencil.whitening.T @ self.conditions
+        return self.prior.covariance(terms.process, pulls).T + self._beta[0] @ terms.free.T
 
     def variances(self, seen: Seen) -> Array:
         left = self.prior.variance(seen.terms.process) - (1 / self._a) @ (seen.cross**2).T

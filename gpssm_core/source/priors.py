@@ -4,8 +4,10 @@ Each is a process at a signal sd of 1, plus a few free terms with standard norma
 Priors that share a space share the costly part, which is to express a quantity in that space.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -83,9 +85,11 @@ class SourceSpace:
         # Straight lines between a sine's nodes drive y as that sine would, shrunk by sinc².
         rates, used = np.arange(1, 2 * cells) / (4 * cells), direct != 0
         j = np.interp(probe.u[used], response.nodes, np.arange(cells + 1) + cells / 2)
-        sines[used] += (
-            direct[used, None] * np.sinc(rates) ** 2 * np.sin(2 * np.pi * np.outer(j, rates))
-        )
+        waves = _sines(np.pi * j / (2 * cells), len(rates)) * np.sinc(rates) ** 2
+        if probe.is_source:
+            sines = waves
+        else:
+            sines[used] += direct[used, None] * waves
         constant = self.constant_sd * (constant + direct)
         return Terms(sines, np.c_[self.level_sd * probe.rows[0], constant, self.free_sd * free])
 
@@ -100,18 +104,21 @@ class OnSolution:
 
     def covariance(self, a: Array, b: Array) -> Array:
         total = np.zeros((len(a), len(b)))
-        for i, left in enumerate(a.T[1:]):
-            for j, right in enumerate(b.T[1:]):
-                rows, columns = np.flatnonzero(left), np.flatnonzero(right)
-                if rows.size and columns.size:
-                    block = self.kernel.derivative(a[rows, :1], b[columns, 0], i, j)
-                    total[np.ix_(rows, columns)] += left[rows, None] * block * right[columns]
+        for (i, rows), (j, columns) in product(_in_use(a), _in_use(b)):
+            block = self.kernel.derivative(a[rows, :1], b[columns, 0], i, j)
+            block *= a[rows, i + 1, None]
+            block *= b[columns, j + 1]
+            both = isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray)
+            total[np.ix_(rows, columns) if both else (rows, columns)] += block
         return total
 
     def variance(self, a: Array) -> Array:
         rows, orders = a[:, 1:], range(a.shape[1] - 1)
-        at_a_point = [[self.kernel.derivative(0.0, 0.0, i, j) for j in orders] for i in orders]
-        return np.maximum((rows @ np.array(at_a_point) * rows).sum(axis=1), 0)
+        at_a_point = np.zeros((len(orders), len(orders)))
+        for i, j in product(orders, orders):
+            if (i + j) % 2 == 0:
+                at_a_point[i, j] = self.kernel.derivative(0.0, 0.0, i, j)
+        return np.maximum((rows @ at_a_point * rows).sum(axis=1), 0)
 
     def draws(self, parts: list[Array], count: int, rng: np.random.Generator) -> Array:
         """Joint draws of all the parts, one a column."""
@@ -151,8 +158,9 @@ class OnSource:
         return 2 * power[: last + 1] / power.sum()
 
     def covariance(self, a: Array, b: Array) -> Array:
-        left = self._weighted(a)
-        return left @ (left if b is a else self._weighted(b)).T
+        if b is a:
+            return (weighted := self._weighted(a)) @ weighted.T
+        return a[:, : len(self.spectrum)] @ (b[:, : len(self.spectrum)] * self.spectrum).T
 
     def variance(self, a: Array) -> Array:
         return a[:, : len(self.spectrum)] ** 2 @ self.spectrum
@@ -163,6 +171,29 @@ class OnSource:
 
     def _weighted(self, a: Array) -> Array:
         return a[:, : len(self.spectrum)] * np.sqrt(self.spectrum)
+
+
+def _in_use(terms: Array) -> list[tuple[int, Indices | slice]]:
+    """Each derivative that occurs, and the rows in which it does."""
+    return [
+        (order, slice(None) if count == len(terms) else np.flatnonzero(column))
+        for order, column in enumerate(terms.T[1:])
+        if (count := np.count_nonzero(column))
+    ]
+
+
+def _sines(angles: Array, count: int) -> Array:
+    """sin(k angle) for k from 1 to `count`, from few sines by the angle sum rule."""
+    stride = math.isqrt(count) + 1
+    coarse, fine = (
+        np.outer(angles, np.arange(0, count, stride)),
+        np.outer(angles, range(1, stride + 1)),
+    )
+    left, right = (
+        np.stack([np.sin(coarse), np.cos(coarse)], 2),
+        np.stack([np.cos(fine), np.sin(fine)], 1),
+    )
+    return (left @ right).reshape(len(angles), coarse.shape[1] * stride)[:, :count]
 
 
 def sample(covariance: Array, tolerance: float, count: int, rng: np.random.Generator) -> Array:

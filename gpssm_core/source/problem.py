@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -74,11 +75,11 @@ class Problem:
     def probe(self) -> Probe:
         return Probe.derivatives(self.condensed.seen.locations, self.condensed.seen.orders)
 
-    @property
+    @cached_property
     def y(self) -> Array:
         return self.condensed.seen.centred(self.prior_mean)
 
-    @property
+    @cached_property
     def noise(self) -> Array:
         """The noise variances, over `reference_sd`²."""
         return (self.condensed.with_noise(self.noise_sd).noise_sd / self.reference_sd) ** 2

@@ -290,3 +290,9 @@ def test_refusals_name_the_cause(change, message):
     problem = {"coefficients": ["u", "1"], "conditions": [(1, 0, 2)], "u": U}
     with pytest.raises(InputError, match=re.escape(message)):
         infer_source(**problem | {"lengthscale": 0.8, "signal_sd": 1.5} | change)
+
+
+@pytest.mark.parametrize("bad", [(2, True, 1), (2, 0.5, 1), (2, 0, "1"), (2, 0, None), (2, 5, 1)])
+def test_one_bad_row_among_plain_ones_is_named(bad):
+    with pytest.raises(InputError, match="Condition 2"):
+        infer_source([1, 1], [(1, 0, 1.0), bad, (3, 0, 1.0)], [0, 1], 1, 1)
