@@ -28,6 +28,10 @@ class SquaredExponential(Stationary):
         slope *= -0.5
         return slope
 
+    def _profile_and_fall(self, s: Array) -> tuple[Array, Array]:
+        profile = -0.5 * s
+        return np.exp(profile, out=profile), profile.copy()
+
     @staticmethod
     def profile_derivative(t: Array, order: int) -> Array:
         # Hermite's recurrence.

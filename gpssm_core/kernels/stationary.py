@@ -77,10 +77,7 @@ class Stationary(Kernel):
         return np.minimum(squares, FAR, out=squares)
 
     def __call__(self, a: Array, b: Array) -> Array:
-        return self._covariance(self.distances(a, b))
-
-    def _covariance(self, squares: Array) -> Array:
-        covariance = self.profile(squares)
+        covariance = self.profile(self.distances(a, b))
         if self.signal_sd != 1:
             covariance *= self.signal_sd**2
         return covariance
@@ -109,14 +106,20 @@ class Stationary(Kernel):
             squares = self.distances(x, x).astype(precision, copy=False)
         # Subnormal numbers are slow, and single precision soon reaches them.
         np.minimum(squares, self.faded if precision is np.float32 else FAR, out=squares)
-        yield self._covariance(squares.copy())
-        slope = self.slope(squares)
-        slope *= -2 * self.signal_sd**2
+        covariance, fall = self._profile_and_fall(squares)
+        if self.signal_sd != 1:
+            covariance *= self.signal_sd**2
+            fall *= self.signal_sd**2
+        yield covariance
         if count == 1:
-            yield np.multiply(slope, squares, out=squares)
+            yield np.multiply(fall, squares, out=squares)
             return
         for column in (x / self.lengthscale).T[..., None]:
-            yield np.multiply(slope, cdist(column, column, "sqeuclidean"), out=squares)
+            yield np.multiply(fall, cdist(column, column, "sqeuclidean"), out=squares)
+
+    def _profile_and_fall(self, s: Array) -> tuple[Array, Array]:
+        """The second is -2 d profile / d s."""
+        return self.profile(s.copy()), -2 * self.slope(s)
 
     def derivative(self, a: ArrayLike, b: ArrayLike, order_a: int, order_b: int) -> Array:
         """cov(f^(order_a)(a), f^(order_b)(b)) on a line. `a` and `b` broadcast, entry by entry.

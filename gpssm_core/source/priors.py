@@ -108,8 +108,10 @@ class OnSolution:
             block = self.kernel.derivative(a[rows, :1], b[columns, 0], i, j)
             block *= a[rows, i + 1, None]
             block *= b[columns, j + 1]
-            both = isinstance(rows, np.ndarray) and isinstance(columns, np.ndarray)
-            total[np.ix_(rows, columns) if both else (rows, columns)] += block
+            if isinstance(rows, slice) or isinstance(columns, slice):
+                total[rows, columns] += block
+            else:
+                total[np.ix_(rows, columns)] += block
         return total
 
     def variance(self, a: Array) -> Array:
