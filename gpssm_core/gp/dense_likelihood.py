@@ -25,9 +25,10 @@ from gpssm_core.progress import checkpoint
 PROBES = 32
 # What estimated traces may cost: in nats, and as a share of what is left to gain.
 LOST_NATS, LOST_SHARE = 3e-4, 0.03
-# Above these shares of noise for each point, a factor and an inverse in single precision lead to
-# the same peak. Such a factor's likelihood errs by up to ROUNDING tr(C⁻¹) nats.
-SINGLE_FACTOR, SINGLE_INVERSE, ROUNDING = 5e-7, 3e-8, 2e-7
+# Above this share of noise for each point, an inverse in single precision leads to the same peak.
+SINGLE_INVERSE = 3e-8
+# Below this condition number a factor does too. Its likelihood errs by up to ROUNDING times that.
+SINGLE_FACTOR, ROUNDING = 3e5, 1e-6
 # A noise within this factor of its least is at it, but for rounding.
 AT_LEAST = 1.000001
 # Added to the information, so that a step along a level ridge stays finite.
@@ -79,21 +80,28 @@ class DenseLikelihood:
 class Point:
     """The likelihood of y at a position: the shape, and then the log ratio.
 
-    `free` marks the entries that are not at a limit.
+    `free` marks the entries that are not at a limit. `quick` allows a factor in single precision,
+    and estimated traces.
     """
 
     def __init__(
-        self, dense: DenseLikelihood, y: Array, fixed: Fixed, position: Array, free: Mask
+        self,
+        dense: DenseLikelihood,
+        y: Array,
+        fixed: Fixed,
+        position: Array,
+        free: Mask,
+        quick: bool,
     ) -> None:
         checkpoint("Fitting the model")
         self.dense, self.y, self.fixed, self.position, self.free = dense, y, fixed, position, free
         shape, count = position[:-1], len(y)
-        self.kernel = dense.family(shape)
+        self.kernel, self.quick = dense.family(shape), quick
         largest = self.kernel.diagonal(dense.X).max()
         self.ratio = float(np.clip(np.exp(position[-1]), *self._ratios(self.kernel)))
-        self.noise_share = self.ratio / (count * largest) if count > SCAN_RANK else 0.0
-        self.single = self.noise_share > SINGLE_FACTOR
-        self._changes = self._gram(np.float32 if self.single else np.float64)
+        self.single_inverse = count > SCAN_RANK and self.ratio > SINGLE_INVERSE * count * largest
+        self.rounding = self._rounding() if quick and self.single_inverse else 0.0
+        self._changes = self._gram(np.float32 if self.rounding else np.float64)
         covariance = next(self._changes)
         covariance.flat[:: count + 1] += self.ratio
         self.factor = cholesky(covariance)
@@ -103,12 +111,18 @@ class Point:
         value, signal = fixed.likelihood(np.array(self.ratio), self.misfit, log_determinant, count)
         self.candidate = Candidate(shape, Levels(float(value), float(signal), self.ratio))
 
+    def _rounding(self) -> float:
+        """In nats, of a factor in single precision. Zero where it would be too much to use one."""
+        X = self.dense.X
+        # A typical row's sum stands in for the largest eigenvalue.
+        condition = np.abs(self.kernel(X[:: len(X) // 16], X)).sum(axis=1).mean() / self.ratio
+        return ROUNDING * condition if condition < SINGLE_FACTOR else 0.0
+
     def sharpen_from(self, before: "Point") -> None:
         """Rounding blurs a height more than a slope, so the slopes measure a short step better."""
         step, levels = self.position - before.position, self.candidate.levels
         gain = float(step @ (before.slopes.gradient + self.slopes.gradient)) / 2
-        rounding = ROUNDING * self.slopes.noise_freedom / (len(self.y) * self.noise_share)
-        if abs((sharp := height(before.candidate) + gain) - levels.likelihood) < rounding:
+        if abs((sharp := height(before.candidate) + gain) - levels.likelihood) < self.rounding:
             self.candidate = self.candidate._replace(levels=levels._replace(likelihood=sharp))
 
     def peak_after(self, step: Array) -> Candidate:
@@ -138,9 +152,15 @@ class Point:
     @cached_property
     def slopes(self) -> Slopes:
         (_, signal, ratio), count = self.candidate.levels, len(self.y)
-        probes = self.dense.probes if count > SCAN_RANK else np.empty((count, 0))
+        probes = self.dense.probes if self.quick else np.empty((count, 0))
         solved = self._solve(np.column_stack([self.white, probes]), trans=1)
-        pushed = np.array([*(change @ solved for change in self._changes), ratio * solved])
+        pushes, exact = [], []
+        for change in self._changes:
+            checkpoint("Fitting the model")
+            pushes.append(change @ solved)
+            if not self.quick:
+                exact.append(self._trace(change))
+        pushed = np.array([*pushes, ratio * solved])
         forms = np.einsum("pik,ik->pk", pushed, solved, dtype=float)
         white, along = self._solve(pushed[..., 0].T).astype(float), self.white.astype(float)
         rise = forms[:, 0] / signal
@@ -152,27 +172,34 @@ class Point:
         elif self.fixed.signal is None:
             white -= np.outer(along, along @ white) / (along @ along)
         information = white.T @ white / (2 * signal) + LEAST_INFORMATION * np.eye(len(rise))
-        traces = self._traces(forms[:, 1:], rise, information)
-        freedom = forms[-1, 1:].mean() if probes.size else traces[-1]
+        if self.quick:
+            traces = self._estimated_traces(forms[:, 1:], rise, information)
+        else:
+            traces = self._with_noise_trace(exact)
+        freedom = forms[-1, 1:].mean() if self.quick else traces[-1]
         return Slopes((rise - traces) / 2, information, -forms[:, 0], freedom)
 
-    def _traces(self, probed: Array, rise: Array, information: Array) -> Array:
-        if not probed.size:
-            return self._exact_traces()
+    def _estimated_traces(self, probed: Array, rise: Array, information: Array) -> Array:
+        """Or the true ones, if the estimate's error would matter."""
         traces, loss = self.dense.estimate(probed, information)
         if loss > LOST_NATS + LOST_SHARE * self.gain((rise - traces) / 2, information):
-            traces = self._exact_traces()
+            changes = islice(self._gram(self.factor.dtype.type), 1, None)
+            traces = self._with_noise_trace([self._trace(change) for change in changes])
             self.dense.known.append(Traces(traces, probed))
         return traces
 
-    def _exact_traces(self) -> Array:
+    @cached_property
+    def _half_inverse(self) -> Array:
+        """One triangle of C⁻¹, with zeros in the other."""
         checkpoint("Fitting the model")
-        factor = self.factor.astype(np.float32 if self.noise_share > SINGLE_INVERSE else float)
+        factor = self.factor.astype(np.float32 if self.single_inverse else float)
         with all_cores(len(factor)):
-            # One triangle of C⁻¹, with zeros in the other.
-            half = get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)[0].T
-        traces = [
-            2 * np.vecdot(half, change).sum(dtype=float) - half.diagonal() @ change.diagonal()
-            for change in islice(self._gram(self.factor.dtype.type), 1, None)
-        ]
-        return np.array([*traces, self.ratio * half.trace(dtype=float)])
+            return get_lapack_funcs("potri", (factor,))(factor, lower=True, overwrite_c=True)[0].T
+
+    def _trace(self, change: Array) -> float:
+        half = self._half_inverse
+        both = 2 * np.einsum("ij,ij->i", half, change).sum(dtype=float)
+        return both - half.diagonal() @ change.diagonal()
+
+    def _with_noise_trace(self, traces: list[float]) -> Array:
+        return np.array([*traces, self.ratio * self._half_inverse.trace(dtype=float)])

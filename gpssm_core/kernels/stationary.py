@@ -105,7 +105,8 @@ class Stationary(Kernel):
         else:
             squares = self.distances(x, x).astype(precision, copy=False)
         # Subnormal numbers are slow, and single precision soon reaches them.
-        np.minimum(squares, self.faded if precision is np.float32 else FAR, out=squares)
+        far = self.faded if precision is np.float32 else FAR
+        np.minimum(squares, far, out=squares)
         covariance, fall = self._profile_and_fall(squares)
         if self.signal_sd != 1:
             covariance *= self.signal_sd**2
@@ -114,8 +115,9 @@ class Stationary(Kernel):
         if count == 1:
             yield np.multiply(fall, squares, out=squares)
             return
-        for column in (x / self.lengthscale).T[..., None]:
-            yield np.multiply(fall, cdist(column, column, "sqeuclidean"), out=squares)
+        for column in (x / self.lengthscale).T:
+            np.square(np.subtract(column[:, None], column, out=squares), out=squares)
+            yield np.multiply(fall, np.minimum(squares, far, out=squares), out=squares)
 
     def _profile_and_fall(self, s: Array) -> tuple[Array, Array]:
         """The second is -2 d profile / d s."""

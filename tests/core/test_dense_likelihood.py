@@ -42,8 +42,8 @@ def test_one_inverse_corrects_the_traces_nearby():
     start = Candidate(np.zeros(1), Levels(np.nan, 1.0, 0.01))
     peak = climb(dense, y, fixed, start, np.array([[-3.0], [5.0]]))
     inverses, position = len(dense.known), np.append(peak.shape, np.log(peak.levels.ratio))
-    point = Point(dense, y, fixed, position + 0.02, np.ones(2, bool))
+    point = Point(dense, y, fixed, position + 0.02, np.ones(2, bool), quick=True)
     peer = peer_at(SquaredExponential, point.candidate, dense.X, y, optimizer=None)
     exact = peer.log_marginal_likelihood(peer.kernel_.theta, eval_gradient=True)[1][1:]
     assert point.gain(point.slopes.gradient - exact, point.slopes.information) < 2e-3
-    assert point.single and len(dense.known) == inverses
+    assert point.rounding and len(dense.known) == inverses
