@@ -48,8 +48,13 @@ def create_app() -> Dash:
         # Edits rewrite the URL behind the router's back, so each navigation must wake it.
         routing_callback_inputs={"visit": Input("visit", "data")},
     )
+    # With its time of change the browser keeps it. Otherwise each edit of the URL fetches it.
+    icon = f"assets/icon.svg?m={(ASSETS_FOLDER / 'icon.svg').stat().st_mtime}"
     app.index_string = templates.get_template("index.html").render(
-        root=app.config.requests_pathname_prefix, plotly=PLOTLY_SCRIPT, navigation=NAVIGATION
+        root=app.config.requests_pathname_prefix,
+        plotly=PLOTLY_SCRIPT,
+        icon=icon,
+        navigation=NAVIGATION,
     )
     app.layout = html.Div([*stores(), dash.page_container])
     register_callbacks(app)

@@ -79,11 +79,7 @@ def learned_map(
 
 def _noise_traces(step: Step, x: Array, scale: Scale) -> list[Trace]:
     """The band that holds 95% of the steps, and their density if it is not one Gaussian."""
-    low, high = step.extent(_DRAWN_SDS)
-    z = np.linspace(low[:, 0], high[:, 0], _CURVE_POINTS, axis=1)
-    below = _below(step, z)
-    tails = (1 - TWO_SIGMA) / 2, (1 + TWO_SIGMA) / 2
-    ends = np.array([np.interp(tails, *column) for column in zip(below, z, strict=True)]).T
+    ends = _middle_of(step)
     lower, upper = scale.to_data(ends)
     traces = [band(x, lower, upper, faded(MODEL, 0.08), "with noise")]
     if step.weights is not None and np.isfinite(ends).all():
@@ -103,6 +99,16 @@ def _noise_traces(step: Step, x: Array, scale: Scale) -> list[Trace]:
             )
         )
     return traces
+
+
+def _middle_of(step: Step) -> Array:
+    """(2, k): the quantiles that are 2 sds from the mean of a Gaussian."""
+    if step.weights is None:
+        return np.hstack(step.extent(2)).T
+    low, high = step.extent(_DRAWN_SDS)
+    z = np.linspace(low[:, 0], high[:, 0], _CURVE_POINTS, axis=1)
+    tails = (1 - TWO_SIGMA) / 2, (1 + TWO_SIGMA) / 2
+    return np.array([np.interp(tails, *each) for each in zip(_below(step, z), z, strict=True)]).T
 
 
 def _below(step: Step, z: Array) -> Array:

@@ -103,3 +103,10 @@ def test_every_class_that_our_scripts_and_styles_borrow_is_still_the_libraries()
     theirs = plotly_source() + b"".join(path.read_bytes() for path in scripts)
     assert len(borrowed) > 5
     assert [name for name in borrowed if name not in theirs] == []
+
+
+def test_the_browser_may_keep_the_icon_which_it_asks_for_after_each_edit():
+    client = app().server.test_client()
+    icon = re.search(r'rel="icon" href="(.*?)"', client.get("/").text)[1]
+    with client.get(icon) as response:
+        assert response.cache_control.max_age

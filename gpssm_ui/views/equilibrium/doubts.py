@@ -10,7 +10,7 @@ from gpssm_ui.model.training_data import fitted_model
 
 
 def notes_on(view: View, best: Equilibrium) -> list[Note]:
-    told = best.headline().values.get("reason")
+    told = None if best.has_density else best.headline().values.get("reason")
     findings = [*best.findings, *fitted_model(view).findings]
     # The headline has given its reason, and the status line has told of the sensor.
     findings = [one for one in findings if one != told and not find([one], of_true_state)]

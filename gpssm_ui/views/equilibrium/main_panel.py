@@ -33,17 +33,18 @@ from gpssm_ui.views.equilibrium.results import (
 def main_panel(view: View) -> Content:
     found, best, model = solution(view), best_solution(view), fitted_model(view)
     figure, told = main_figure(view), reported(view)
+    answer = headline(view, told)
     leading = list(filter(None, [_editing(view), _grid_status(view, found), subject_note(view)]))
     leading += driving_notes(view)
     return Content(
-        str(headline(view, told)),
+        str(answer),
         (figure,),
         status=leading[0] if leading else None,
         notes=(*leading[1:], *_comparison(view), *notes_on(view, best)),
         facts=(*facts(view, told), *_grid_facts(view, found), *map_errors(view)),
         actions=_actions(view),
         numbers=_numbers(view, found, best),
-        findings=(headline(view, told), *found.findings, *model.findings),
+        findings=(answer, *found.findings, *model.findings),
         chosen=fitted_values(model) | chosen_driving(view) | _chosen_grid(found),
     )
 
