@@ -44,6 +44,7 @@ class _Climb:
         self.tolerance, self.quick = tolerance, quick
         ratios = np.log(fixed.ratios(dense.family(limits[0]).diagonal(dense.X).max()))
         self.low, self.high = np.column_stack([limits, ratios])
+        self._steps = 0
         self._seen: list[Candidate] = []
         self._peak: Candidate | None = None
         self._accepted: Point | None = None
@@ -99,20 +100,28 @@ class _Climb:
     def _height(self, position: Array) -> float:
         if (point := self._accepted) is None:
             return height(self._visit(position).candidate)
-        step, (gradient, information, *_) = position - point.position, point.slopes
-        # A last step, which the optimiser and the information matrix agree on, is not visited.
-        short = (
-            np.abs(step).max() < SHORT_STEP and 0 < step @ gradient / 2 < LAST_GAIN * self.tolerance
-        )
-        if short and point.gain(gradient - information @ step, information) < self.tolerance:
+        step = position - point.position
+        if self._is_last(point, step):
             self._peak = point.peak_after(step)
             raise _Stop
         reached = height(self._visit(position).candidate)
-        if self.quick and reached < height(point.candidate) and step @ gradient < BLUR:
+        if self.quick and reached < height(point.candidate) and step @ point.slopes.gradient < BLUR:
             raise _Stop
         return reached
 
+    def _is_last(self, point: Point, step: Array) -> bool:
+        """Whether the optimiser and the information matrix agree that a short step is all it takes.
+
+        They always agree on the first step, and the matrix is not asked about leaving a limit.
+        """
+        if self._steps < 2 or (np.abs(step) > np.where(point.free, SHORT_STEP, AT_LIMIT)).any():
+            return False
+        gradient, information = point.slopes[:2]
+        left = point.gain(gradient - information @ step, information)
+        return bool(0 < step @ gradient / 2 < LAST_GAIN * self.tolerance and left < self.tolerance)
+
     def _gradient(self, position: Array) -> Array:
+        self._steps += 1
         self._accepted = self._visit(position)
         return self._accepted.slopes.gradient
 

@@ -24,7 +24,7 @@ from gpssm_core.progress import checkpoint
 
 PROBES = 32
 # What estimated traces may cost: in nats, and as a share of what is left to gain.
-LOST_NATS, LOST_SHARE = 3e-4, 0.03
+LOST_NATS, LOST_SHARE = 1e-3, 0.06
 # Above this share of noise for each point, an inverse in single precision leads to the same peak.
 SINGLE_INVERSE = 3e-8
 # Below this condition number a factor does too. Its likelihood errs by up to ROUNDING times that.
