@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,18 +12,25 @@ from gpssm_core.calls import public
 from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.draws import FunctionDraws
+from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.scales import circles
-from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS, run_chain
+from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
 from gpssm_core.learning.choices import Choice, Chosen
+from gpssm_core.learning.forecasting import (
+    PLAUSIBLE_MAPS,
+    forecast_readings,
+    not_exploding,
+    reading_paths,
+)
 from gpssm_core.learning.hidden.draws import both, hidden_draws
-from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state, reading_paths
+from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.model import GPSSM
-from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube, propagate
+from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -53,12 +59,25 @@ class LearnedModel(GPSSM, Chosen):
         return last_state(self, self.sensor_sd, self.sensing.last_run)
 
     def draw_functions(self, count: int, seed: int = 0) -> FunctionDraws:
-        own, rival = self.sensing.posterior, self.sensing.rival
-        if self.sensing.imitated:
-            own, rival = None, own
-        hidden = partial(hidden_draws, self, self.sensing.log, count=count, seed=seed)
-        draws = hidden(own) if own else super().draw_functions(count, seed)
-        return both(draws, hidden(rival)) if rival else draws
+        draws, sensing = self._own_draws(count, seed), self.sensing
+        rival = sensing.posterior if sensing.imitated else sensing.rival
+        return both(draws, hidden_draws(self, sensing.log, rival, count, seed)) if rival else draws
+
+    def _own_draws(self, count: int, seed: int) -> FunctionDraws:
+        if (own := self.sensing.posterior) and not self.sensing.imitated:
+            return hidden_draws(self, self.sensing.log, own, count, seed)
+        return super().draw_functions(count, seed)
+
+    @cached_property
+    def forecast_draws(self) -> FunctionDraws:
+        """A rival account of the sensor is left out, since it would read the history otherwise."""
+        draws = self._own_draws(PLAUSIBLE_MAPS, 0)
+
+        return not_exploding(draws) if self.sensing.search.settles else draws
+
+    @property
+    def plausible_maps(self) -> Dynamics:
+        return self.forecast_draws.side_by_side
 
     @continuing
     def forecast(
@@ -66,11 +85,7 @@ class LearnedModel(GPSSM, Chosen):
     ) -> Tube:
         """The coming readings, from the end of the log or of `history`. Row 0 is its last row."""
         rows = self.sensing.last_run if history is None else last_rows(history, self.names)
-        if self.sensor_sd.any() or np.isnan(rows[-self.lags :]).any():
-            return forecast_readings(
-                self, self.sensor_sd, self.data.space, rows, steps, samples, seed
-            )
-        return propagate(self, rows[-self.lags :], steps, "monte_carlo", True, samples, seed)
+        return forecast_readings(self, self.data.space, rows, steps, samples, seed)
 
     @public
     def simulate(
@@ -94,13 +109,7 @@ class LearnedModel(GPSSM, Chosen):
                 f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
                 "Give fewer histories, samples or steps."
             )
-        rng = random_generator(seed)
-        if self.sensor_sd.any():
-            paths = reading_paths(self, self.sensor_sd, given, steps, samples, rng)
-        else:
-            newest = given[:, ::-1][:, : self.lags].reshape(len(given), -1)
-            starts = np.repeat(self.space.states("histories", newest), samples, axis=0)
-            paths = chain([starts], run_chain(self, starts, steps, rng))
+        paths = reading_paths(self, given, steps, samples, random_generator(seed))
         shown = self.space.to_data(np.stack([x[:, :n].copy() for x in paths], axis=1))
         return shown.reshape(len(given), samples, steps + 1, n)
 

@@ -19,7 +19,8 @@ from gpssm_core.findings.model import little_predictable
 from gpssm_core.learning.assembly import sensor_choice
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
-from gpssm_core.learning.hidden.ensemble import forecast_readings, last_state
+from gpssm_core.learning.forecasting import forecast_readings
+from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing
@@ -29,7 +30,7 @@ from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, 
 from gpssm_core.learning.sensed_season import restated, sensed_anomalies, sensor_sd, smoothed_state
 from gpssm_core.learning.sensor_search import is_piled
 from gpssm_core.learning.smoothed import Smoothed
-from gpssm_core.propagation import Tube, propagate
+from gpssm_core.propagation import Tube
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -106,6 +107,10 @@ class SeasonalModel(Seasonal, Chosen):
     def draw_functions(self, count: int, seed: int = 0) -> SeasonalDraws:
         return SeasonalDraws(self.anomalies.draw_functions(count, seed), self, seed)
 
+    @property
+    def plausible_maps(self) -> Seasonal:
+        return SeasonalDraws(self.anomalies.forecast_draws, self, 0).side_by_side
+
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""
         return self._from(self.time_of(when))
@@ -154,9 +159,7 @@ class SeasonalModel(Seasonal, Chosen):
                 source = load_transitions(history, self.names)
             model = self._from(self.calendar.end_of(rows_in_order(source), own))
         rows = last_rows(source, self.names)
-        if self.sensor_sd.any() or np.isnan(rows[-self.lags :]).any():
-            return forecast_readings(model, self.sensor_sd, model.space, rows, steps, samples, seed)
-        return propagate(model, rows[-self.lags :], steps, "monte_carlo", True, samples, seed)
+        return forecast_readings(model, model.space, rows, steps, samples, seed)
 
     simulate: Any = LearnedModel.simulate
 

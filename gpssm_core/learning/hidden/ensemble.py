@@ -3,23 +3,15 @@
 It asks only for the model's steps, so it serves every noise law and any number of lags.
 """
 
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.calls import public
-from gpssm_core.checks import random_generator
-from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.driven import DrivenSpace, own_count
-from gpssm_core.dynamics.simulation import run_chain, sample_step
+from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.progress import checkpoint
-from gpssm_core.propagation import Tube, checked_request
-from gpssm_core.propagation.sampled import sampled_tube
-from gpssm_core.propagation.verdicts import judged
 from gpssm_core.tolerances import TINY
 
 # So many of the filter's memories are read, within these counts of rows.
@@ -61,7 +53,8 @@ def filtered_states(
     return x
 
 
-def _modelled(model: Any, histories: Array) -> Array:
+def modelled(model: Any, histories: Array) -> Array:
+    """In model coordinates, with NaN left where a reading is missing."""
     n, known, stand_in = model.n_states, np.isfinite(histories), model.space.shown(model.X[0])
     rows = model.space.states("history", np.where(known, histories, stand_in).reshape(-1, n))
     return np.where(known, rows[:, :n].reshape(histories.shape), np.nan)
@@ -70,52 +63,10 @@ def _modelled(model: Any, histories: Array) -> Array:
 @public
 def last_state(model: Any, sensor_sd: Array, history: Array) -> tuple[Array, Array]:
     """The filtered state's centre and covariance, as `propagate` takes them."""
-    rows, rng = _modelled(model, history[None]), np.random.default_rng(0)
+    rows, rng = modelled(model, history[None]), np.random.default_rng(0)
     states = filtered_states(model, sensor_sd, rows, SAMPLES, rng)[0]
     offsets = states - states[0]  # So that a clock stays exact.
     centre, cov = states[0] + offsets.mean(axis=0), np.atleast_2d(np.cov(offsets.T))
     sd = np.sqrt(cov.diagonal())
     stretch = np.diff(model.space.to_data([centre, centre + sd]), axis=0)[0] / (sd + TINY)
     return model.space.to_data(centre), cov * np.outer(stretch, stretch)
-
-
-def reading_paths(
-    model: Any,
-    sensor_sd: Array,
-    histories: Array,
-    steps: int,
-    samples: int,
-    rng: np.random.Generator,
-) -> Iterator[Array]:
-    """The last row of each history, and the readings after each step: (k samples, states) each, in
-    model coordinates. The histories are in the data's units."""
-    n, rows = len(sensor_sd), _modelled(model, histories)
-    starts = filtered_states(model, sensor_sd, rows, samples, rng).reshape(len(rows) * samples, -1)
-    last = np.repeat(rows[:, -1], samples, axis=0)
-    for step, x in enumerate(chain([starts], run_chain(model, starts, steps, rng))):
-        shown = x.copy()
-        shown[:, :n] += sensor_sd * rng.standard_normal(last.shape)
-        if not step:
-            shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
-        yield shown
-
-
-@public
-def forecast_readings(
-    model: Any,
-    sensor_sd: Array,
-    space: StateSpace,
-    history: Array,
-    steps: int,
-    samples: int,
-    seed: int,
-) -> Tube:
-    """`space` has the box of the logged readings, against which these are judged."""
-    readings = KnownMap(model.mean_at, model.noise, space)
-    start = model.space.to_data(model.X[-1])
-    request = checked_request(readings, start, steps, "monte_carlo", True, samples, seed, None)
-    rng = random_generator(seed)
-    paths = reading_paths(model, sensor_sd, history[None], request.steps, request.samples, rng)
-    tube = sampled_tube(request, next(paths), paths)
-    # The map is a learned one, so the forecast must say when it leaves the data.
-    return judged(tube, replace(request, model=model), False).in_units(space)

@@ -1,0 +1,91 @@
+"""Forecasts of a learned model's readings.
+
+Each path keeps one plausible map. An error in the map acts at every step in the same direction, so
+a fresh error at each step would make the bands of a short log too narrow.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import random_generator
+from gpssm_core.draws import FunctionDraws
+from gpssm_core.dynamics import KnownMap, StateSpace
+from gpssm_core.dynamics.simulation import run_chain
+from gpssm_core.estimation.soundness import damped
+from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
+from gpssm_core.propagation import Tube, checked_request
+from gpssm_core.propagation.sampled import sampled_tube
+from gpssm_core.propagation.verdicts import judged
+
+# A model draws so many maps, once, and the paths of all its forecasts take them in turn.
+PLAUSIBLE_MAPS = 1000
+
+
+def not_exploding(draws: FunctionDraws) -> FunctionDraws:
+    """With each unstable line damped to a random walk. Under a bend, lines are drawn stable.
+
+    Leaving them out instead would make a slow log seem to return sooner than its rows can show.
+    """
+    if draws.paths or draws.lines is None:
+        return draws
+    lines = draws.lines.copy()
+    for index in np.flatnonzero(draws.model.radius(lines[..., 1:]) > 1):
+        lines[index, :, 1:] = damped(lines[index, :, 1:], 1.0)
+    return replace(draws, lines=lines)
+
+
+def reading_paths(
+    model: Any, histories: Array, steps: int, samples: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """The last row of each history, and the readings after each step: (k samples, states) each, in
+    model coordinates. The histories, (k, rows, columns), are in the data's units."""
+    n, sensor_sd = model.n_states, model.sensor_sd
+    if _is_known(model, histories):
+        # The oldest row of a short history is taken to have held before.
+        newest = histories[:, (histories.shape[1] - 1 - np.arange(model.lags)).clip(0)]
+        newest = newest.reshape(len(histories), -1)
+        starts = np.repeat(model.space.states("history", newest), samples, axis=0)
+        yield from _along_maps(model, starts, steps, rng)
+        return
+    rows = modelled(model, histories)
+    starts = filtered_states(model, sensor_sd, rows, samples, rng).reshape(len(rows) * samples, -1)
+    last = np.repeat(rows[:, -1], samples, axis=0)
+    for step, x in enumerate(_along_maps(model, starts, steps, rng)):
+        shown = x.copy()
+        shown[:, :n] += sensor_sd * rng.standard_normal(last.shape)
+        if not step:
+            shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
+        yield shown
+
+
+def forecast_readings(
+    model: Any, space: StateSpace, history: Array, steps: int, samples: int, seed: int
+) -> Tube:
+    """`space` has the box of the logged readings, against which these are judged."""
+    space = model.space if _is_known(model, history[None]) else space
+    readings = KnownMap(model.mean_at, model.noise, space)
+    start = model.space.to_data(model.X[-1])
+    request = checked_request(readings, start, steps, "functions", True, samples, seed, None)
+    rng = random_generator(seed)
+    paths = reading_paths(model, history[None], request.steps, request.samples, rng)
+    tube = sampled_tube(request, next(paths), paths)
+    # The map is a learned one, so the forecast must say when it leaves the data.
+    return judged(tube, replace(request, model=model), False).in_units(space)
+
+
+def _is_known(model: Any, histories: Array) -> bool:
+    """Whether the last readings are the state itself."""
+    return not (model.sensor_sd.any() or np.isnan(histories[:, -model.lags :]).any())
+
+
+def _along_maps(model: Any, starts: Array, steps: int, rng: np.random.Generator) -> Iterator[Array]:
+    """The starts, and the states after each step."""
+    maps, rounds = model.plausible_maps, -(-len(starts) // PLAUSIBLE_MAPS)
+    batches = np.resize(starts, (rounds, PLAUSIBLE_MAPS, starts.shape[1]))
+    runs = [run_chain(maps, batch, steps, rng) for batch in batches]
+    return chain([starts], (np.vstack(x)[: len(starts)] for x in zip(*runs, strict=True)))
