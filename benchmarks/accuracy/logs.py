@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_discrete_lyapunov
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from benchmarks.harness import Reading, cost
 from gpssm_core import learn, load_transitions, solve_equilibrium
@@ -151,6 +151,21 @@ def coverage(name: str, system: System, limit: float, rng: np.random.Generator) 
     )
 
 
+def forecast_coverage(rng: np.random.Generator) -> Reading:
+    slope, covered = 0.9, {}
+    sd = np.sqrt((1 - slope ** (2 * HORIZON)) / (1 - slope**2))
+    for rows in (60, 300):
+        logs = run(linear(slope, 1.0), rows, 100, rng)
+        ends = [learn(log).simulate(log[None], HORIZON, 1000)[0, :, -1, 0] for log in logs]
+        bands = np.quantile(ends, [0.05, 0.95], axis=1) - slope**HORIZON * logs[:, -1, 0]
+        covered[rows] = np.diff(ndtr(bands / sd), axis=0).mean()
+    return Reading(
+        "x' = 0.9x + noise, 100 logs: coverage by a forecast's 90% band, 10 steps ahead",
+        ", ".join(f"{share:.0%} from {rows} rows" for rows, share in covered.items()),
+        "87-93%",
+    )
+
+
 def pinball(quantiles: Array, seen: Array) -> float:
     """The summed loss of `quantiles`, (levels, origins, steps)."""
     misses, levels = seen - quantiles, PINBALL_LEVELS[:, None, None]
@@ -251,6 +266,7 @@ def measure(seed: int) -> Iterator[Reading]:
     yield plain_stays_plain(rng)
     yield coverage("Gaussian noise", linear(0.8, 1.0), 3.0, rng)
     yield coverage("Two-peaked steps", two_peaked, 2.5, rng)
+    yield forecast_coverage(rng)
     if folder := os.environ.get("GPSSM_BENCH_DATA"):
         yield from real_series(Path(folder), seed)
     yield from speed(rng)
