@@ -9,7 +9,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.mixture import Index
 from gpssm_core.estimation.bends import BENT_AXES, BendSearch, best_bend
-from gpssm_core.estimation.noise_choice import NoiseChoice, refit_noise
+from gpssm_core.estimation.noise_choice import NoiseChoice, about_zero, refit_noise
 from gpssm_core.estimation.noise_fit import NoiseFit, Residuals
 from gpssm_core.estimation.regression import LEAST_VARIANCE, Line, Prior, Regression
 from gpssm_core.gp.low_rank import spread
@@ -152,6 +152,10 @@ class Estimate:
             maps = maps.under(noise)
             noise = refit_noise(noise, maps.residuals(NOISE_ROWS))
         return replace(self, maps=maps, noise=noise)
+
+    def finished(self) -> "Estimate":
+        """With the noise that fits best about these very maps."""
+        return replace(self, noise=about_zero(self.noise, self.maps.residuals(NOISE_ROWS)))
 
     def moved(self, slope: Array, shift: Array) -> "Estimate":
         maps = self.maps.moved(slope, shift)

@@ -17,6 +17,8 @@ MOST_COMPONENTS = 4
 ROWS_PER_COMPONENT = 12
 # Residuals below this share of a state's sd are the error of the map, not noise.
 NOISE_FREE = 1e-3
+# A prior sd that no count of rows can overcome.
+HELD_SD = 1e-5
 # The least eigenvalue of a correlation matrix, so that columns tied by a formula have a density.
 LEAST_EIGENVALUE = 1e-3
 # Prior sds of each ramp's own coefficient, and of one that all share: a steady rise or fall.
@@ -74,6 +76,18 @@ def refit_noise(fit: NoiseFit, residuals: Residuals) -> NoiseFit:
             return plain
         return fit_noise(replace(form, unit=plain.form.unit), plain.peak, residuals)
     return fit_noise(form, fit.peak, residuals)
+
+
+def about_zero(fit: NoiseFit, residuals: Residuals) -> NoiseFit:
+    """With the residuals' centre held at zero, which is where a model puts the law's mean.
+
+    A free centre helps the maps to move. Dropped without a refit, it would shift every peak.
+    """
+    if not fit.form.skewed:
+        return fit
+    start = fit.peak.copy()
+    start[: len(fit.form.unit)] = 0
+    return fit_noise(replace(fit.form, bias_sd=HELD_SD), start, residuals)
 
 
 class NoiseChoice:

@@ -41,6 +41,7 @@ class Form:
     skewed: bool = False
     terms: tuple[Term, ...] = ()
     correlation: Array | None = None
+    bias_sd: float = BIAS_SD
 
     @property
     def even(self) -> bool:
@@ -56,7 +57,7 @@ class Form:
 
     @cached_property
     def precision(self) -> Array:
-        sds = BIAS_SD, LOG_SD_SD, LOGIT_SD, MEAN_SD
+        sds = self.bias_sd, LOG_SD_SD, LOGIT_SD, MEAN_SD
         blocks = [np.eye(a * b) / sd**2 for (a, b), sd in zip(self.shapes, sds, strict=False)]
         for term, (rows, _) in zip(self.terms, self.shapes[4:], strict=True):
             blocks += [term.precision] * rows

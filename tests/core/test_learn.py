@@ -147,6 +147,17 @@ def test_two_peaks_whose_weights_depend_on_the_state():
     assert low == pytest.approx([0.05, 0.55], abs=0.1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_peaks_of_a_short_log_stay_where_its_values_are(seed):
+    def step(x, rng):
+        return rng.normal(2.0 * (rng.random() > 0.3 + 0.2 * np.tanh(2 * x - 2)), 0.3)
+
+    log = run(step, 300, seed)
+    model = learn(log, lags=1)
+    following = model.simulate(log[:-1, None], 1, 1000)[:, :, 1]
+    assert following[following > 1].mean() == pytest.approx(log[1:][log[1:] > 1].mean(), abs=0.01)
+
+
 def test_shared_noise_gives_the_covariance():
     slope, noise = np.array([[0.7, 0.2], [-0.1, 0.6]]), np.array([[1, -0.9], [-0.9, 1]])
     log = run(lambda x, rng: slope @ x + rng.multivariate_normal([0, 0], noise), 4000, 0, [0, 0])
