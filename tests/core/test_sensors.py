@@ -184,6 +184,16 @@ def test_no_sensor_is_invented(slopes):
         assert model.settings["sensor_noise"] is False
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_yearly_peak_in_a_short_undated_log_is_no_sensor_noise(seed):
+    rng, month = np.random.default_rng(seed), np.arange(96)
+    pattern = 0.3 * (month % 12 == 11) + 0.06 * rng.standard_normal(12)[month % 12]
+    log = pattern + np.cumsum(0.01 + 0.015 * rng.standard_normal(96))
+    model = learn(log[:84])
+    assert not model.sensor_sd.any()
+    assert model.forecast(12).mean[1:, 0] == pytest.approx(log[84:], abs=0.15)
+
+
 def test_where_the_log_cannot_tell_the_interval_holds_both_accounts():
     log, task = read(states(9, 1500, (0.7,)), 0.3), (0.0, -1.0, 1.0)
     model = learn(log)

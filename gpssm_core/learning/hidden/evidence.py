@@ -86,11 +86,13 @@ class Contest:
     """
 
     pilots: Pilots
+    # Those of the model that would be taken without a sensor, which must always be a rival.
+    clean_lags: int = 1
 
     @cached_property
     def most_lags(self) -> int:
         n, pairs = self.pilots.readings.width, len(self.pilots.rows(1))
-        most = max(min(RIVAL_LAGS, RIVAL_VALUES // n, pairs // (10 * n)), 1)
+        most = max(min(RIVAL_LAGS, RIVAL_VALUES // n, pairs // (10 * n)), self.clean_lags)
         return next(k for k in range(most, 0, -1) if len(self.pilots.rows(k)) >= KEPT_SHARE * pairs)
 
     @cached_property

@@ -149,8 +149,9 @@ class Search:
 
     def with_sensor(self, clean: Maps) -> Found | None:
         """The best account with unknown sensor noise, if the readings have its echo."""
-        contest, found = Contest(self.pilots), {}
-        most = max(clean.Z.shape[1] // self.readings.width, self.orders[0])
+        clean_lags = clean.Z.shape[1] // self.readings.width
+        contest, found = Contest(self.pilots, clean_lags), {}
+        most = max(clean_lags, self.orders[0])
         echoing = (
             p for p in self.orders if p <= most and p < contest.most_lags and self._echoes(p)
         )
