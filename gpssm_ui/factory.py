@@ -4,6 +4,9 @@ import dash
 
 # Loaded by one request, it would be found half made by Dash's encoder in another.
 import pandas  # noqa: F401
+
+# Loaded by the first one-step check, it would hold up every slider meanwhile.
+import scipy.stats  # noqa: F401
 from dash import Dash, Input, html
 
 from gpssm_core.checks import InputError
