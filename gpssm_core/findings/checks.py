@@ -115,8 +115,8 @@ def mean_uncertain_by(ratio: float, draws: int, level: float) -> str:
 @finding()
 def draws_left_out(left_out: int, draws: int) -> str:
     return (
-        f"{left_out} of the {draws} have no equilibrium near the data, "
-        "and the band leaves them out."
+        f"{left_out} of the {draws} {'has' if left_out == 1 else 'have'} no equilibrium near the "
+        f"data, and the band leaves {'it' if left_out == 1 else 'them'} out."
     )
 
 

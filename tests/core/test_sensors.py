@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from scipy.stats import norm
 from statsmodels.tsa.statespace.sarimax import SARIMAX
 
-from gpssm_core import SYSTEMS, KnownMap, exit_time, learn, solve_equilibrium
+from gpssm_core import SYSTEMS, KnownMap, exit_time, learn, propagate, solve_equilibrium
 from gpssm_core.checks import InputError
 from gpssm_core.data.holdout import check_holdout
 from gpssm_core.learning.hidden import fitting
@@ -192,6 +192,14 @@ def test_a_yearly_peak_in_a_short_undated_log_is_no_sensor_noise(seed):
     model = learn(log[:84])
     assert not model.sensor_sd.any()
     assert model.forecast(12).mean[1:, 0] == pytest.approx(log[84:], abs=0.15)
+
+
+def test_a_sensor_in_doubt_does_not_widen_the_tube_of_function_draws():
+    log = read(states(9, 1500, (0.7,)), 0.3)
+    model = learn(log)
+    assert "sensor_possible" in codes(model)
+    tube = propagate(model, log[-10:].reshape(-1, 1), 30, "functions", samples=4000)
+    assert tube.sd[-10:].mean() == pytest.approx(log.std(), rel=0.04)
 
 
 def test_where_the_log_cannot_tell_the_interval_holds_both_accounts():

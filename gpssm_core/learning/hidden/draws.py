@@ -8,7 +8,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator, whole_number
 from gpssm_core.draws import MAX_DRAWS, FunctionDraws
-from gpssm_core.dynamics import KnownMap
+from gpssm_core.dynamics import Dynamics, KnownMap
 from gpssm_core.estimation.gps import IGNORED
 from gpssm_core.estimation.parts import noise_law
 from gpssm_core.estimation.regression import INTERCEPT_SD
@@ -42,6 +42,11 @@ class BothDraws(FunctionDraws):
 
     def __getitem__(self, index: int) -> KnownMap:
         return (self.others if range(self.count)[index] % 2 else self.own)[index]
+
+    @property
+    def side_by_side(self) -> Dynamics:
+        """All rows share the model's noise, under which the other account's maps swing too far."""
+        return self.own.side_by_side
 
     def _each_its_own(self, x: Array) -> Array:
         following = super()._each_its_own(x)

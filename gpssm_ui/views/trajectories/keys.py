@@ -11,8 +11,8 @@ from gpssm_ui.model.system_keys import base_system, is_simulated
 
 _FOLD = "Prediction"
 _DATA_STEPS = 30
-# A log's steps need not be Gaussian, and only samples show their real shape.
-_METHOD_OF_A_LOG = {"default": ("monte_carlo",), "group": _FOLD}
+# A log's steps need not be Gaussian, and the error of its map is the same at each of them.
+_METHOD_OF_A_LOG = {"default": ("functions",), "group": _FOLD}
 
 
 def _start(settings: Settings) -> dict[str, Any]:

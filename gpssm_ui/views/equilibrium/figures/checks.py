@@ -91,7 +91,12 @@ def credible_figure(
     if truth is not None:
         shapes.append(Curve(*truth.marginal(state), TRUTH, "True system", "dash"))
     shade = band(x, low, high, faded(MODEL, 0.25), f"{credible.level:.0%} credible")
-    return densities_figure(shapes, found.space.labels[state], span, (shade,))
+    drawn = densities_figure(shapes, found.space.labels[state], span, (shade,))
+    # Beside a bound a draw's density can spike, which would flatten everything else.
+    top = 2 * max((one.heights if isinstance(one, Bars) else one.density).max() for one in shapes)
+    if high.max() > top:
+        drawn["layout"]["yaxis"]["range"] = [0, top]
+    return drawn
 
 
 def _sample_range(found: Equilibrium, state: int) -> Range:
