@@ -47,7 +47,7 @@ def test_a_tube_starts_uncertain_and_the_readings_spread_wider(upload):
     columns = content(f"/trajectories?{upload}&steps=3").numbers["tubes"]
     state, readings = (
         columns[f"y, {kind}, upper"] - columns[f"y, {kind}, lower"]
-        for kind in ("Monte Carlo", "readings")
+        for kind in ("Function draws", "readings")
     )
     assert state[0] > 1
     np.testing.assert_allclose(readings[1:], np.hypot(state[1:], 4 * 0.5), rtol=0.1)
