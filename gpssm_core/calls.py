@@ -18,8 +18,8 @@ from gpssm_core.progress import progress_bar
 
 P = ParamSpec("P")
 R = TypeVar("R")
-# On a matrix of fewer rows, waking more threads takes longer than they save.
-SHARED_ROWS = 400
+# On a matrix of fewer rows, more threads save little, and lose many times over if a core is busy.
+SHARED_ROWS = 1500
 
 
 class _Call(NamedTuple):
