@@ -1,7 +1,7 @@
 """Whole maps drawn from a model's posterior. A real plant is one such map, not a new one a step."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -65,6 +65,8 @@ class FunctionDraws:
     paths: dict[int, list[Paths]]
     lines: Array | None = None  # (count, learned states, 1 + n)
     noises: Array | None = None  # the parameters of the noise laws that go with them
+    # A map that settles. Beyond the data, paths follow its shape and not their own draw's.
+    tether: Callable[[Array], Array] | None = None
 
     def __len__(self) -> int:
         return self.count
@@ -90,7 +92,17 @@ class FunctionDraws:
     @property
     def side_by_side(self) -> Dynamics:
         """Dynamics of `count` rows at a time, in which row j follows map j. All share one noise."""
-        return KnownMap(self._each_its_own, self.model.noise, self.model.space)
+        return KnownMap(self._tethered, self.model.noise, self.model.space)
+
+    def _tethered(self, x: Array) -> Array:
+        """Carried on without end, a small error in a slow map's slope would make paths explode."""
+        if self.tether is None:
+            return self._each_its_own(x)
+        nearest = x.clip(*self.model.space.region.T)
+        following = self._each_its_own(nearest)
+        if (beyond := (nearest != x).any(axis=1)).any():
+            following[beyond] += self.tether(x[beyond]) - self.tether(nearest[beyond])
+        return following
 
     def _each_its_own(self, x: Array) -> Array:
         inputs, outputs, size = (

@@ -13,10 +13,8 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator
-from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import run_chain
-from gpssm_core.estimation.soundness import damped
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
 from gpssm_core.propagation import Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
@@ -24,19 +22,6 @@ from gpssm_core.propagation.verdicts import judged
 
 # A model draws so many maps, once, and the paths of all its forecasts take them in turn.
 PLAUSIBLE_MAPS = 1000
-
-
-def not_exploding(draws: FunctionDraws) -> FunctionDraws:
-    """With each unstable line damped to a random walk. Under a bend, lines are drawn stable.
-
-    Leaving them out instead would make a slow log seem to return sooner than its rows can show.
-    """
-    if draws.paths or draws.lines is None:
-        return draws
-    lines = draws.lines.copy()
-    for index in np.flatnonzero(draws.model.radius(lines[..., 1:]) > 1):
-        lines[index, :, 1:] = damped(lines[index, :, 1:], 1.0)
-    return replace(draws, lines=lines)
 
 
 def reading_paths(

@@ -1,8 +1,8 @@
 """A model that was learned from a log, and can forecast it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,6 @@ from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import (
     PLAUSIBLE_MAPS,
     forecast_readings,
-    not_exploding,
     reading_paths,
 )
 from gpssm_core.learning.hidden.draws import both, hidden_draws
@@ -59,21 +58,17 @@ class LearnedModel(GPSSM, Chosen):
         return last_state(self, self.sensor_sd, self.sensing.last_run)
 
     def draw_functions(self, count: int, seed: int = 0) -> FunctionDraws:
-        draws, sensing = self._own_draws(count, seed), self.sensing
-        rival = sensing.posterior if sensing.imitated else sensing.rival
-        return both(draws, hidden_draws(self, sensing.log, rival, count, seed)) if rival else draws
-
-    def _own_draws(self, count: int, seed: int) -> FunctionDraws:
-        if (own := self.sensing.posterior) and not self.sensing.imitated:
-            return hidden_draws(self, self.sensing.log, own, count, seed)
-        return super().draw_functions(count, seed)
+        own, rival = self.sensing.posterior, self.sensing.rival
+        if self.sensing.imitated:
+            own, rival = None, own
+        hidden = partial(hidden_draws, self, self.sensing.log, count=count, seed=seed)
+        draws = hidden(own) if own else super().draw_functions(count, seed)
+        draws = replace(draws, tether=self.mean_at if self.sensing.search.settles else None)
+        return both(draws, hidden(rival)) if rival else draws
 
     @cached_property
     def forecast_draws(self) -> FunctionDraws:
-        """A rival account of the sensor is left out, since it would read the history otherwise."""
-        draws = self._own_draws(PLAUSIBLE_MAPS, 0)
-
-        return not_exploding(draws) if self.sensing.search.settles else draws
+        return self.draw_functions(PLAUSIBLE_MAPS)
 
     @property
     def plausible_maps(self) -> Dynamics:

@@ -30,22 +30,32 @@ def continuing(forecast: Forecast) -> Forecast:
     return cast(Forecast, public(with_past))
 
 
+def is_bare(history: Any) -> bool:
+    """Whether it is numbers alone, with no time."""
+    return isinstance(history, np.ndarray | list | tuple | int | float)
+
+
 def past_of(log: LogSource, names: tuple[str, ...], steps: int) -> Past | None:
-    """As many unbroken rows as the forecast has steps. None for bare numbers, with no time."""
+    """As many unbroken rows as the forecast has steps. None for bare numbers."""
     kept = slice(-1 - max(steps, _LEAST_ROWS), None)
-    if isinstance(log, np.ndarray | list | tuple | int | float):
+    if is_bare(log):
         return None
-    # A few rows of a frame are a history, though they are too few to be read as a log.
-    if getattr(getattr(log, "index", None), "inferred_type", "") == "datetime64":
-        frame = log.to_frame(names[0]) if log.ndim == 1 else log
-        if set(names) <= set(frame.columns) and frame.index.is_monotonic_increasing:
-            seconds = frame.index[kept].as_unit("us").asi8 / 1e6
-            values = frame[list(names)].iloc[kept].to_numpy(float, na_value=np.nan)
-            return Past(values, seconds, str(frame.index.name or "time"), True, frame.index.tz)
     try:
         data = log if isinstance(log, Transitions) else read_log(log, names, {})
     except InputError:
-        return None
+        return _too_few_for_a_log(log, names)
     series: Series = data.gapped or rows_in_order(data)
     rows = np.flatnonzero(series.stretch == series.stretch[-1])[kept]
     return Past(series.values[rows], series.time[rows], series.time_name, series.dated, series.zone)
+
+
+def _too_few_for_a_log(log: Any, names: tuple[str, ...]) -> Past | None:
+    """A few dated rows of a frame are still a history."""
+    if getattr(getattr(log, "index", None), "inferred_type", "") != "datetime64":
+        return None
+    frame = (log.to_frame(names[0]) if log.ndim == 1 else log).sort_index()
+    if not set(names) <= set(frame.columns):
+        return None
+    seconds = frame.index.as_unit("us").asi8 / 1e6
+    values = frame[list(names)].to_numpy(float, na_value=np.nan)
+    return Past(values, seconds, str(frame.index.name or "time"), True, frame.index.tz)

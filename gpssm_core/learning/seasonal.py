@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics.scales import SCALES
@@ -23,8 +24,8 @@ from gpssm_core.learning.forecasting import forecast_readings
 from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
-from gpssm_core.learning.past import continuing
-from gpssm_core.learning.reading import LogSource, last_rows, on_scales, rows_in_order
+from gpssm_core.learning.past import continuing, is_bare, past_of
+from gpssm_core.learning.reading import LogSource, last_rows, on_scales
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
 from gpssm_core.learning.sensed_season import restated, sensed_anomalies, sensor_sd, smoothed_state
@@ -43,6 +44,12 @@ class DatedModel(LearnedModel):
         maps, rng = super().draw_functions(count, seed), np.random.default_rng([seed, 1])
         shifts = self.level_sd * rng.standard_normal((len(maps), len(self.level_sd)))
         return ShiftedDraws(maps, np.tile(shifts, self.lags))
+
+    def forecast(self, *_: Any, **__: Any) -> Tube:
+        raise InputError(
+            "This model holds its season at one date, so it has no coming dates to forecast. "
+            "Call forecast on the seasonal model, or propagate this one from a start."
+        )
 
 
 class SeasonalModel(Seasonal, Chosen):
@@ -100,9 +107,7 @@ class SeasonalModel(Seasonal, Chosen):
 
     def last_state(self) -> tuple[Array, Array]:
         """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
-        return last_state(
-            self, self.sensor_sd, last_rows(replace(self.data, gapped=None), self.names)
-        )
+        return last_state(self, self.sensor_sd, self._last_rows)
 
     def draw_functions(self, count: int, seed: int = 0) -> SeasonalDraws:
         return SeasonalDraws(self.anomalies.draw_functions(count, seed), self, seed)
@@ -144,22 +149,29 @@ class SeasonalModel(Seasonal, Chosen):
             self.anomalies, data=anomalies_of(self.data, early, self.calendar, self.lags)
         )
 
-    @continuing
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
     ) -> Tube:
         """The coming values, from the end of the log or of `history`. Row 0 is its last row.
 
-        A history with no time column is taken to end at the model's start.
+        A history with no time column is taken to end at the model's start. So are the log's own
+        last rows, which lose their dates if the start was moved.
         """
-        source = replace(self.data, gapped=None) if history is None else history
-        model, own = self, self.data.series
-        if history is not None and not isinstance(history, np.ndarray | list | tuple | int | float):
-            if not isinstance(history, Transitions):
-                source = load_transitions(history, self.names)
-            model = self._from(self.calendar.end_of(rows_in_order(source), own))
-        rows = last_rows(source, self.names)
+        if history is None and self.start != self.calendar.rows(self.data.series.time[-1]):
+            history = self._last_rows
+        return self._forecast(steps, history, samples, seed)
+
+    @continuing
+    def _forecast(self, steps: int, history: LogSource | None, samples: int, seed: int) -> Tube:
+        model, rows = self, self._last_rows if history is None else last_rows(history, self.names)
+        if history is not None and not is_bare(history):
+            past = past_of(history, self.names, 1) or load_transitions(history, self.names).series
+            model = self._from(self.calendar.end_of(past, self.data.series))
         return forecast_readings(model, model.space, rows, steps, samples, seed)
+
+    @property
+    def _last_rows(self) -> Array:
+        return last_rows(replace(self.data, gapped=None), self.names)
 
     simulate: Any = LearnedModel.simulate
 

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import norm
 
@@ -33,9 +34,9 @@ def test_no_path_of_a_slow_log_explodes():
     log = ar(60, 3, 0.97)
     model = learn(log)
     assert model.radius(model.draw_functions(500).lines[..., 1:]).max() ** 1000 > 1e9
-    paths = model.simulate(log[None], 1000, 1000)
-    # At worst a random walk with a drift, which grows by under an sd of the noise in a step.
-    assert np.abs(paths).max() < 1000 * model.noise_sd.item()
+    tubes = model.forecast(1000), propagate(model, log[-1], 1000, "functions")
+    for tube in tubes:
+        assert tube.sd[-1] < 3 * log.std() and abs(tube.mean[-1] - log.mean()) < log.std()
 
 
 def test_each_history_of_many_is_carried_on_from_its_own_end():
@@ -56,3 +57,33 @@ def test_a_forecast_is_the_same_after_others_and_after_pickling():
 def test_a_history_that_the_scale_cannot_hold_is_refused_by_its_name():
     with pytest.raises(InputError, match="history has -1 for column 1"):
         learn(np.exp(ar(200)), scale="log").forecast(3, [-1.0])
+
+
+def monthly():
+    values = ar(144, 0, 0.6, 0.5) + 10 + 5 * np.sin(np.arange(144) * np.pi / 6)
+    return pd.DataFrame({"t": values}, pd.date_range("2000", periods=144, freq="MS"))
+
+
+@pytest.mark.parametrize(("rows", "season"), [(100, False), (100, "year"), (6, "year")])
+def test_a_history_that_ends_in_gaps_keeps_its_dates_and_values_together(rows, season):
+    log = monthly()
+    history = log.iloc[100 - rows : 100].copy()
+    history.iloc[-4:] = np.nan
+    table = learn(log, season=season).forecast(6, history).to_frame().filter(like="centre")
+    assert table.iloc[:3, 0].to_numpy() == pytest.approx(log["t"][table.index[:3]], abs=2)
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_few_dated_rows_place_a_seasonal_forecast_in_its_cycle(rows):
+    log = monthly()
+    table = learn(log).forecast(6, log.iloc[100 - rows : 100]).to_frame().filter(like="centre")
+    assert table.index[0] == log.index[99]
+    assert table.iloc[:, 0].to_numpy() == pytest.approx(log["t"][table.index], abs=2)
+
+
+def test_a_season_that_is_moved_or_held_gives_no_forecast_under_the_logs_dates():
+    model = learn(monthly())
+    assert model.forecast(3).past is not None
+    assert model.starting("2012-04-01").forecast(3).past is None
+    with pytest.raises(InputError, match="holds its season at one date"):
+        model.at("July").forecast(3)
