@@ -106,7 +106,11 @@ class Fitter:
         if self.per_axis:
             best = self._climb([best, *self._single_axis_starts(column, fixed)], column, fixed)
         gp = self._posterior(best, column, fixed)
-        if self._structure_is_left(gp.h) and (rival := self._finer(best, column, fixed)):
+        # Detail along one axis of several can be finer than neighbours show, and pass for noise.
+        unexplained = self.per_axis and gp.noise_variance > self.Y[:, column].var() / 2
+        if (unexplained or self._structure_is_left(gp.h)) and (
+            rival := self._finer(best, column, fixed)
+        ):
             finer = self._posterior(rival, column, fixed)
             if finer.log_marginal_likelihood > gp.log_marginal_likelihood:
                 return rival, finer
@@ -202,12 +206,15 @@ class Fitter:
         dense = self._dense.setdefault(size, DenseLikelihood(self.kernel, self.X[rows]))
         return climb(dense, self.Y[rows, column], fixed, start, limits, tolerance)
 
+    @cached_property
+    def _axis_limits(self) -> Array:
+        limits = np.outer(self.ladder[[-1, 0]], np.ones(self.X.shape[1]))
+        limits[0] = np.minimum(limits[0], np.log(np.ptp(self.X, axis=0) / 50))
+        return limits
+
     def _climb(self, starts: list[Candidate], column: int, fixed: Fixed) -> Candidate:
         """A lengthscale per axis: every start climbs on the sample, and the best goes on."""
-        ones = np.ones(self.X.shape[1])
-        limits = np.outer(self.ladder[[-1, 0]], ones)
-        limits[0] = np.minimum(limits[0], np.log(np.ptp(self.X, axis=0) / 50))
-        size = len(self.sample.X)
+        ones, limits, size = np.ones(self.X.shape[1]), self._axis_limits, len(self.sample.X)
         starts = [start._replace(shape=start.shape * ones) for start in starts]
         best = max((self._climb_on(size, s, column, fixed, limits) for s in starts), key=height)
         return best if self.sample is self.whole else self._ascend(best, column, fixed, limits)
@@ -234,7 +241,7 @@ class Fitter:
 
     def _finer(self, best: Candidate, column: int, fixed: Fixed) -> Candidate | None:
         """A peak at a shorter lengthscale. A patch of close points shows it where K is too big."""
-        logs = self.ladder[self.ladder < best.shape.min()]
+        logs = self.ladder[self.ladder < best.shape.max()]
         if len(logs) < 2:
             return None
         patch = self.whole
@@ -244,11 +251,14 @@ class Fitter:
         rival = patch.peak(logs, column, fixed)
         if rival.shape[0] > logs[1]:
             return None
-        if self.per_axis:
-            return self._climb([rival], column, fixed)
         if patch is self.whole:
-            return rival
-        return self._ascend(rival, column, fixed, self.ladder[[-1, 0], None])
+            return self._climb([rival], column, fixed) if self.per_axis else rival
+        if not self.per_axis:
+            return self._ascend(rival, column, fixed, self.ladder[[-1, 0], None])
+        # The sample is too sparse for so fine a map, and can lead an axis off to no effect.
+        start = rival._replace(shape=rival.shape * np.ones(self.X.shape[1]))
+        direct = self._ascend(start, column, fixed, self._axis_limits)
+        return max(direct, self._climb([rival], column, fixed), key=height)
 
     def _posterior(self, best: Candidate, column: int, fixed: Fixed) -> GP:
         y, (_, signal, ratio) = self.Y[:, column], best.levels

@@ -229,3 +229,12 @@ def test_a_rough_map_of_many_points_ends_on_scikit_learn_s_peak():
     ours = GPSSM.fit(X, np.c_[y, X[:, 0]], standardize=False).log_marginal_likelihood[0]
     peer = GaussianProcessRegressor(1.0 * sk.RBF(0.6) + sk.WhiteKernel(0.003)).fit(X, y)
     assert ours == pytest.approx(peer.log_marginal_likelihood_value_, abs=2e-3)
+
+
+@pytest.mark.parametrize("seed", [6, 7, 9, 18])
+def test_a_lengthscale_per_axis_finds_a_fine_map_among_scattered_outliers(seed):
+    """Cases that need the look at close points. Others can still be missed, as the docs say."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(2, (500, 3))
+    Y = np.sin(8 * X) * np.cos(2 * np.roll(X, 1, axis=1)) + 0.02 * rng.standard_normal(X.shape)
+    assert GPSSM.fit(X, Y, "se_ard", mean="constant", noise="gaussian").noise_sd.max() < 0.05
