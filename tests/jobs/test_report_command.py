@@ -76,7 +76,7 @@ def test_a_plant_and_a_seasonal_log_get_their_own_sections(run):
     assert seasonal["choices"]["season"] == "year" and "cycle" in seasonal["panels"]
     assert "ends beyond a limit" in seasonal["panels"]["risk"]["title"]
     table = seasonal["panels"]["forecast"]["tables"]["tubes"]
-    assert table["when"][-1].startswith("2034-02-01") and f"{LABEL}, Monte Carlo, upper" in table
+    assert table["when"][-1].startswith("2034-02-01") and f"{LABEL}, Function draws, upper" in table
 
 
 def test_a_log_with_no_equilibrium_is_still_strict_json(run):
