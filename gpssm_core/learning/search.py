@@ -15,7 +15,7 @@ from gpssm_core.learning.candidates import Candidate, Family, Task
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.scaling import possible_scales, promising_scales
 from gpssm_core.learning.settings import Settings
-from gpssm_core.learning.trends import RULING_SHARE, growth, trend
+from gpssm_core.learning.trends import RULING_SHARE, growth, speeds_up, trend
 from gpssm_core.progress import checkpoint, portion
 from gpssm_core.tolerances import TINY
 
@@ -73,7 +73,10 @@ def search(series: Series, settings: Settings) -> Outcome:
     ]
     changes = (values[log.rows(1)] - values[log.rows(1) - 1]).mean(axis=0)
     trends = {i: float(changes[i]) for i in range(n) if shares[i] >= RULING_SHARE}
-    factor = 0.0 if trends or log.turns else growth(logs[0])
+    # Growth by a factor is a trend only on a log scale, which a column may not have.
+    steady = any(len(options[i]) > 1 or not speeds_up(log, i) for i in trends)
+    if factor := 0.0 if steady or log.turns else growth(logs[0]):
+        trends, shares = {}, [0.0] * n
     task = Task(settings, lags, rows, tuple(trends), bool(factor), bool(running), bool(log.turns))
     families, field = _field(task, logs)
     with portion(9, 10):

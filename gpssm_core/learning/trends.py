@@ -73,6 +73,13 @@ def growth(log: Log) -> float:
     return radius if swells else 0.0
 
 
+def speeds_up(log: Log, column: int) -> bool:
+    """Whether the changes rise with the level, as those of a steady trend do not."""
+    rows, changes, _ = _changes(log, column)
+    with_level = np.column_stack([np.ones(len(rows)), log.standard[rows - 1, column]])
+    return bool(_t_values(changes, with_level)[-1] > DRIFT_T)
+
+
 def _centred(x: Array, groups: Rows) -> Array:
     labels = np.unique(groups, return_inverse=True)[1]
     return x - (np.bincount(labels, x) / np.bincount(labels))[labels]

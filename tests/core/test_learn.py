@@ -231,6 +231,14 @@ def test_a_log_that_trends_or_grows_has_no_equilibrium(log, code, ahead):
     assert ahead is None or model.forecast(50).mean[-1, 0] == pytest.approx(ahead, rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_growth_below_zero_is_carried_on_by_its_factor(seed):
+    log = run(lambda x, rng: 1.03 * x + 0.3 * rng.standard_normal(), 100, seed, start=-4.0)
+    model = learn(log)
+    assert codes(model) == {"log_grows"}
+    assert model.forecast(20).mean[-1, 0] == pytest.approx(log[-1] * 1.03**20, rel=0.08)
+
+
 def test_a_start_up_or_a_jump_is_no_trend():
     start_up = run(lambda x, rng: 0.95 * x + 0.05 * rng.standard_normal(), 300, start=20)
     eq = solve_equilibrium(learn(start_up))
