@@ -202,7 +202,9 @@ class Fitter:
         limits: Array,
         tolerance: float = TOLERANCE,
     ) -> Candidate:
+        """A `start` with one lengthscale gives it to every axis that has limits."""
         rows = spread(len(self.X), size)
+        start = start._replace(shape=start.shape * np.ones(limits.shape[1]))
         dense = self._dense.setdefault(size, DenseLikelihood(self.kernel, self.X[rows]))
         return climb(dense, self.Y[rows, column], fixed, start, limits, tolerance)
 
@@ -214,8 +216,7 @@ class Fitter:
 
     def _climb(self, starts: list[Candidate], column: int, fixed: Fixed) -> Candidate:
         """A lengthscale per axis: every start climbs on the sample, and the best goes on."""
-        ones, limits, size = np.ones(self.X.shape[1]), self._axis_limits, len(self.sample.X)
-        starts = [start._replace(shape=start.shape * ones) for start in starts]
+        limits, size = self._axis_limits, len(self.sample.X)
         best = max((self._climb_on(size, s, column, fixed, limits) for s in starts), key=height)
         return best if self.sample is self.whole else self._ascend(best, column, fixed, limits)
 
@@ -256,8 +257,7 @@ class Fitter:
         if not self.per_axis:
             return self._ascend(rival, column, fixed, self.ladder[[-1, 0], None])
         # The sample is too sparse for so fine a map, and can lead an axis off to no effect.
-        start = rival._replace(shape=rival.shape * np.ones(self.X.shape[1]))
-        direct = self._ascend(start, column, fixed, self._axis_limits)
+        direct = self._ascend(rival, column, fixed, self._axis_limits)
         return max(direct, self._climb([rival], column, fixed), key=height)
 
     def _posterior(self, best: Candidate, column: int, fixed: Fixed) -> GP:

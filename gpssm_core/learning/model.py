@@ -16,11 +16,7 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
 from gpssm_core.learning.choices import Choice, Chosen
-from gpssm_core.learning.forecasting import (
-    PLAUSIBLE_MAPS,
-    forecast_readings,
-    reading_paths,
-)
+from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_readings, reading_paths
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import unwrapped
