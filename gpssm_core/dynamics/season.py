@@ -7,7 +7,7 @@ The time t counts rows from the log's first, and z is on the state's scale.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -54,9 +54,10 @@ class Season:
         """The standard error of the level, in units of the spread."""
         return np.sqrt(waves(t, self.frequencies) ** 2 @ self.level_sd**2) / self.at(t)[1]
 
-    def drawn(self, rng: np.random.Generator) -> "Season":
-        """With a plausible level. That of the whole year is drawn with the anomalies' map."""
-        return replace(self, on_level=rng.normal(self.on_level, self.level_sd))
+    def drawn(self, rng: np.random.Generator, *count: int) -> "Season":
+        """With a plausible level, or `count` of them. The whole year's is drawn with the map."""
+        shape = (*count, *self.on_level.shape)
+        return replace(self, on_level=rng.normal(self.on_level, self.level_sd, shape))
 
     @property
     def whole_rows(self) -> int:
@@ -212,11 +213,13 @@ class SeasonalDraws:
     def __len__(self) -> int:
         return len(self.anomalies)
 
-    def _season(self, index: int) -> Season:
-        return self.model.season.drawn(np.random.default_rng([self.seed, 1, index]))
+    @cached_property
+    def _seasons(self) -> Season:
+        return self.model.season.drawn(np.random.default_rng([self.seed, 1]), len(self))
 
     def __getitem__(self, index: int) -> Seasonal:
-        return Seasonal(self.anomalies[index], self._season(index), self.model.start)
+        season = replace(self._seasons, on_level=self._seasons.on_level[index])
+        return Seasonal(self.anomalies[index], season, self.model.start)
 
     def __iter__(self) -> Iterator[Seasonal]:
         return (self[index] for index in range(len(self)))
@@ -224,8 +227,7 @@ class SeasonalDraws:
     @property
     def side_by_side(self) -> Seasonal:
         each = Seasonal(self.anomalies.side_by_side, self.model.season, self.model.start)
-        levels = np.array([self._season(index).on_level for index in range(len(self))])
-        each.season = replace(each.season, on_level=levels)
+        each.season = self._seasons
         return each
 
 

@@ -14,7 +14,7 @@ PUSHES, MARGIN = (0.0, 0.25, 0.6, 1.5, 4.0), 0.1
 STARTS, WINDOW, WINDOWS = 12, 30, 8
 # The radii to which the linear part under an unsound bend is held, in turn.
 ANCHORS = (0.99, 0.8, 0.0)
-DOUBLINGS = 40
+DOUBLINGS, NEWTON_STEPS = 40, 8
 
 
 def companion(slope: Array) -> Array:
@@ -32,6 +32,26 @@ def damped(slope: Array, radius: float) -> Array:
     n, size = slope.shape
     factor = radius / max(spectral_radius(slope), radius, np.finfo(float).tiny)
     return slope * factor ** (1 + np.arange(size) // n)
+
+
+def stabilised(slope: Array, products: Array, noise: Array, radius: float) -> Array:
+    """With the roots beyond `radius` drawn in, by the change that fits the rows least worse.
+
+    A change d of a column's slopes costs d `products` dᵀ over its `noise` variance. Shrinking all
+    roots alike would also make a lasting cycle die out.
+    """
+    n, inverse = len(slope), np.linalg.pinv(products, hermitian=True)
+    for _ in range(NEWTON_STEPS):
+        roots, right = np.linalg.eig(companion(slope))
+        if not (beyond := (np.abs(roots) > radius + ROUND_OFF) & (roots.imag >= 0)).any():
+            break
+        left = np.linalg.pinv(right)[beyond, :n] / np.sign(roots[beyond, None])
+        gradients = (left[:, :, None] * right.T[beyond, None]).real
+        moves = noise[:, None] * gradients @ inverse
+        effects = np.tensordot(gradients, moves, ([1, 2], [1, 2]))
+        amounts = np.linalg.lstsq(effects, radius - np.abs(roots[beyond]))[0]
+        slope = slope + np.tensordot(amounts, moves, 1)
+    return damped(slope, radius)
 
 
 def stationary_variance(slope: Array, noise: Array) -> Array:

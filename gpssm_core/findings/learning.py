@@ -124,6 +124,24 @@ def as_good_as(rival: str) -> str:
 
 
 @finding()
+def log_may_drift() -> str:
+    return (
+        "A real system can drift, so half of a forecast's paths follow a straight map with many "
+        "lags, fitted mostly to the later rows."
+    )
+
+
+@finding()
+def map_is_set() -> str:
+    return "The form of the map was set, so no other is tried."
+
+
+@finding()
+def no_second_account() -> str:
+    return "A straight map that favours recent rows cannot help with this kind of log."
+
+
+@finding()
 def line_beyond_data() -> str:
     return "Beyond the data the map follows the log's best straight line, and so stays sound."
 

@@ -16,6 +16,7 @@ from gpssm_core.estimation.soundness import (
     caught_outside,
     damped,
     spectral_radius,
+    stabilised,
     stationary_variance,
 )
 from gpssm_core.learning.log import Log, Rows
@@ -213,14 +214,17 @@ class Family:
         Near a unit root the rows say little about the roots, but the log's own spread says much.
         The second step goes only as far as the rows allow.
         """
-        maps, radius = estimate.maps, spectral_radius(estimate.maps.slope)
+        maps = estimate.maps
         centred, residuals = maps.Z - maps.Z.mean(axis=0), maps.Y - maps.fitted
         noise, products = residuals.T @ residuals / len(centred), centred.T @ centred
         late = min(maps.Y[len(centred) // 2 :].var(axis=0).mean(), 1)  # A start-up is no swing.
         lags = 1 + np.arange(maps.Z.shape[1]) // self.log.width
+        highest = 1 - 1 / len(centred) ** 2
+        stable = stabilised(maps.slope, products, noise.diagonal(), highest)
+        radius = spectral_radius(stable)
 
         def change(target: float) -> Array:
-            return maps.slope * (((target + TINY) / (radius + TINY)) ** lags - 1)
+            return stable * ((target + TINY) / (radius + TINY)) ** lags - maps.slope
 
         def excess(target: float) -> int:
             """1 if too wide, -1 if too narrow, and 0 if neither or if the rows rule it out."""
@@ -231,14 +235,13 @@ class Family:
                 cost.sum() < PLAUSIBLE
             )
 
-        highest = 1 - 1 / len(centred) ** 2
-        near = radius if radius < 1 else highest
+        near = radius
         if self.task.running and radius and (way := excess(near)):
             far = 0.0 if way > 0 else highest
             for _ in range(BISECTIONS):
                 middle = (near + far) / 2
                 near, far = (middle, far) if excess(middle) == way else (near, middle)
-        if near == radius:
+        if not change(near).any():
             return estimate
         return estimate.moved(change(near), -change(near) @ maps.Z.mean(axis=0))
 

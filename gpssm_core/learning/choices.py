@@ -70,7 +70,7 @@ class Chosen(Shown):
     @property
     def summary(self) -> str:
         """Such as "log scale, 2 lags, a straight map, Gaussian noise"."""
-        shown = (c for c in self.choices.values() if c.name != "mean")
+        shown = (c for c in self.choices.values() if c.name not in ("mean", "recent"))
         return ", ".join(c.label for c in shown if c.name != "sensor_noise" or np.any(c.value))
 
     @property

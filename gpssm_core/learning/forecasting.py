@@ -14,6 +14,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator
 from gpssm_core.dynamics import KnownMap, StateSpace
+from gpssm_core.dynamics.driven import own_count
 from gpssm_core.dynamics.simulation import run_chain
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
 from gpssm_core.propagation import Tube, checked_request
@@ -22,6 +23,31 @@ from gpssm_core.propagation.verdicts import judged
 
 # A model draws so many maps, once, and the paths of all its forecasts take them in turn.
 PLAUSIBLE_MAPS = 1000
+
+
+def forecast_paths(
+    model: Any, histories: Array, steps: int, samples: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """As `reading_paths`, but every second path of a history follows the model's recent map.
+
+    That needs a history as long as its lags.
+    """
+    recent, k = model.recent_model, len(histories)
+    if recent is None or histories.shape[1] < recent.lags or samples < 2:
+        yield from reading_paths(model, histories, steps, samples, rng)
+        return
+    own = reading_paths(model, histories, steps, samples - samples // 2, rng)
+    # An old reading that its scale cannot hold is no reason to refuse a forecast.
+    with np.errstate(all="ignore"):
+        held = np.where(np.isfinite(model.space.to_model(histories)), histories, np.nan)
+    others = reading_paths(recent, held, steps, samples // 2, rng)
+    shared = own_count(model.space)
+    for x, other in zip(own, others, strict=True):
+        both = np.empty((k, samples, x.shape[1]))
+        both[:, ::2] = x.reshape(k, -1, x.shape[1])
+        both[:, 1::2, :shared] = other[:, :shared].reshape(k, -1, shared)
+        both[:, 1::2, shared:] = np.fmax.reduce(x[:, shared:])  # A clock is the same on all paths.
+        yield both.reshape(k * samples, -1)
 
 
 def reading_paths(
@@ -57,7 +83,7 @@ def forecast_readings(
     start = model.space.to_data(model.X[-1])
     request = checked_request(readings, start, steps, "functions", True, samples, seed, None)
     rng = random_generator(seed)
-    paths = reading_paths(model, history[None], request.steps, request.samples, rng)
+    paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
     # The map is a learned one, so the forecast must say when it leaves the data.
     return judged(tube, replace(request, model=model), False).in_units(space)

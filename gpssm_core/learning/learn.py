@@ -25,7 +25,14 @@ from gpssm_core.learning.identify import identify
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import CircularModel, LearnedModel
 from gpssm_core.learning.plant import LearnedPlant
-from gpssm_core.learning.reading import LogSource, on_scales, read_log, rows_in_order
+from gpssm_core.learning.reading import (
+    LogSource,
+    on_scales,
+    read_log,
+    rows_in_order,
+    standard_pairs,
+)
+from gpssm_core.learning.recent import recent_choice
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
 from gpssm_core.learning.seasonal import SeasonalModel, with_season
@@ -34,7 +41,7 @@ from gpssm_core.learning.sensor_search import SMOOTH_KERNELS, additive, mended, 
 from gpssm_core.learning.settings import Settings
 from gpssm_core.model import GPSSM
 from gpssm_core.notes import noise_traits, on_predictability
-from gpssm_core.training import TrainingSet, check_columns
+from gpssm_core.training import check_columns
 
 _WITH_INPUTS = ("auto", "linear", "se", "se_ard")
 
@@ -52,6 +59,7 @@ def learn(
     noise: str = "auto",
     sensor_noise: Any = "auto",
     season: Any = "auto",
+    recent: bool | str = "auto",
     input_lags: int | str = "auto",
     dead_time: Any = "auto",
     lengthscale: ArrayLike | None = None,
@@ -68,7 +76,8 @@ def learn(
     column's sensor, or False to take every reading for the state.
 
     With `inputs`, the result is a plant: `input_lags` values of each act on it, after `dead_time`
-    rows. `season` is "day", "week", "year", a period in rows, or False.
+    rows. `season` is "day", "week", "year", a period in rows, or False. `recent` says whether
+    half of a forecast's paths follow a straight map that favours the log's later rows.
     """
     data = read_log(log, states, reading | ({"inputs": inputs} if np.size(inputs) else {}))
     sds = stated_sds(sensor_noise, data.states)
@@ -76,6 +85,8 @@ def learn(
     for table in lagged_pairs(series.values, series.stretch, 1)[:2]:
         check_columns("the pairs", series.names, table)
     departures(noise)
+    if not isinstance(recent, bool | np.bool_) and _is_set(recent):
+        raise InputError(f"recent is {recent!r:.40}. Give 'auto', True or False.")
     asked = Settings(
         None if lags == "auto" else _lags(lags, Log(series.values, series.stretch, ())),
         additive(_scales(scale, series.names), sds),
@@ -90,6 +101,7 @@ def learn(
     by_hand = [name for name, value in given.items() if value is not None]
     if series.input_names:
         _refuse(by_hand + ["kernel"] * (kernel not in _WITH_INPUTS), "inputs")
+        _refuse(["recent"] * _is_set(recent), "inputs")
         fit = partial(identify, data, input_lags=input_lags, dead_time=dead_time, sds=sds)
         return plant_with_season(data, rows_in_order(data), asked, season, fit)
     if input_lags != "auto" or not np.array_equal(dead_time, "auto"):
@@ -101,6 +113,7 @@ def learn(
         "mean": mean,
         "noise": noise,
         "degree": degree,
+        "recent": recent,
     }
     rest = partial(learn, scale="linear", season=False, **fixed)
     if not by_hand and (seasonal := with_season(data, series, asked.scales, season, rest, sds)):
@@ -108,13 +121,14 @@ def learn(
     outcome = search(series, asked)
     chosen, estimate = outcome.chosen, outcome.chosen.estimate
     data = on_scales(data, series, chosen.log, chosen.lags)
-    offset, size = (np.tile(each, chosen.lags) for each in (chosen.log.offset, chosen.log.size))
-    pairs = TrainingSet(data.X, data.Y, data.space, offset, size, offset, size)
+    pairs = standard_pairs(data, chosen.log)
     choices = choices_of(outcome, asked, series.names, noise_traits(pairs, estimate.noise))
     found = tuple(findings_of(outcome, series))
     free = kernel != "polynomial" and all(value is None for value in values)
     sensing = sense(readings, spikes, outcome, asked, sds)
     choices["sensor_noise"], found = sensor_choice(sensing), (*found, *sensing.findings)
+    map_is_set = not free or (lags, kernel, mean) != ("auto",) * 3
+    choices["recent"] = recent_choice(recent, outcome, map_is_set)
     if sensing.posterior is not None:
         found = tuple(one for one in found if not find([one], say.censored))
         fields = hidden_fields(sensing, data, chosen, choices)

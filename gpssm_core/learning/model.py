@@ -16,12 +16,13 @@ from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
 from gpssm_core.learning.choices import Choice, Chosen
-from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_readings, reading_paths
+from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
+from gpssm_core.learning.recent import RecentModel, fit_recent
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.model import GPSSM
@@ -70,6 +71,13 @@ class LearnedModel(GPSSM, Chosen):
     def plausible_maps(self) -> Dynamics:
         return self.forecast_draws.side_by_side
 
+    @cached_property
+    def recent_model(self) -> RecentModel | None:
+        """The one that half of a forecast's paths follow, if any do."""
+        if not self.choices["recent"].value:
+            return None
+        return fit_recent(self.data, self.sensing.log, self.sensing.search)
+
     @continuing
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
@@ -100,7 +108,7 @@ class LearnedModel(GPSSM, Chosen):
                 f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
                 "Give fewer histories, samples or steps."
             )
-        paths = reading_paths(self, given, steps, samples, random_generator(seed))
+        paths = forecast_paths(self, given, steps, samples, random_generator(seed))
         shown = self.space.to_data(np.stack([x[:, :n].copy() for x in paths], axis=1))
         return shown.reshape(len(given), samples, steps + 1, n)
 

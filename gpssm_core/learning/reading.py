@@ -8,11 +8,13 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
+from gpssm_core.data.gaps import of_rows
 from gpssm_core.data.reading import read_table
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.table import Table
 from gpssm_core.data.transitions import lagged_name, lagged_pairs, load_transitions
 from gpssm_core.learning.log import Log
+from gpssm_core.training import TrainingSet
 
 # A path, bytes, a data frame, an array, a `Table` or a ready `Transitions`.
 LogSource = Any
@@ -44,14 +46,23 @@ def rows_in_order(data: Transitions) -> Series:
     return replace(series, values=values, stretch=stretch, time=time, time_name=None, dated=False)
 
 
-def on_scales(data: Transitions, series: Series, log: Log, lags: int) -> Transitions:
-    """`data` with these lags, and the scales of `log`."""
-    X, Y, stretch = lagged_pairs(log.modelled, log.stretch, lags)
+def on_scales(
+    data: Transitions, series: Series, log: Log, lags: int, first: int = 0
+) -> Transitions:
+    """`data` with these lags and the scales of `log`, from its row `first` on."""
+    X, Y, stretch = lagged_pairs(log.modelled[first:], log.stretch[first:], lags)
+    series = of_rows(series, np.arange(first, len(series.time))) if first else series
     names = tuple(lagged_name(name, lag) for lag in range(lags) for name in series.names)
     pairs = replace(data, X=X, Y=Y, names=names, scales=log.scales * lags, lags=lags)
     return replace(
         pairs, stretch=stretch, series=series, account=replace(data.account, pairs=len(X))
     )
+
+
+def standard_pairs(data: Transitions, log: Log) -> TrainingSet:
+    """Every lag of a column, and its next value, standardised as that column of `log` is."""
+    offset, size = np.tile(log.offset, data.lags), np.tile(log.size, data.lags)
+    return TrainingSet(data.X, data.Y, data.space, offset, size, offset, size)
 
 
 def last_rows(history: LogSource, names: tuple[str, ...]) -> Array:

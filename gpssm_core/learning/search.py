@@ -63,7 +63,7 @@ def search(series: Series, settings: Settings) -> Outcome:
     short = too_few(len(log.rows(settings.lags or 1)), n)
     if short:
         settings, options = _simplest(settings), [each[:1] for each in options]
-    lags, running = settings.lags or _most_lags(log), np.median(log.age) > 1
+    lags, running = settings.lags or most_lags(log), np.median(log.age) > 1
     rows = log.rows(lags)[spread(len(log.rows(lags)), SEARCH_ROWS)]
     logs = [replace(log, scales=scales) for scales in promising_scales(log, options, rows, lags)]
     clock = series.time * np.sign(np.median(np.diff(series.time)))  # An age runs backwards.
@@ -98,7 +98,7 @@ def _simplest(settings: Settings) -> Settings:
     return replace(settings, lags=settings.lags or 1, kernel=kernel, noise=noise)
 
 
-def _most_lags(log: Log) -> int:
+def most_lags(log: Log) -> int:
     pairs = len(log.rows(1))
     most = max(min(MAX_LAGS, MOST_STATES // log.width, pairs // (ROWS_PER_STATE * log.width)), 1)
     return next(lags for lags in range(most, 0, -1) if len(log.rows(lags)) >= KEPT_SHARE * pairs)

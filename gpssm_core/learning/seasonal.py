@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,9 @@ from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing, is_bare, past_of
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales
+from gpssm_core.learning.recent import fit_recent, latest_pairs
 from gpssm_core.learning.scaling import possible_scales
+from gpssm_core.learning.search import most_lags
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
 from gpssm_core.learning.sensed_season import restated, sensed_anomalies, sensor_sd, smoothed_state
 from gpssm_core.learning.sensor_search import is_piled
@@ -39,6 +42,7 @@ class DatedModel(LearnedModel):
     """The anomalies at one date, whose seasonal level is known only to within `level_sd`."""
 
     level_sd: Array
+    recent_model = None
 
     def draw_functions(self, count: int, seed: int = 0) -> Any:
         maps, rng = super().draw_functions(count, seed), np.random.default_rng([seed, 1])
@@ -68,6 +72,7 @@ class SeasonalModel(Seasonal, Chosen):
     ) -> None:
         super().__init__(anomalies, season, float(calendar.rows(data.series.time[-1])))
         self.calendar, self.data, self.choices = calendar, data, choices
+        self._as_learned = self  # Copies with another start share what it has worked out.
         self.sensor_sd = sensor_sd(anomalies, season, calendar.rows(data.series.time))
 
     def __repr__(self) -> str:
@@ -116,6 +121,24 @@ class SeasonalModel(Seasonal, Chosen):
     def plausible_maps(self) -> Seasonal:
         return SeasonalDraws(self.anomalies.forecast_draws, self, 0).side_by_side
 
+    @property
+    def recent_model(self) -> Any:
+        recent = self._as_learned._recent
+        return recent._from(self.start) if isinstance(recent, SeasonalModel) else recent
+
+    @cached_property
+    def _recent(self) -> Any:
+        """Lags that span the whole cycle let its shape drift too. Fewer follow the anomalies."""
+        if not self.choices["recent"].value:
+            return None
+        series, anomalies = self.data.series, self.anomalies
+        log = Log(series.values, series.stretch, self.season.scales)
+        if most_lags(log) > self.season.periods[-1]:
+            return fit_recent(self.data, log, anomalies.sensing.search)
+        recent: Any = anomalies.recent_model
+        pairs = latest_pairs(self.data, log, recent.lags)
+        return SeasonalModel(recent, self.season, self.calendar, pairs, {})
+
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""
         return self._from(self.time_of(when))
@@ -158,7 +181,10 @@ class SeasonalModel(Seasonal, Chosen):
         last rows, which lose their dates if the start was moved.
         """
         if history is None and self.start != self.calendar.rows(self.data.series.time[-1]):
-            history = self._last_rows
+            # Older rows belong to other dates, and would mislead the recent map.
+            alone = copy(self)
+            alone._as_learned, alone._recent = alone, None
+            return alone._forecast(steps, self._last_rows, samples, seed)
         return self._forecast(steps, history, samples, seed)
 
     @continuing

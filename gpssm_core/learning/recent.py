@@ -1,0 +1,130 @@
+"""A second account of a log, for forecasts: a straight map on all lags, that favours late rows.
+
+The search picks the simplest model that holds for the whole log. A real system may drift, or
+remember more than the rows can prove, and forecasts that allow for both accounts err less than
+those of either.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
+from gpssm_core.data.result import Transitions
+from gpssm_core.diagnostics.memory import rows_per_sample
+from gpssm_core.draws import FunctionDraws
+from gpssm_core.dynamics import Dynamics
+from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, noise_indices
+from gpssm_core.estimation.parts import parts_of
+from gpssm_core.estimation.soundness import stabilised
+from gpssm_core.findings import Finding
+from gpssm_core.findings import learning as say
+from gpssm_core.learning.choices import Choice
+from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS
+from gpssm_core.learning.hidden.search import Search
+from gpssm_core.learning.log import Log
+from gpssm_core.learning.reading import on_scales, standard_pairs
+from gpssm_core.learning.scoring import HORIZON
+from gpssm_core.learning.search import Outcome, most_lags
+from gpssm_core.learning.structure import straight_structure
+from gpssm_core.model import GPSSM
+from gpssm_core.tolerances import TINY
+
+# The oldest row counts this much of the newest.
+OLDEST_WEIGHT = 0.25
+# In standard errors: a straight map that forecasts so much worse is no account of the log.
+CLEARLY_WORSE = 3.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RecentModel(GPSSM):
+    """Of the readings themselves, so it has no sensor."""
+
+    lags: int
+
+    @property
+    def sensor_sd(self) -> Array:
+        return np.zeros(self.n_states)
+
+    @cached_property
+    def forecast_draws(self) -> FunctionDraws:
+        return replace(self.draw_functions(PLAUSIBLE_MAPS), tether=self.mean_at)
+
+    @property
+    def plausible_maps(self) -> Dynamics:
+        return self.forecast_draws.side_by_side
+
+
+def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
+    """`data` has the chosen model's lags, and `search` what was found of trends."""
+    lags = max(most_lags(log), data.lags)
+    rows = log.rows(lags)[-SEARCH_ROWS:]
+    Z, Y = log.before(rows, lags), log.after(rows)
+    weights = np.geomspace(np.full(log.width, OLDEST_WEIGHT), 1, len(rows))
+    weights /= weights.mean()
+    priors = straight_structure(Z, Y, weights, search.drifting).priors(lags)
+    even = Maps.plain(Z, Y, priors)
+    indices = noise_indices(Z, even.slope, log.width, search.drifting)
+    maps = Maps.fit(Z, Y, Y, even.precision * weights, priors)
+    if search.settles or search.drifting:
+        maps = _sound(maps, search.settles)
+    estimate = replace(Estimate.of(even, indices, search.noise), maps=maps)
+    parts = parts_of(standard_pairs(latest_pairs(data, log, lags), log), estimate, search.settles)
+    return RecentModel(**parts, findings=(), lags=lags)
+
+
+def latest_pairs(data: Transitions, log: Log, lags: int) -> Transitions:
+    """Those that a recent model is fitted to."""
+    first = log.rows(lags)[-SEARCH_ROWS:][0] - lags
+    return on_scales(data, data.series, log, lags, first)
+
+
+def _sound(maps: Maps, settles: bool) -> Maps:
+    """With no root that explodes. If the log settles, so does the map, at a level that it saw."""
+    centre = np.average(maps.Z, axis=0, weights=maps.weights[:, 0])
+    products, noise = (maps.Z - centre).T @ (maps.Z - centre), 1 / maps.precision.mean(axis=0)
+    change = stabilised(maps.slope, products, noise, 1 - settles / len(maps.Z) ** 2) - maps.slope
+    maps = maps.moved(change, -change @ centre)
+    if not settles:
+        return maps
+    n = len(maps.slope)
+    pull = np.eye(n) - maps.slope.reshape(n, -1, n).sum(axis=1)
+    level = np.linalg.lstsq(pull, [fit.intercept for fit in maps.regressions])[0]
+    seen = level.clip(maps.Y.min(axis=0), maps.Y.max(axis=0))
+    return maps.moved(np.zeros(change.shape), pull @ (seen - level))
+
+
+def recent_choice(given: object, outcome: Outcome, map_is_set: bool) -> Choice:
+    """Whether half of a forecast's paths follow the recent map."""
+    if not isinstance(given, str):
+        task = outcome.chosen.task
+        if given and (task.circular or not task.running):
+            raise InputError(
+                "recent is True, which needs rows that follow one another in time, and no angle "
+                "that goes all the way round. Leave it out."
+            )
+        taken, reason = bool(given), say.fixed_by_user()
+    else:
+        reason = _objection(outcome, map_is_set) or say.log_may_drift()
+        taken = reason == say.log_may_drift()
+    label = "forecasts that also heed recent rows" if taken else "forecasts by this model alone"
+    return Choice("recent", taken, label, reason)
+
+
+def _objection(outcome: Outcome, map_is_set: bool) -> Finding | None:
+    best = outcome.entrant
+    if map_is_set:
+        return say.map_is_set()
+    if outcome.short:
+        return say.simplest_taken()
+    if best.task.circular or best.noise_free or not best.task.running:
+        return say.no_second_account()
+    straight = [one for one in outcome.field if one.log is best.log and not one.bent]
+    gaps = max(straight, key=lambda one: one.lags).errors - best.errors
+    error = gaps.std() * np.sqrt(rows_per_sample(gaps) / len(gaps))
+    if gaps.mean() <= CLEARLY_WORSE * error:
+        return None
+    gain = float(gaps.mean() / (gaps.mean() + best.errors.mean() + TINY))
+    return say.forecasts_better("a straight map with many lags", gain, HORIZON)
