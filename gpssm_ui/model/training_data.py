@@ -142,6 +142,8 @@ def learn_arguments(view: View) -> dict[str, Any]:
     given: dict[str, Any] = {"lags": lags} if lags else {}
     if view.get("season", AUTO) != AUTO:
         given["season"] = view["season"] != NONE and view["season"]
+    if view.get("recent", AUTO) != AUTO:
+        given["recent"] = view["recent"] == "yes"
     if sds := view.get("sensor_sd"):
         given["sensor_noise"] = list(sds) if any(sds) else False
     return given | ({} if AUTO in scales else {"scale": scales}) | _fixed(view)

@@ -16,7 +16,7 @@ from gpssm_core.progress import watching
 
 LOGS = Path(__file__).parent / "logs"
 PLAIN = {"scale": "linear", "lags": 1, "kernel": "linear", "mean": "linear", "noise": "gaussian"}
-PLAIN |= {"sensor_noise": False}
+PLAIN |= {"sensor_noise": False, "recent": True}
 
 
 def run(step, rows, seed=0, start=0.0):
@@ -248,7 +248,8 @@ def test_a_start_up_or_a_jump_is_no_trend():
 
 def test_a_short_log_gets_the_simplest_model_and_says_so():
     model = learn(np.exp(ar(18)))
-    assert model.settings == PLAIN and "too_short_to_choose" in codes(model)
+    assert model.settings == PLAIN | {"recent": False}
+    assert "too_short_to_choose" in codes(model)
 
 
 @pytest.mark.parametrize(("times", "plus"), [(1e-30, 0), (1e30, 0), (1, -1e9)])

@@ -18,6 +18,7 @@ _KEYS = {
     "kernel": ("kernel", "linear", "a straight map"),
     "noise": ("law", "gaussian", "Gaussian noise"),
     "sensor_noise": ("sensor_sd", 0, "the readings as they are"),
+    "recent": ("recent", "no", "this model alone"),
 }
 _MOST_OFFERS = 2
 
@@ -44,6 +45,8 @@ def _overrulings(view: View, choice: Choice) -> Iterator[Action]:
     if find([choice.reason], fixed_by_user):
         if view[key] != param.default:
             yield Action("Choose for me", {key: None})
+        return
+    if choice.value is False and choice.name == "recent":
         return
     others = {rival.value: rival.label for rival in choice.runners_up}
     others = dict(list(others.items())[: _MOST_OFFERS - 1]) | {simplest: words} | others

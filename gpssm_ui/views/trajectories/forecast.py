@@ -17,12 +17,25 @@ from gpssm_ui.framework.content import Content, Fact
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.driving import chosen_driving, driving_notes
 from gpssm_ui.model.keys import plane_of
-from gpssm_ui.model.training_data import TrainingData, fitted_model, fitted_values, training_data
+from gpssm_ui.model.training_data import (
+    TrainingData,
+    fitted_model,
+    fitted_values,
+    learned_model,
+    training_data,
+)
 from gpssm_ui.views.trajectories.figures.cobweb import cobweb
 from gpssm_ui.views.trajectories.figures.portrait import portrait
 from gpssm_ui.views.trajectories.figures.scene import FEW_PATHS, Scene, drawn_paths
 from gpssm_ui.views.trajectories.figures.tubes import tubes_against_time
-from gpssm_ui.views.trajectories.results import readings_tube, start, true_trajectory, tube, tubes
+from gpssm_ui.views.trajectories.results import (
+    is_forecast,
+    readings_tube,
+    start,
+    true_trajectory,
+    tube,
+    tubes,
+)
 from gpssm_ui.views.trajectories.sentences import (
     notes,
     shape_text,
@@ -52,6 +65,9 @@ def forecast_panel(view: View) -> Content:
         caption += " The true trajectory has no noise."
     if readings:
         caption += " The tube is of the true state, which is already uncertain at the start."
+    forecast = readings or any(is_forecast(view, method) for method in view["method"])
+    if forecast and learned_model(view).choices["recent"].value:
+        caption += " Half of the forecast's paths follow a straight map that favours recent rows."
     if any(result.samples for result in scene.tubes):
         caption += " The centre of a sampled method is its median."
     return Content(

@@ -14,6 +14,7 @@ from gpssm_ui.errors import SettingError
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.keys import MODEL_KEYS
 from gpssm_ui.model.loop_keys import has_inputs
+from gpssm_ui.model.system_keys import is_logged
 from gpssm_ui.model.training_data import fitted_model, has_sensor, learned_model, training_data
 from gpssm_ui.server.cache.stages import stage
 from gpssm_ui.views.trajectories.budget import checked_seconds
@@ -24,6 +25,13 @@ _TUBE_KEYS = (*MODEL_KEYS, "x0", "sd0", "steps")
 def is_filtered(view: View) -> bool:
     """Whether the start is the state behind the log's last, noisy readings."""
     return not view["x0"] and has_sensor(view) and not has_inputs(view)
+
+
+def is_forecast(view: View, method: str) -> bool:
+    """Whether this method's tube is the learned model's own forecast, from the end of its log."""
+    changed = any(view.get(key) for key in ("x0", "date", "edits")) or any(view["sd0"])
+    plain = is_logged(view) and not has_inputs(view) and not has_sensor(view)
+    return method == "functions" and plain and view["noise"] and not changed
 
 
 @stage
@@ -88,7 +96,10 @@ def tube(view: View, method: str, samples: int | None = None) -> Tube:
 
 @stage
 def _tube(view: View, method: str, samples: int) -> Tube:
-    return propagate(fitted_model(view), method=method, samples=samples, **tube_arguments(view))
+    model = fitted_model(view)
+    if is_forecast(view, method):
+        return model.forecast(view["steps"], samples=samples, seed=view["seed"])
+    return propagate(model, method=method, samples=samples, **tube_arguments(view))
 
 
 def true_trajectory(view: View) -> Trajectory | None:

@@ -1,0 +1,116 @@
+"""Forecasts that also follow a map of the recent rows, against the true system."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+
+from gpssm_core import SYSTEMS, InputError, learn
+from gpssm_core.estimation.soundness import companion, damped, spectral_radius, stabilised
+from tests.core.test_learn import ar
+
+
+def centres(model, steps, history=None):
+    return model.forecast(steps, history).quantile(0.5)[1:, 0]
+
+
+def test_after_a_change_of_level_forecasts_stay_nearer_the_new_one():
+    misses = {"auto": [], False: []}
+    for seed in range(8):
+        log = ar(160, seed, 0.3) + 2.0 * (np.arange(160) > 90)
+        for recent, found in misses.items():
+            found.append(np.abs(centres(learn(log, recent=recent), 10) - 2).mean())
+    assert np.mean(misses["auto"]) < 0.85 * np.mean(misses[False])
+
+
+def test_the_band_of_a_log_that_does_not_drift_still_covers():
+    chances, sd = [], np.sqrt((1 - 0.8**10) / (1 - 0.8**2))
+    for log in (ar(300, seed) for seed in range(20)):
+        model = learn(log)
+        assert model.settings["recent"]
+        edges = [model.forecast(5).quantile(level)[-1, 0] for level in (0.05, 0.95)]
+        chances.append(np.diff(norm.cdf(edges, log[-1] * 0.8**5, sd)))
+    assert np.mean(chances) == pytest.approx(0.9, abs=0.025)
+
+
+def test_a_strongly_curved_log_is_forecast_by_its_own_map_alone():
+    model = learn(SYSTEMS["kink"].logged_run(500, sensor_sd=0.0)[1])
+    assert model.settings["recent"] is False and model.recent_model is None
+
+
+@pytest.mark.parametrize("fixed", [{"lags": 1}, {"kernel": "linear"}, {"recent": False}])
+def test_a_map_that_was_set_is_the_only_one(fixed):
+    assert learn(ar(200), **fixed).recent_model is None
+
+
+def test_settings_give_the_same_forecast_again():
+    model = learn(ar(200))
+    same = learn(ar(200), **model.settings)
+    assert centres(same, 5) == pytest.approx(centres(model, 5), abs=0.05)
+    assert same.recent_model.lags == model.recent_model.lags
+
+
+def test_a_history_shorter_than_the_recent_lags_uses_the_chosen_model():
+    both, alone = learn(ar(200)), learn(ar(200), recent=False)
+    assert (centres(both, 3, [1.0, 2.0]) == centres(alone, 3, [1.0, 2.0])).all()
+
+
+@pytest.mark.parametrize("fault", [np.nan, -1.0])
+def test_an_old_fault_in_a_history_hardly_moves_the_forecast(fault):
+    log = np.exp(ar(400, 0, 0.8, 0.4))
+    model, history = learn(log, scale="log"), log[-40:].copy()
+    history[-15] = fault
+    assert centres(model, 3, history) == pytest.approx(centres(model, 3), rel=0.08)
+
+
+def test_a_root_that_explodes_is_drawn_in_and_a_lasting_cycle_is_kept():
+    turn = 0.995 * np.exp(2j * np.pi / 12)
+    slope = -np.poly([1.05, turn, turn.conjugate()]).real[None, 1:]
+    rows = ar(500, 0, 0.5) + 10 * np.sin(np.arange(500) * np.pi / 6)
+    lagged = np.lib.stride_tricks.sliding_window_view(rows, 3)
+    stable = stabilised(slope, lagged.T @ lagged, np.ones(1), 0.999)
+
+    def cycle(one):
+        return np.abs(max(np.linalg.eigvals(companion(one)), key=np.imag))
+
+    assert spectral_radius(stable) <= 0.999 + 1e-9
+    assert cycle(stable) == pytest.approx(0.995, abs=0.005) and cycle(damped(slope, 0.999)) < 0.95
+
+
+def test_forecasts_follow_a_season_whose_shape_has_drifted():
+    t = np.arange(252)
+    cycle = 20 + 5 * np.sin(np.pi / 6 * (t + t / 150))
+    log = pd.Series(
+        cycle[:240] + ar(240, 0, 0.0, 0.5), pd.date_range("2000", periods=240, freq="MS")
+    )
+    both, alone = (
+        np.abs(centres(learn(log, season="year", recent=recent), 12) - cycle[240:]).mean()
+        for recent in ("auto", False)
+    )
+    assert both < alone
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        lambda x: np.maximum(x, 0) ** 2,
+        lambda x: np.random.default_rng(0).poisson(np.exp(0.4 * x)).astype(float),
+        lambda x: x + np.random.default_rng(0).standard_normal(len(x)),
+        lambda x: np.column_stack([x, np.roll(x, 2) + ar(len(x), 9)]),
+        lambda x: np.append(x, [x[-1]] * 30),
+    ],
+    ids=["pile", "counts", "sensor", "two columns", "stuck at the end"],
+)
+def test_a_distant_forecast_has_the_spread_of_its_log(shown):
+    log = shown(ar(600)).reshape(-1, 1 if shown(ar(600)).ndim == 1 else 2)
+    model = learn(log, recent=True)
+    far = model.simulate(log[None, -30:], 500, 1000)[0, :, -1]
+    assert far.std(axis=0) == pytest.approx(log.std(axis=0), rel=0.3)
+    assert (np.abs(far.mean(axis=0) - log.mean(axis=0)) < 0.3 * log.std(axis=0)).all()
+
+
+def test_a_value_that_cannot_be_used_is_refused():
+    with pytest.raises(InputError, match="Give 'auto', True or False"):
+        learn(ar(100), recent="always")
+    with pytest.raises(InputError, match="recent"):
+        learn(pd.DataFrame({"y": ar(100), "u": ar(100, 1)}), inputs="u", recent=True)
