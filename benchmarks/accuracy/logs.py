@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.special import ndtr, ndtri
 
 from benchmarks.harness import Reading, cost
 from gpssm_core import learn, load_transitions, solve_equilibrium
 from gpssm_core.arrays import Array
+from gpssm_core.data.result import Transitions
 from gpssm_core.equilibrium import credible_band
 
 System = Callable[[Array, np.random.Generator], Array]
@@ -188,16 +190,32 @@ def autoregression(x: Array, histories: Array) -> Array:
     return means[:, -HORIZON:] + ndtri(PINBALL_LEVELS)[:, None, None] * sds
 
 
-def pinball_ratio(x: Array, seed: int) -> float:
+def first_rows(data: Transitions, count: int) -> Any:
+    """With their dates, if the file has any."""
+    series = data.series
+    dates = pd.to_datetime(series.time[:count], unit="s") if series.dated else None
+    return pd.Series(series.values[:count, 0], dates, name="x")
+
+
+def pinball_ratio(data: Transitions, seed: int) -> float:
     ours = theirs = 0.0
+    x, dates = data.series.values[:, 0], first_rows(data, len(data.series.time)).index
     cuts = (np.array(REFITS) * (len(x) - HORIZON)).astype(int)
     for first, last in pairwise(cuts):
         origins = np.arange(first, last)[:, None]
         histories, seen = x[origins + np.arange(-24, 0)], x[origins + np.arange(HORIZON)]
-        model = learn(x[:first])
+        model: Any = learn(first_rows(data, first))
         # A value that the chosen scale cannot hold is read as the least that was seen.
         held = np.where(model.space.scales[0].admits(histories), histories, x[:first].min())
-        paths = model.simulate(held, HORIZON, 400, seed)[:, :, 1:, 0]
+        starts = [model] * len(held)
+        if "season" in model.choices:
+            starts = [model.starting(date.isoformat()) for date in dates[first - 1 : last - 1]]
+        paths = np.vstack(
+            [
+                start.simulate(history[None], HORIZON, 400, seed + k)[:, :, 1:, 0]
+                for k, (start, history) in enumerate(zip(starts, held, strict=True))
+            ]
+        )
         ours += pinball(np.quantile(paths, PINBALL_LEVELS, axis=1), seen)
         theirs += pinball(autoregression(x[:first], histories), seen)
     return ours / theirs
@@ -208,7 +226,7 @@ def real_series(folder: Path, seed: int) -> Iterator[Reading]:
     for name, (file, options) in SERIES.items():
         data = load_transitions(folder / file, **options)
         model, x = learn(data), data.series.values[:, 0]
-        ratios[name] = pinball_ratio(x, seed)
+        ratios[name] = pinball_ratio(data, seed)
         found, (values, counts) = solve_equilibrium(model), np.unique(x, return_counts=True)
         between = found.cdf((values[1:] + values[:-1]) / 2)
         settled = all(finding.severity != "warning" for finding in model.findings)

@@ -40,9 +40,13 @@ CLEARLY_WORSE = 3.0
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RecentModel(GPSSM):
-    """Of the readings themselves, so it has no sensor."""
+    """Of the readings themselves, so it has no sensor.
+
+    `surprise` is the nats by which it misses a left-out row, up to a constant.
+    """
 
     lags: int
+    surprise: float
 
     @property
     def sensor_sd(self) -> Array:
@@ -72,7 +76,9 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
         maps = _sound(maps, search.settles)
     estimate = replace(Estimate.of(even, indices, search.noise), maps=maps)
     parts = parts_of(standard_pairs(latest_pairs(data, log, lags), log), estimate, search.settles)
-    return RecentModel(**parts, findings=(), lags=lags)
+    misses = log.size * (maps.Y - maps.fitted) / maps.shrinkage**2
+    surprise = float(np.log((weights * misses**2).mean(axis=0) + TINY).sum() / 2)
+    return RecentModel(**parts, findings=(), lags=lags, surprise=surprise)
 
 
 def latest_pairs(data: Transitions, log: Log, lags: int) -> Transitions:

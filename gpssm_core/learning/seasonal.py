@@ -128,16 +128,26 @@ class SeasonalModel(Seasonal, Chosen):
 
     @cached_property
     def _recent(self) -> Any:
-        """Lags that span the whole cycle let its shape drift too. Fewer follow the anomalies."""
+        """Of the anomalies, or of the log itself, whose lags let the cycle's shape drift."""
         if not self.choices["recent"].value:
             return None
-        series, anomalies = self.data.series, self.anomalies
+        series, search = self.data.series, self.anomalies.sensing.search
         log = Log(series.values, series.stretch, self.season.scales)
-        if most_lags(log) > self.season.periods[-1]:
-            return fit_recent(self.data, log, anomalies.sensing.search)
-        recent: Any = anomalies.recent_model
+        t = self.calendar.rows(series.time)
+        # The model's own season has the spread of the state, and this one that of the readings.
+        season = fit_season(log, t, self.season.periods, self.season.frequencies)
+        left = anomalies_of(self.data, season, self.calendar, self.lags)
+        plain = Log(left.series.values, series.stretch, left.scales[: self.n_states])
+        recent: Any = fit_recent(left, plain, search)
+        if most_lags(log) > season.periods[-1]:
+            whole = fit_recent(self.data, log, search)
+            # The season saw the left-out rows, so each of its weights costs a nat.
+            weights = np.count_nonzero([season.on_level, season.on_spread])
+            cost = np.log(season.at(t)[1]).sum(axis=1).mean() + weights / len(t)
+            if whole.surprise < recent.surprise + cost:
+                return whole
         pairs = latest_pairs(self.data, log, recent.lags)
-        return SeasonalModel(recent, self.season, self.calendar, pairs, {})
+        return SeasonalModel(recent, season, self.calendar, pairs, {})
 
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""
