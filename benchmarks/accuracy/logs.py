@@ -6,18 +6,19 @@ The real series are read from the folder that GPSSM_BENCH_DATA names, and skippe
 import os
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.special import ndtr, ndtri
 
 from benchmarks.harness import Reading, cost
 from gpssm_core import learn, load_transitions, solve_equilibrium
 from gpssm_core.arrays import Array
+from gpssm_core.data.gaps import of_rows
 from gpssm_core.data.result import Transitions
 from gpssm_core.equilibrium import credible_band
 
@@ -190,26 +191,19 @@ def autoregression(x: Array, histories: Array) -> Array:
     return means[:, -HORIZON:] + ndtri(PINBALL_LEVELS)[:, None, None] * sds
 
 
-def first_rows(data: Transitions, count: int) -> Any:
-    """With their dates, if the file has any."""
-    series = data.series
-    dates = pd.to_datetime(series.time[:count], unit="s") if series.dated else None
-    return pd.Series(series.values[:count, 0], dates, name="x")
-
-
 def pinball_ratio(data: Transitions, seed: int) -> float:
     ours = theirs = 0.0
-    x, dates = data.series.values[:, 0], first_rows(data, len(data.series.time)).index
+    x, times = data.series.values[:, 0], data.series.time
     cuts = (np.array(REFITS) * (len(x) - HORIZON)).astype(int)
     for first, last in pairwise(cuts):
         origins = np.arange(first, last)[:, None]
         histories, seen = x[origins + np.arange(-24, 0)], x[origins + np.arange(HORIZON)]
-        model: Any = learn(first_rows(data, first))
+        model: Any = learn(replace(data, series=of_rows(data.series, np.arange(first))))
         # A value that the chosen scale cannot hold is read as the least that was seen.
         held = np.where(model.space.scales[0].admits(histories), histories, x[:first].min())
         starts = [model] * len(held)
         if "season" in model.choices:
-            starts = [model.starting(date.isoformat()) for date in dates[first - 1 : last - 1]]
+            starts = [model.starting(float(t)) for t in times[first - 1 : last - 1]]
         paths = np.vstack(
             [
                 start.simulate(history[None], HORIZON, 400, seed + k)[:, :, 1:, 0]
@@ -226,13 +220,12 @@ def real_series(folder: Path, seed: int) -> Iterator[Reading]:
     for name, (file, options) in SERIES.items():
         data = load_transitions(folder / file, **options)
         model, x = learn(data), data.series.values[:, 0]
-        ratios[name] = pinball_ratio(data, seed)
         found, (values, counts) = solve_equilibrium(model), np.unique(x, return_counts=True)
         between = found.cdf((values[1:] + values[:-1]) / 2)
         settled = all(finding.severity != "warning" for finding in model.findings)
-        distances[name if settled else f"{name} (not settled)"] = np.abs(
-            between - counts.cumsum()[:-1] / len(x)
-        ).max()
+        label = name if settled else f"{name} (not settled)"
+        distances[label] = np.abs(between - counts.cumsum()[:-1] / len(x)).max()
+        ratios[label] = pinball_ratio(data, seed)
         if name == "Old Faithful":
             work = "Old Faithful: share between 2.5 and 3.5 minutes (observed 4.4%)"
             yield Reading(work, f"{found.probability(2.5, 3.5):.1%}", "under 10%; goal under 7%")
@@ -243,7 +236,8 @@ def real_series(folder: Path, seed: int) -> Iterator[Reading]:
     )
     yield Reading(
         "Real series: pinball loss 1 to 10 steps ahead, over that of an AR chosen by AIC",
-        f"{np.mean(list(ratios.values())):.2f} on average: "
+        f"{np.mean(list(ratios.values())):.2f} on average, "
+        f"{np.mean([ratios[name] for name in SERIES if name in ratios]):.2f} where settled: "
         + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()),
         "0.9 on average and none over 1.1; goal 0.7",
     )
