@@ -6,19 +6,18 @@ The real series are read from the folder that GPSSM_BENCH_DATA names, and skippe
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
 from scipy.special import ndtr, ndtri
 
 from benchmarks.harness import Reading, cost
 from gpssm_core import learn, load_transitions, solve_equilibrium
 from gpssm_core.arrays import Array
-from gpssm_core.data.gaps import of_rows
 from gpssm_core.data.result import Transitions
 from gpssm_core.equilibrium import credible_band
 
@@ -194,11 +193,12 @@ def autoregression(x: Array, histories: Array) -> Array:
 def pinball_ratio(data: Transitions, seed: int) -> float:
     ours = theirs = 0.0
     x, times = data.series.values[:, 0], data.series.time
+    clock = data.series.time_name or "row"
     cuts = (np.array(REFITS) * (len(x) - HORIZON)).astype(int)
     for first, last in pairwise(cuts):
         origins = np.arange(first, last)[:, None]
         histories, seen = x[origins + np.arange(-24, 0)], x[origins + np.arange(HORIZON)]
-        model: Any = learn(replace(data, series=of_rows(data.series, np.arange(first))))
+        model: Any = learn(pd.DataFrame({clock: times[:first], "x": x[:first]}), "x", time=clock)
         # A value that the chosen scale cannot hold is read as the least that was seen.
         held = np.where(model.space.scales[0].admits(histories), histories, x[:first].min())
         starts = [model] * len(held)
