@@ -6,8 +6,9 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics import far_field
+from gpssm_core.estimation.regression import LEAST_VARIANCE
 from gpssm_core.gp.low_rank import spread
-from gpssm_core.tolerances import ROUND_OFF
+from gpssm_core.tolerances import ROUND_OFF, TINY
 
 # Runs start this many spans of the data outside them, and have returned within MARGIN spans.
 PUSHES, MARGIN = (0.0, 0.25, 0.6, 1.5, 4.0), 0.1
@@ -15,6 +16,8 @@ STARTS, WINDOW, WINDOWS = 12, 30, 8
 # The radii to which the linear part under an unsound bend is held, in turn.
 ANCHORS = (0.99, 0.8, 0.0)
 DOUBLINGS, NEWTON_STEPS = 40, 8
+# A straight map's variance is brought within a factor WIDEST of the log's, at up to PLAUSIBLE nats.
+WIDEST, PLAUSIBLE, BISECTIONS = 1.1, 2.0, 18
 
 
 def companion(slope: Array) -> Array:
@@ -52,6 +55,39 @@ def stabilised(slope: Array, products: Array, noise: Array, radius: float) -> Ar
         amounts = np.linalg.lstsq(effects, radius - np.abs(roots[beyond]))[0]
         slope = slope + np.tensordot(amounts, moves, 1)
     return damped(slope, radius)
+
+
+def calming(Z: Array, Y: Array, fitted: Array, slope: Array, running: bool) -> Array:
+    """The change that makes a straight map stable and, if `running`, swing as its log does.
+
+    Near a unit root the rows say little about the roots, but the log's own spread says much.
+    The second step goes only as far as the rows allow.
+    """
+    centred, residuals = Z - Z.mean(axis=0), Y - fitted
+    noise, products = residuals.T @ residuals / len(Z), centred.T @ centred
+    late = min(Y[len(Z) // 2 :].var(axis=0).mean(), 1)  # A start-up is no swing.
+    lags, highest = 1 + np.arange(Z.shape[1]) // len(slope), 1 - 1 / len(Z) ** 2
+    stable = stabilised(slope, products, noise.diagonal(), highest)
+    radius = spectral_radius(stable)
+
+    def change(target: float) -> Array:
+        return stable * ((target + TINY) / (radius + TINY)) ** lags - slope
+
+    def excess(target: float) -> int:
+        """1 if too wide, -1 if too narrow, and 0 if neither or if the rows rule it out."""
+        step = change(target)
+        cost = np.vecdot(step @ products, step) / (2 * noise.diagonal() + LEAST_VARIANCE)
+        variance = stationary_variance(slope + step, noise).mean()
+        way = int(variance > WIDEST) - int(variance < late / WIDEST)
+        return way * int(cost.sum() < PLAUSIBLE)
+
+    near = radius
+    if running and radius and (way := excess(near)):
+        far = 0.0 if way > 0 else highest
+        for _ in range(BISECTIONS):
+            middle = (near + far) / 2
+            near, far = (middle, far) if excess(middle) == way else (near, middle)
+    return change(near)
 
 
 def stationary_variance(slope: Array, noise: Array) -> Array:

@@ -132,8 +132,13 @@ def log_may_drift() -> str:
 
 
 @finding()
+def half_follow_recent_map() -> str:
+    return "Half of these paths follow a second, straight map that favours the log's recent rows."
+
+
+@finding()
 def map_is_set() -> str:
-    return "The form of the map was set, so no other is tried."
+    return "You set part of the map, so forecasts follow that map alone."
 
 
 @finding()

@@ -10,14 +10,13 @@ from gpssm_core.arrays import Array
 from gpssm_core.estimation.bends import luck
 from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, advanced, noise_indices
 from gpssm_core.estimation.noise_choice import NOISE_FREE
-from gpssm_core.estimation.regression import LEAST_VARIANCE, STRONG
+from gpssm_core.estimation.regression import STRONG
 from gpssm_core.estimation.soundness import (
     ANCHORS,
+    calming,
     caught_outside,
     damped,
     spectral_radius,
-    stabilised,
-    stationary_variance,
 )
 from gpssm_core.learning.log import Log, Rows
 from gpssm_core.learning.scoring import MOST_ORIGINS, forecast_errors, long_run_misfit
@@ -27,14 +26,11 @@ from gpssm_core.learning.structure import (
     bent_structure,
     straight_structure,
 )
-from gpssm_core.tolerances import TINY
 
 # The most lagged states that a grid can hold. Beyond it, equilibria are simulated.
 GRID_STATES = 3
 # In standard errors: a log whose mean is much further from the model's has not settled.
 SETTLED = 2.5
-# A straight map's variance is brought within a factor WIDEST of the log's, at up to PLAUSIBLE nats.
-WIDEST, PLAUSIBLE, BISECTIONS = 1.1, 2.0, 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,41 +205,9 @@ class Family:
         return None
 
     def _calmed(self, estimate: Estimate) -> Estimate:
-        """A straight map whose roots are scaled until it is stable, and swings as the log does.
-
-        Near a unit root the rows say little about the roots, but the log's own spread says much.
-        The second step goes only as far as the rows allow.
-        """
         maps = estimate.maps
-        centred, residuals = maps.Z - maps.Z.mean(axis=0), maps.Y - maps.fitted
-        noise, products = residuals.T @ residuals / len(centred), centred.T @ centred
-        late = min(maps.Y[len(centred) // 2 :].var(axis=0).mean(), 1)  # A start-up is no swing.
-        lags = 1 + np.arange(maps.Z.shape[1]) // self.log.width
-        highest = 1 - 1 / len(centred) ** 2
-        stable = stabilised(maps.slope, products, noise.diagonal(), highest)
-        radius = spectral_radius(stable)
-
-        def change(target: float) -> Array:
-            return stable * ((target + TINY) / (radius + TINY)) ** lags - maps.slope
-
-        def excess(target: float) -> int:
-            """1 if too wide, -1 if too narrow, and 0 if neither or if the rows rule it out."""
-            step = change(target)
-            cost = np.vecdot(step @ products, step) / (2 * noise.diagonal() + LEAST_VARIANCE)
-            variance = stationary_variance(maps.slope + step, noise).mean()
-            return (int(variance > WIDEST) - int(variance < late / WIDEST)) * int(
-                cost.sum() < PLAUSIBLE
-            )
-
-        near = radius
-        if self.task.running and radius and (way := excess(near)):
-            far = 0.0 if way > 0 else highest
-            for _ in range(BISECTIONS):
-                middle = (near + far) / 2
-                near, far = (middle, far) if excess(middle) == way else (near, middle)
-        if not change(near).any():
-            return estimate
-        return estimate.moved(change(near), -change(near) @ maps.Z.mean(axis=0))
+        change = calming(maps.Z, maps.Y, maps.fitted, maps.slope, self.task.running)
+        return estimate.moved(change, -change @ maps.Z.mean(axis=0)) if change.any() else estimate
 
     def _centred(self, estimate: Estimate) -> Estimate:
         """With the intercepts that make the log's own mean the long-run one, if they are plausible.

@@ -16,6 +16,7 @@ from gpssm_core.checks import random_generator
 from gpssm_core.dynamics import KnownMap, StateSpace
 from gpssm_core.dynamics.driven import own_count
 from gpssm_core.dynamics.simulation import run_chain
+from gpssm_core.findings.learning import half_follow_recent_map
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
 from gpssm_core.propagation import Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
@@ -28,26 +29,40 @@ PLAUSIBLE_MAPS = 1000
 def forecast_paths(
     model: Any, histories: Array, steps: int, samples: int, rng: np.random.Generator
 ) -> Iterator[Array]:
-    """As `reading_paths`, but every second path of a history follows the model's recent map.
-
-    That needs a history as long as its lags.
-    """
-    recent, k = model.recent_model, len(histories)
-    if recent is None or histories.shape[1] < recent.lags or samples < 2:
+    """As `reading_paths`, but every second path of a history follows the model's recent map."""
+    if not _heeds_recent(model, histories) or samples < 2:
         yield from reading_paths(model, histories, steps, samples, rng)
         return
     own = reading_paths(model, histories, steps, samples - samples // 2, rng)
-    # An old reading that its scale cannot hold is no reason to refuse a forecast.
-    with np.errstate(all="ignore"):
-        held = np.where(np.isfinite(model.space.to_model(histories)), histories, np.nan)
-    others = reading_paths(recent, held, steps, samples // 2, rng)
-    shared = own_count(model.space)
+    held = _without_old_faults(model, histories)
+    others = reading_paths(model.recent_model, held, steps, samples // 2, rng)
+    k, shared = len(histories), own_count(model.space)
     for x, other in zip(own, others, strict=True):
         both = np.empty((k, samples, x.shape[1]))
         both[:, ::2] = x.reshape(k, -1, x.shape[1])
         both[:, 1::2, :shared] = other[:, :shared].reshape(k, -1, shared)
         both[:, 1::2, shared:] = np.fmax.reduce(x[:, shared:])  # A clock is the same on all paths.
         yield both.reshape(k * samples, -1)
+
+
+def _heeds_recent(model: Any, histories: Array) -> bool:
+    return model.recent_model is not None and histories.shape[1] >= model.recent_model.lags
+
+
+def _without_old_faults(model: Any, histories: Array) -> Array:
+    """With NaN for a reading that is off its scale, or a whole range beyond what is usual.
+
+    The chosen map does not look so far back, so such a reading must not steer a forecast. What is
+    usual includes the history's median, since a log may have trended on.
+    """
+    with np.errstate(all="ignore"):
+        z = model.space.to_model(histories)
+    z = np.ma.masked_invalid(z)
+    logged, middle = model.Y[:, : model.n_states], np.ma.median(z, axis=1, keepdims=True)
+    low, high = np.minimum(middle, logged.min(axis=0)), np.maximum(middle, logged.max(axis=0))
+    sound = (np.abs(z - z.clip(low, high)) <= high - low).filled(False)
+    sound[:, -model.lags :] = True
+    return np.where(sound, histories, np.nan)
 
 
 def reading_paths(
@@ -85,6 +100,8 @@ def forecast_readings(
     rng = random_generator(seed)
     paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
+    if _heeds_recent(model, history[None]):
+        tube = replace(tube, findings=(*tube.findings, half_follow_recent_map()))
     # The map is a learned one, so the forecast must say when it leaves the data.
     return judged(tube, replace(request, model=model), False).in_units(space)
 

@@ -101,7 +101,6 @@ def learn(
     by_hand = [name for name, value in given.items() if value is not None]
     if series.input_names:
         _refuse(by_hand + ["kernel"] * (kernel not in _WITH_INPUTS), "inputs")
-        _refuse(["recent"] * _is_set(recent), "inputs")
         fit = partial(identify, data, input_lags=input_lags, dead_time=dead_time, sds=sds)
         return plant_with_season(data, rows_in_order(data), asked, season, fit)
     if input_lags != "auto" or not np.array_equal(dead_time, "auto"):

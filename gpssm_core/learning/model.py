@@ -82,7 +82,10 @@ class LearnedModel(GPSSM, Chosen):
     def forecast(
         self, steps: int, history: LogSource | None = None, *, samples: int = 2000, seed: int = 0
     ) -> Tube:
-        """The coming readings, from the end of the log or of `history`. Row 0 is its last row."""
+        """The coming readings, from the end of the log or of `history`. Row 0 is its last row.
+
+        The recent map takes part if the history has as many rows as its lags, at most 24.
+        """
         rows = self.sensing.last_run if history is None else last_rows(history, self.names)
         return forecast_readings(self, self.data.space, rows, steps, samples, seed)
 
@@ -93,6 +96,7 @@ class LearnedModel(GPSSM, Chosen):
         """Paths from many histories at once: (k, samples, steps + 1, columns).
 
         `histories` is (k, rows, columns), each in order of time and at least `lags` rows long.
+        The recent map takes part as in `forecast`.
         """
         given, n = finite_array("histories", histories), self.n_states
         given = given[..., None] if given.ndim == 2 and n == 1 else given

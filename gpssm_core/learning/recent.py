@@ -11,20 +11,19 @@ from functools import cached_property
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import InputError
 from gpssm_core.data.result import Transitions
 from gpssm_core.diagnostics.memory import rows_per_sample
 from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, noise_indices
 from gpssm_core.estimation.parts import parts_of
-from gpssm_core.estimation.soundness import stabilised
+from gpssm_core.estimation.soundness import calming, stabilised
 from gpssm_core.findings import Finding
 from gpssm_core.findings import learning as say
 from gpssm_core.learning.choices import Choice
 from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS
 from gpssm_core.learning.hidden.search import Search
-from gpssm_core.learning.log import Log
+from gpssm_core.learning.log import Log, Rows
 from gpssm_core.learning.reading import on_scales, standard_pairs
 from gpssm_core.learning.scoring import HORIZON
 from gpssm_core.learning.search import Outcome, most_lags
@@ -64,17 +63,19 @@ class RecentModel(GPSSM):
 def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
     """`data` has the chosen model's lags, and `search` what was found of trends."""
     lags = max(most_lags(log), data.lags)
-    rows = log.rows(lags)[-SEARCH_ROWS:]
+    rows = _latest_rows(log, lags)
     Z, Y = log.before(rows, lags), log.after(rows)
     weights = np.geomspace(np.full(log.width, OLDEST_WEIGHT), 1, len(rows))
     weights /= weights.mean()
     priors = straight_structure(Z, Y, weights, search.drifting).priors(lags)
     even = Maps.plain(Z, Y, priors)
     indices = noise_indices(Z, even.slope, log.width, search.drifting)
-    maps = Maps.fit(Z, Y, Y, even.precision * weights, priors)
+    estimate = Estimate.of(even, indices, search.noise)
+    lawful = estimate.settled(1).maps
+    maps = Maps.fit(Z, Y, lawful.targets, lawful.precision * weights, priors)
     if search.settles or search.drifting:
-        maps = _sound(maps, search.settles)
-    estimate = replace(Estimate.of(even, indices, search.noise), maps=maps)
+        maps = _settling(maps) if search.settles else _no_faster_than_a_trend(maps)
+    estimate = replace(estimate, maps=maps)
     parts = parts_of(standard_pairs(latest_pairs(data, log, lags), log), estimate, search.settles)
     misses = log.size * (maps.Y - maps.fitted) / maps.shrinkage**2
     surprise = float(np.log((weights * misses**2).mean(axis=0) + TINY).sum() / 2)
@@ -83,18 +84,23 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
 
 def latest_pairs(data: Transitions, log: Log, lags: int) -> Transitions:
     """Those that a recent model is fitted to."""
-    first = log.rows(lags)[-SEARCH_ROWS:][0] - lags
-    return on_scales(data, data.series, log, lags, first)
+    return on_scales(data, data.series, log, lags, _latest_rows(log, lags)[0] - lags)
 
 
-def _sound(maps: Maps, settles: bool) -> Maps:
-    """With no root that explodes. If the log settles, so does the map, at a level that it saw."""
-    centre = np.average(maps.Z, axis=0, weights=maps.weights[:, 0])
-    products, noise = (maps.Z - centre).T @ (maps.Z - centre), 1 / maps.precision.mean(axis=0)
-    change = stabilised(maps.slope, products, noise, 1 - settles / len(maps.Z) ** 2) - maps.slope
-    maps = maps.moved(change, -change @ centre)
-    if not settles:
-        return maps
+def _latest_rows(log: Log, lags: int) -> Rows:
+    return log.rows(lags)[-SEARCH_ROWS:]
+
+
+def _no_faster_than_a_trend(maps: Maps) -> Maps:
+    centred, noise = maps.Z - _centre(maps), 1 / maps.precision.mean(axis=0)
+    change = stabilised(maps.slope, centred.T @ centred, noise, 1) - maps.slope
+    return maps.moved(change, -change @ _centre(maps))
+
+
+def _settling(maps: Maps) -> Maps:
+    """With the swings of the log, about a level that it saw."""
+    change = calming(maps.Z, maps.Y, maps.fitted, maps.slope, running=True)
+    maps = maps.moved(change, -change @ _centre(maps))
     n = len(maps.slope)
     pull = np.eye(n) - maps.slope.reshape(n, -1, n).sum(axis=1)
     level = np.linalg.lstsq(pull, [fit.intercept for fit in maps.regressions])[0]
@@ -102,20 +108,23 @@ def _sound(maps: Maps, settles: bool) -> Maps:
     return maps.moved(np.zeros(change.shape), pull @ (seen - level))
 
 
+def _centre(maps: Maps) -> Array:
+    return np.average(maps.Z, axis=0, weights=maps.weights[:, 0])
+
+
 def recent_choice(given: object, outcome: Outcome, map_is_set: bool) -> Choice:
     """Whether half of a forecast's paths follow the recent map."""
-    if not isinstance(given, str):
-        task = outcome.chosen.task
-        if given and (task.circular or not task.running):
-            raise InputError(
-                "recent is True, which needs rows that follow one another in time, and no angle "
-                "that goes all the way round. Leave it out."
-            )
-        taken, reason = bool(given), say.fixed_by_user()
+    task = outcome.chosen.task
+    if task.circular or not task.running:
+        taken, reason = False, say.no_second_account()
+    elif isinstance(given, str):
+        objection = _objection(outcome, map_is_set)
+        taken, reason = objection is None, objection or say.log_may_drift()
     else:
-        reason = _objection(outcome, map_is_set) or say.log_may_drift()
-        taken = reason == say.log_may_drift()
-    label = "forecasts that also heed recent rows" if taken else "forecasts by this model alone"
+        taken, reason = bool(given), say.fixed_by_user()
+    label = (
+        "forecasts that also heed recent rows" if taken else "forecasts that heed all rows alike"
+    )
     return Choice("recent", taken, label, reason)
 
 
@@ -125,7 +134,7 @@ def _objection(outcome: Outcome, map_is_set: bool) -> Finding | None:
         return say.map_is_set()
     if outcome.short:
         return say.simplest_taken()
-    if best.task.circular or best.noise_free or not best.task.running:
+    if best.noise_free:
         return say.no_second_account()
     straight = [one for one in outcome.field if one.log is best.log and not one.bent]
     gaps = max(straight, key=lambda one: one.lags).errors - best.errors

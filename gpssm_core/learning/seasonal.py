@@ -191,15 +191,19 @@ class SeasonalModel(Seasonal, Chosen):
         last rows, which lose their dates if the start was moved.
         """
         if history is None and self.start != self.calendar.rows(self.data.series.time[-1]):
-            # Older rows belong to other dates, and would mislead the recent map.
-            alone = copy(self)
-            alone._as_learned, alone._recent = alone, None
-            return alone._forecast(steps, self._last_rows, samples, seed)
+            history = self._last_rows[-self.lags :]  # Older ones would be taken for other dates.
         return self._forecast(steps, history, samples, seed)
 
     @continuing
     def _forecast(self, steps: int, history: LogSource | None, samples: int, seed: int) -> Tube:
-        model, rows = self, self._last_rows if history is None else last_rows(history, self.names)
+        model = self
+        if history is None:
+            logged = self.data.gapped or self.data.series
+            rows = np.where(self.anomalies.sensing.spikes, np.nan, logged.values)
+            rows = rows[logged.stretch == logged.stretch[-1]]
+            model = self._from(float(self.calendar.rows(logged.time[-1])))
+        else:
+            rows = last_rows(history, self.names)
         if history is not None and not is_bare(history):
             past = past_of(history, self.names, 1) or load_transitions(history, self.names).series
             model = self._from(self.calendar.end_of(past, self.data.series))

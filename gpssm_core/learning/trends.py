@@ -69,7 +69,8 @@ def growth(log: Log) -> float:
         log.age / (length + 0.5),
     )
     middle, end = squares[(part > END) & (part <= 1 - END)], squares[part > 1 - END]
-    swells = len(middle) and len(end) and end.mean() > SWELLING**2 * middle.mean()
+    # By medians, since a glitch in the last row also looks like an unstable map.
+    swells = len(middle) and len(end) and np.median(end) > SWELLING**2 * np.median(middle)
     return radius if swells else 0.0
 
 

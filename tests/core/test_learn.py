@@ -110,6 +110,11 @@ def test_a_log_normal_log_is_learned_on_the_log_scale():
     assert quantiles == pytest.approx(50 * np.exp([-sd, 0, sd]), rel=0.15)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_glitch_in_the_last_row_is_no_growth(seed):
+    assert "log_grows" not in codes(learn(np.append(ar(150, seed), 60.0)))
+
+
 def test_shares_stay_shares():
     model = learn(100 / (1 + np.exp(-ar(800, 0, 0.9))))
     assert model.settings["scale"] == "logit"

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import norm
 
 from gpssm_core import SYSTEMS, InputError, learn
 from gpssm_core.estimation.soundness import companion, damped, spectral_radius, stabilised
-from tests.core.test_learn import ar
+from tests.core.test_forecasts import monthly
+from tests.core.test_learn import ar, codes
 
 
 def centres(model, steps, history=None):
@@ -52,10 +54,11 @@ def test_settings_give_the_same_forecast_again():
 
 def test_a_history_shorter_than_the_recent_lags_uses_the_chosen_model():
     both, alone = learn(ar(200)), learn(ar(200), recent=False)
+    assert "half_follow_recent_map" not in codes(both.forecast(3, [1.0, 2.0]))
     assert (centres(both, 3, [1.0, 2.0]) == centres(alone, 3, [1.0, 2.0])).all()
 
 
-@pytest.mark.parametrize("fault", [np.nan, -1.0])
+@pytest.mark.parametrize("fault", [np.nan, -1.0, 1e30])
 def test_an_old_fault_in_a_history_hardly_moves_the_forecast(fault):
     log = np.exp(ar(400, 0, 0.8, 0.4))
     model, history = learn(log, scale="log"), log[-40:].copy()
@@ -112,5 +115,41 @@ def test_a_distant_forecast_has_the_spread_of_its_log(shown):
 def test_a_value_that_cannot_be_used_is_refused():
     with pytest.raises(InputError, match="Give 'auto', True or False"):
         learn(ar(100), recent="always")
-    with pytest.raises(InputError, match="recent"):
-        learn(pd.DataFrame({"y": ar(100), "u": ar(100, 1)}), inputs="u", recent=True)
+
+
+def test_settings_carry_over_to_a_log_that_can_have_no_recent_map():
+    settings, y = learn(ar(300)).settings, ar(300, 2)
+    plant = learn(pd.DataFrame({"y": y, "u": ar(300, 1)}), inputs="u", **settings)
+    angle = learn(np.cumsum(0.5 + 0.1 * y) % (2 * np.pi), **settings | {"scale": "angle"})
+    assert settings["recent"] and "recent" not in plant.choices and angle.recent_model is None
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(30, 11), (40, 0)])
+def test_the_band_of_a_short_settled_log_stops_widening(rows, seed):
+    log = lfilter([1], [1, -0.8], np.random.default_rng(seed).standard_normal(rows + 200))[200:]
+    both, alone = (learn(log, recent=recent).forecast(300).sd[-1] for recent in (True, False))
+    assert both < 1.5 * alone
+
+
+def test_noise_that_shrinks_does_not_blur_the_recent_map():
+    log = 1.02 ** np.arange(200) + 0.3 * ar(200)
+    both, alone = (learn(log, recent=recent).forecast(30).sd[-1] for recent in (True, False))
+    assert both < 1.5 * alone
+
+
+@pytest.mark.parametrize("fault", [np.nan, 90.0])
+def test_a_seasonal_forecast_bridges_a_late_gap_or_spike(fault):
+    log = monthly()
+    clean = centres(learn(log), 6)
+    log.iloc[-10] = fault
+    tube = learn(log).forecast(6)
+    assert "half_follow_recent_map" in codes(tube)
+    assert tube.quantile(0.5)[1:, 0] == pytest.approx(clean, abs=0.2)
+
+
+def test_a_seasonal_forecast_keeps_its_dates_if_the_last_row_is_partly_missing():
+    log = monthly().assign(s=ar(144, 1))
+    log.iloc[-1, 1] = np.nan
+    table = learn(log, ["t", "s"]).forecast(6).to_frame()
+    cycle = 10 + 5 * np.sin((table.index.month.to_numpy() - 1) * np.pi / 6)
+    assert table["t, centre"].to_numpy() == pytest.approx(cycle, abs=0.8)

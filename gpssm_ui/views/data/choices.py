@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gpssm_core.findings import find
-from gpssm_core.findings.learning import fixed_by_user
+from gpssm_core.findings.learning import fixed_by_user, no_second_account
 from gpssm_core.learning.choices import Choice
 from gpssm_ui.framework import params
 from gpssm_ui.framework.content import Action, Content, Note
@@ -18,7 +18,7 @@ _KEYS = {
     "kernel": ("kernel", "linear", "a straight map"),
     "noise": ("law", "gaussian", "Gaussian noise"),
     "sensor_noise": ("sensor_sd", 0, "the readings as they are"),
-    "recent": ("recent", "no", "this model alone"),
+    "recent": ("recent", "no", "all rows alike"),
 }
 _MOST_OFFERS = 2
 
@@ -46,7 +46,9 @@ def _overrulings(view: View, choice: Choice) -> Iterator[Action]:
         if view[key] != param.default:
             yield Action("Choose for me", {key: None})
         return
-    if choice.value is False and choice.name == "recent":
+    if choice.name == "recent" and not choice.value:
+        if not find([choice.reason], no_second_account):
+            yield Action("Heed recent rows", {key: "yes"})
         return
     others = {rival.value: rival.label for rival in choice.runners_up}
     others = dict(list(others.items())[: _MOST_OFFERS - 1]) | {simplest: words} | others

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpssm_core.dynamics.driven import is_driven, own_count
+from gpssm_core.findings import find
+from gpssm_core.findings.learning import half_follow_recent_map
 from gpssm_core.learning.past import past_of
 from gpssm_core.presentation.parts import elapsed
 from gpssm_core.presentation.tubes import state_columns, time_columns
@@ -21,7 +23,6 @@ from gpssm_ui.model.training_data import (
     TrainingData,
     fitted_model,
     fitted_values,
-    learned_model,
     training_data,
 )
 from gpssm_ui.views.trajectories.figures.cobweb import cobweb
@@ -29,7 +30,6 @@ from gpssm_ui.views.trajectories.figures.portrait import portrait
 from gpssm_ui.views.trajectories.figures.scene import FEW_PATHS, Scene, drawn_paths
 from gpssm_ui.views.trajectories.figures.tubes import tubes_against_time
 from gpssm_ui.views.trajectories.results import (
-    is_forecast,
     readings_tube,
     start,
     true_trajectory,
@@ -65,9 +65,8 @@ def forecast_panel(view: View) -> Content:
         caption += " The true trajectory has no noise."
     if readings:
         caption += " The tube is of the true state, which is already uncertain at the start."
-    forecast = readings or any(is_forecast(view, method) for method in view["method"])
-    if forecast and learned_model(view).choices["recent"].value:
-        caption += " Half of the forecast's paths follow a straight map that favours recent rows."
+    if readings and find(readings.findings, half_follow_recent_map):
+        caption += " The band of the readings also heeds the log's recent rows."
     if any(result.samples for result in scene.tubes):
         caption += " The centre of a sampled method is its median."
     return Content(
