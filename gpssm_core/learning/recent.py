@@ -71,8 +71,9 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
     even = Maps.plain(Z, Y, priors)
     indices = noise_indices(Z, even.slope, log.width, search.drifting)
     estimate = Estimate.of(even, indices, search.noise)
-    lawful = estimate.settled(1).maps
-    maps = Maps.fit(Z, Y, lawful.targets, lawful.precision * weights, priors)
+    # A trend can take the noise through decades. In a settled log, quiet rows would set the level.
+    fitted = even if search.settles else estimate.settled(1).maps
+    maps = Maps.fit(Z, Y, fitted.targets, fitted.precision * weights, priors)
     if search.settles or search.drifting:
         maps = _settling(maps) if search.settles else _no_faster_than_a_trend(maps)
     estimate = replace(estimate, maps=maps)
@@ -122,10 +123,8 @@ def recent_choice(given: object, outcome: Outcome, map_is_set: bool) -> Choice:
         taken, reason = objection is None, objection or say.log_may_drift()
     else:
         taken, reason = bool(given), say.fixed_by_user()
-    label = (
-        "forecasts that also heed recent rows" if taken else "forecasts that heed all rows alike"
-    )
-    return Choice("recent", taken, label, reason)
+    heeded = "also heed recent rows" if taken else "heed all rows alike"
+    return Choice("recent", taken, f"forecasts that {heeded}", reason)
 
 
 def _objection(outcome: Outcome, map_is_set: bool) -> Finding | None:

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+from gpssm_core import learn
 from gpssm_core.checks import InputError
 from gpssm_core.kernels import KERNELS
 from gpssm_core.propagation import METHODS
@@ -10,6 +11,7 @@ from gpssm_core.systems import SYSTEMS
 from gpssm_ui.framework.rendering import render
 from gpssm_ui.model.datasets import add_dataset
 from tests.cases import iterate
+from tests.core.test_learn import ar
 from tests.ui.views import content, read
 
 PAGE = "/trajectories?"
@@ -190,7 +192,11 @@ def test_logs_in_any_units_with_any_names(scale, offset):
 
 @pytest.mark.parametrize(
     "query",
-    ["system=vdp&x0=2.2,0&steps=30", "system=data&sd0=3&method=functions&samples=200&steps=5"],
+    [
+        "system=vdp&x0=2.2,0&steps=30",
+        "system=data&sd0=3&method=functions&samples=200&steps=5",
+        "system=data&steps=5",
+    ],
 )
 def test_the_script_gives_the_page_its_numbers(query):
     page, view, _ = read(PAGE + query)
@@ -198,6 +204,17 @@ def test_the_script_gives_the_page_its_numbers(query):
     exec(page.script(view), scope)
     shown = {label: value for label, value in facts(content(PAGE + query)).items() if value}
     assert scope["results"] == pytest.approx(shown)
+
+
+@pytest.mark.parametrize(
+    ("query", "heeded"), [("", True), ("&recent=no", False), ("&x0=1", False), ("&noise=0", False)]
+)
+def test_a_log_is_forecast_as_the_library_would(query, heeded):
+    log = ar(200)
+    shown = content(f"{PAGE}system=data&data={upload({'x': log})}&steps=5{query}")
+    assert ("half_follow_recent_map" in {finding.code for finding in shown.findings}) == heeded
+    if heeded:
+        assert facts(shown)["Final x"] == pytest.approx(learn(log).forecast(5).ending(0).centre)
 
 
 def test_no_method_shares_the_colour_of_the_sample_paths_or_of_another():
