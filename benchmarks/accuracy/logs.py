@@ -158,7 +158,11 @@ def forecast_coverage(rng: np.random.Generator) -> Reading:
     sd = np.sqrt((1 - slope ** (2 * HORIZON)) / (1 - slope**2))
     for rows in (60, 300):
         logs = run(linear(slope, 1.0), rows, 100, rng)
-        ends = [learn(log).simulate(log[None], HORIZON, 1000)[0, :, -1, 0] for log in logs]
+        # Under one seed, the sampling error of the bands would not average out.
+        ends = [
+            learn(log).simulate(log[None], HORIZON, 1000, seed)[0, :, -1, 0]
+            for seed, log in enumerate(logs)
+        ]
         bands = np.quantile(ends, [0.05, 0.95], axis=1) - slope**HORIZON * logs[:, -1, 0]
         covered[rows] = np.diff(ndtr(bands / sd), axis=0).mean()
     return Reading(
