@@ -1,8 +1,7 @@
 """A second account of a log, for forecasts: a straight map on all lags, that favours late rows.
 
 The search picks the simplest model that holds for the whole log. A real system may drift, or
-remember more than the rows can prove, and forecasts that allow for both accounts err less than
-those of either.
+remember more than the rows can prove, so forecasts allow for both accounts.
 """
 
 from dataclasses import dataclass, replace

@@ -19,23 +19,12 @@ from gpssm_ui.framework.content import Content, Fact
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.driving import chosen_driving, driving_notes
 from gpssm_ui.model.keys import plane_of
-from gpssm_ui.model.training_data import (
-    TrainingData,
-    fitted_model,
-    fitted_values,
-    training_data,
-)
+from gpssm_ui.model.training_data import TrainingData, fitted_model, fitted_values, training_data
 from gpssm_ui.views.trajectories.figures.cobweb import cobweb
 from gpssm_ui.views.trajectories.figures.portrait import portrait
 from gpssm_ui.views.trajectories.figures.scene import FEW_PATHS, Scene, drawn_paths
 from gpssm_ui.views.trajectories.figures.tubes import tubes_against_time
-from gpssm_ui.views.trajectories.results import (
-    readings_tube,
-    start,
-    true_trajectory,
-    tube,
-    tubes,
-)
+from gpssm_ui.views.trajectories.results import readings_tube, start, true_trajectory, tube, tubes
 from gpssm_ui.views.trajectories.sentences import (
     notes,
     shape_text,
