@@ -73,8 +73,10 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentModel:
     # A trend can take the noise through decades. In a settled log, quiet rows would set the level.
     fitted = even if search.settles else estimate.settled(1).maps
     maps = Maps.fit(Z, Y, fitted.targets, fitted.precision * weights, priors)
-    if search.settles or search.drifting:
-        maps = _settling(maps) if search.settles else _no_faster_than_a_trend(maps)
+    if search.settles:
+        maps = _settling(maps)
+    elif search.drifting:
+        maps = _no_faster_than_a_trend(maps)
     estimate = replace(estimate, maps=maps)
     parts = parts_of(standard_pairs(latest_pairs(data, log, lags), log), estimate, search.settles)
     misses = log.size * (maps.Y - maps.fitted) / maps.shrinkage**2

@@ -196,15 +196,15 @@ class SeasonalModel(Seasonal, Chosen):
 
     @continuing
     def _forecast(self, steps: int, history: LogSource | None, samples: int, seed: int) -> Tube:
-        model = self
         if history is None:
             logged = self.data.gapped or self.data.series
             rows = np.where(self.anomalies.sensing.spikes, np.nan, logged.values)
             rows = rows[logged.stretch == logged.stretch[-1]]
             model = self._from(float(self.calendar.rows(logged.time[-1])))
+        elif is_bare(history):
+            model, rows = self, last_rows(history, self.names)
         else:
             rows = last_rows(history, self.names)
-        if history is not None and not is_bare(history):
             past = past_of(history, self.names, 1) or load_transitions(history, self.names).series
             model = self._from(self.calendar.end_of(past, self.data.series))
         return forecast_readings(model, model.space, rows, steps, samples, seed)
