@@ -25,7 +25,7 @@ from gpssm_core.equilibrium import solve_equilibrium
 from gpssm_core.findings import Finding, Verdict, find
 from gpssm_core.findings import diagnostics as say
 from gpssm_core.findings.learning import fixed_by_user
-from gpssm_core.learning.forecasting import reading_paths
+from gpssm_core.learning.forecasting import forecast_paths
 from gpssm_core.learning.free_run import check_free_run
 from gpssm_core.learning.learn import learn
 from gpssm_core.learning.log import Log
@@ -212,7 +212,7 @@ def _simulated(
     m = truth.shape[2]
     if isinstance(model, LearnedModel) and model.sensor_sd.any():
         rows = model.space.to_data(past.reshape(len(past), -1, m)[:, ::-1])
-        _, *chain = reading_paths(model, rows, len(truth), _PATHS, rng)
+        _, *chain = forecast_paths(model, rows, len(truth), _PATHS, rng, recent=False)
         paths = np.array(chain)[..., :m].reshape(len(truth), -1, _PATHS, m).swapaxes(1, 2)
         mean = paths.mean(axis=1)
     else:

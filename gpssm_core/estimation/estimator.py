@@ -46,20 +46,13 @@ class Maps:
 
     @classmethod
     def plain(cls, Z: Array, Y: Array, priors: Sequence[Prior]) -> "Maps":
-        """With even Gaussian noise, whose variance is found by MacKay's fixed point."""
-        regressions, variances = [], []
-        for y, prior in zip(Y.T, priors, strict=True):
-            sums = prior.sums(Z, y, np.ones(len(y)))
-            values, vectors = np.linalg.eigh(sums[:-1, :-1])
-            values, squares = np.maximum(values, 0), (sums[:-1, -1] @ vectors) ** 2
-            variance = max(sums[-1, -1] / len(y), LEAST_VARIANCE)
-            for _ in range(12):
-                total = values + variance
-                left = sums[-1, -1] - (squares * (total + variance) / total**2).sum()
-                variance = max(left / max(len(y) - (values / total).sum(), 1), LEAST_VARIANCE)
-            regressions.append(prior.given(sums / variance))
-            variances.append(variance)
-        return cls(Z, Y, Y, np.broadcast_to(1 / np.array(variances), Y.shape), tuple(regressions))
+        """With even Gaussian noise."""
+        fits = (
+            prior.with_even_noise(prior.sums(Z, y, np.ones(len(y))), len(y))
+            for y, prior in zip(Y.T, priors, strict=True)
+        )
+        regressions, variances = zip(*fits, strict=True)
+        return cls(Z, Y, Y, np.broadcast_to(1 / np.array(variances), Y.shape), regressions)
 
     @property
     def priors(self) -> list[Prior]:
@@ -182,16 +175,6 @@ class Estimate:
             ]
             maps = Maps.fit(maps.Z, maps.Y, maps.targets, maps.precision, priors)
         return None
-
-    def sample(self, Z: Array, mean: Array, uniform: Array, normal: Array) -> Array:
-        """Next values about `mean`, from (k,) uniform and (k, n) normal numbers."""
-        law = self.noise.law
-        size, weights = law.spread_and_weights(Z)
-        chosen = (np.cumsum(weights[:-1], axis=0) < uniform).sum(axis=0)
-        if law.correlation is not None:
-            normal = normal @ np.linalg.cholesky(law.correlation).T
-        shocks = law.means[chosen] - weights.T @ law.means + law.sds[chosen] * normal
-        return mean + size.T * shocks
 
 
 def advanced(Z: Array, following: Array) -> Array:

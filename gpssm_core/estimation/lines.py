@@ -3,7 +3,8 @@
 A feature vector is `lags` blocks of equal width, the newest first.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -76,18 +77,27 @@ def lag_evidence(
     Z: Array, y: Array, weights: Array, base: LagPrior, bend: Bend | None = None
 ) -> LagEvidence:
     """With the noise variance, which is proportional to 1 / `weights`, profiled out."""
-    lags, priors, tables = Z.shape[1] // base.width, [], []
+    lags = Z.shape[1] // base.width
+    found = evidence_of_sums(lambda line: Prior(line, bend).sums(Z, y, weights), lags, len(y), base)
+    return replace(found, evidence=found.evidence + np.log(weights).sum() / 2)
+
+
+def evidence_of_sums(
+    sums_on: Callable[[Line], Array], lags: int, count: int, base: LagPrior
+) -> LagEvidence:
+    """The same, from `Prior.sums` of `count` rows on any line."""
+    priors, tables = [], []
     crosses = CROSS_SDS if base.width > 1 else (1.0,)
     for differences in (True,) if base.drifting else (False, True):
         family = [
             LagPrior(base.column, base.width, base.drifting, differences, *values)
             for values in product(OWN_SDS, crosses, DECAYS if lags > 1 else (0.0,))
         ]
-        sums = Prior(family[0].directions(lags), bend).sums(Z, y, weights)
+        sums = sums_on(family[0].directions(lags))
         sds = np.array([prior.sds(lags) for prior in family])
-        tables.append(_nested_evidence(sums, sds, len(y))[:, base.width - 1 :: base.width])
+        tables.append(_nested_evidence(sums, sds, count)[:, base.width - 1 :: base.width])
         priors += family
-    table = np.vstack(tables) + np.log(weights).sum() / 2
+    table = np.vstack(tables)
     return LagEvidence(table.max(axis=0), [priors[i] for i in table.argmax(axis=0)])
 
 

@@ -214,6 +214,15 @@ class NoiseFit:
     def on(self, residuals: Residuals) -> Likelihood:
         return Likelihood(self.form, self.peak, residuals)
 
+    def shocks(self, Z: Array, uniform: Array, normal: Array) -> Array:
+        """The noise at features Z, from (k,) uniform and (k, n) normal numbers."""
+        law = self.law
+        size, weights = law.spread_and_weights(Z)
+        chosen = (np.cumsum(weights[:-1], axis=0) < uniform).sum(axis=0)
+        if law.correlation is not None:
+            normal = normal @ np.linalg.cholesky(law.correlation).T
+        return size.T * (law.means[chosen] - weights.T @ law.means + law.sds[chosen] * normal)
+
     def term_gains(self) -> Array:
         """Each term's evidence: how far its posterior density at 0 is below its prior's."""
         covariance, gains = np.linalg.inv(self.information), []

@@ -102,6 +102,17 @@ class Prior:
         factor = cholesky(regularised(products))
         return Regression(self, cho_solve((factor, True), sums[:-1, -1]), factor)
 
+    def with_even_noise(self, sums: Array, count: int) -> tuple["Regression", float]:
+        """From unweighted sums. The noise variance is found by MacKay's fixed point."""
+        values, vectors = np.linalg.eigh(sums[:-1, :-1])
+        values, squares = np.maximum(values, 0), (sums[:-1, -1] @ vectors) ** 2
+        variance = max(sums[-1, -1] / count, LEAST_VARIANCE)
+        for _ in range(12):
+            total = values + variance
+            left = sums[-1, -1] - (squares * (total + variance) / total**2).sum()
+            variance = max(left / max(count - (values / total).sum(), 1), LEAST_VARIANCE)
+        return self.given(sums / variance), variance
+
 
 def regularised(products: Array) -> Array:
     """ΦᵀΦ + I, and enough more that rounding cannot make it indefinite on noise-free data."""

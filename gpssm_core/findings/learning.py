@@ -126,14 +126,18 @@ def as_good_as(rival: str) -> str:
 @finding()
 def log_may_drift() -> str:
     return (
-        "A real system can drift, so half of a forecast's paths follow a straight map with many "
-        "lags, fitted mostly to the later rows."
+        "A real system can drift, so most of a forecast's paths start on a second map, which "
+        "reads the level and any cycle from the latest rows."
     )
 
 
 @finding()
-def half_follow_recent_map() -> str:
-    return "Half of these paths follow a second, straight map that favours the log's recent rows."
+def follows_recent_map(period: float | None = None) -> str:
+    cycle = f" and a cycle of {number(period)} rows" if period else ""
+    return (
+        f"Two in three of these paths start on a second, straight map, which reads the "
+        f"level{cycle} from the latest rows."
+    )
 
 
 @finding()

@@ -6,87 +6,79 @@ a fresh error at each step would make the bands of a short log too narrow.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator
-from gpssm_core.dynamics import KnownMap, StateSpace
+from gpssm_core.dynamics import Dynamics, KnownMap, StateSpace
 from gpssm_core.dynamics.driven import own_count
-from gpssm_core.dynamics.simulation import run_chain
-from gpssm_core.findings.learning import half_follow_recent_map
+from gpssm_core.dynamics.simulation import sample_step
+from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
+from gpssm_core.learning.recent.loan import Loan, takes_part
+from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
 from gpssm_core.propagation.verdicts import judged
 
 # A model draws so many maps, once, and the paths of all its forecasts take them in turn.
 PLAUSIBLE_MAPS = 1000
+# Beside a recent map, one path in so many follows the chosen model from the start.
+OWN_EVERY = 3
 
 
 def forecast_paths(
-    model: Any, histories: Array, steps: int, samples: int, rng: np.random.Generator
-) -> Iterator[Array]:
-    """As `reading_paths`, but every second path of a history follows the model's recent map."""
-    if not _heeds_recent(model, histories) or samples < 2:
-        yield from reading_paths(model, histories, steps, samples, rng)
-        return
-    own = reading_paths(model, histories, steps, samples - samples // 2, rng)
-    held = _without_old_faults(model, histories)
-    others = reading_paths(model.recent_model, held, steps, samples // 2, rng)
-    k, shared = len(histories), own_count(model.space)
-    for x, other in zip(own, others, strict=True):
-        both = np.empty((k, samples, x.shape[1]))
-        both[:, ::2] = x.reshape(k, -1, x.shape[1])
-        both[:, 1::2, :shared] = other[:, :shared].reshape(k, -1, shared)
-        both[:, 1::2, shared:] = np.fmax.reduce(x[:, shared:])  # A clock is the same on all paths.
-        yield both.reshape(k * samples, -1)
-
-
-def _heeds_recent(model: Any, histories: Array) -> bool:
-    return model.recent_model is not None and histories.shape[1] >= model.recent_model.lags
-
-
-def _without_old_faults(model: Any, histories: Array) -> Array:
-    """With NaN for a reading that is off its scale, or a whole range beyond what is usual.
-
-    The chosen map does not look so far back, so such a reading must not steer a forecast. What is
-    usual includes the history's median, since a log may have trended on.
-    """
-    with np.errstate(all="ignore"):
-        z = model.space.to_model(histories)
-    z = np.ma.masked_invalid(z)
-    logged, middle = model.Y[:, : model.n_states], np.ma.median(z, axis=1, keepdims=True)
-    low, high = np.minimum(middle, logged.min(axis=0)), np.maximum(middle, logged.max(axis=0))
-    sound = (np.abs(z - z.clip(low, high)) <= high - low).filled(False)
-    sound[:, -model.lags :] = True
-    return np.where(sound, histories, np.nan)
-
-
-def reading_paths(
-    model: Any, histories: Array, steps: int, samples: int, rng: np.random.Generator
+    model: Any,
+    histories: Array,
+    steps: int,
+    samples: int,
+    rng: np.random.Generator,
+    recent: bool = True,
 ) -> Iterator[Array]:
     """The last row of each history, and the readings after each step: (k samples, states) each, in
-    model coordinates. The histories, (k, rows, columns), are in the data's units."""
-    n, sensor_sd = model.n_states, model.sensor_sd
-    if _is_known(model, histories):
-        # The oldest row of a short history is taken to have held before.
-        newest = histories[:, (histories.shape[1] - 1 - np.arange(model.lags)).clip(0)]
-        newest = newest.reshape(len(histories), -1)
-        starts = np.repeat(model.space.states("history", newest), samples, axis=0)
-        yield from _along_maps(model, starts, steps, rng)
-        return
-    rows = modelled(model, histories)
-    starts = filtered_states(model, sensor_sd, rows, samples, rng).reshape(len(rows) * samples, -1)
-    last = np.repeat(rows[:, -1], samples, axis=0)
-    for step, x in enumerate(_along_maps(model, starts, steps, rng)):
+    model coordinates. The histories, (k, rows, columns), are in the data's units.
+
+    Recent rows say little of the distant future, so in the end all paths follow the chosen model.
+    """
+    k, n, shared = len(histories), model.n_states, own_count(model.space)
+    lent = (np.arange(samples) % OWN_EVERY > 0) & (recent and takes_part(model, histories))
+    # The rows of x on the chosen model come first, and `places` has each one's place in the result.
+    x = _starts(model, histories, int(np.sum(~lent)), rng)
+    places, loan = np.flatnonzero(np.tile(~lent, k)), None
+    if lent.any():
+        loan = Loan(model, histories, steps, int(lent.sum()), rng)
+        places = np.r_[places, np.flatnonzero(np.tile(lent, k))[loan.order]]
+        x = np.vstack([x, np.c_[loan.starts, np.tile(x[0, shared:], (len(loan.starts), 1))]])
+    maps, rank = model.plausible_maps, np.argsort(places)
+    last = np.repeat(modelled(model, histories[:, -1:])[:, 0], samples, axis=0)
+    for step in range(steps + 1):
+        checkpoint("Simulating", step / steps)
+        own = len(x) - (loan.staying(step) if loan else 0)
+        if step:
+            x[:own] = _step(maps, x[:own], rng)
+        if step and loan and own < len(x):
+            x[own:, :shared] = loan.advanced(x[own:, :shared])
+            x[own:, shared:] = np.fmax.reduce(x[:own, shared:])  # All paths share one clock.
         shown = x.copy()
-        shown[:, :n] += sensor_sd * rng.standard_normal(last.shape)
+        if model.sensor_sd.any():
+            shown[:own, :n] += model.sensor_sd * rng.standard_normal((own, n))
+        shown = shown[rank]
         if not step:
             shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
         yield shown
+
+
+def _starts(model: Any, histories: Array, samples: int, rng: np.random.Generator) -> Array:
+    """The state at the end of each history, (k samples, states)."""
+    if not _is_known(model, histories):
+        states = filtered_states(model, model.sensor_sd, modelled(model, histories), samples, rng)
+        return states.reshape(len(histories) * samples, -1)
+    # The oldest row of a short history is taken to have held before.
+    newest = histories[:, (histories.shape[1] - 1 - np.arange(model.lags)).clip(0)]
+    states = model.space.states("history", newest.reshape(len(histories), -1))
+    return np.repeat(states, samples, axis=0)
 
 
 def forecast_readings(
@@ -100,8 +92,9 @@ def forecast_readings(
     rng = random_generator(seed)
     paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
-    if _heeds_recent(model, history[None]):
-        tube = replace(tube, findings=(*tube.findings, half_follow_recent_map()))
+    if takes_part(model, history[None]):
+        said = follows_recent_map(*model.recent_model.periods[:1])
+        tube = replace(tube, findings=(*tube.findings, said))
     # The map is a learned one, so the forecast must say when it leaves the data.
     return judged(tube, replace(request, model=model), False).in_units(space)
 
@@ -111,9 +104,8 @@ def _is_known(model: Any, histories: Array) -> bool:
     return not (model.sensor_sd.any() or np.isnan(histories[:, -model.lags :]).any())
 
 
-def _along_maps(model: Any, starts: Array, steps: int, rng: np.random.Generator) -> Iterator[Array]:
-    """The starts, and the states after each step."""
-    maps, rounds = model.plausible_maps, -(-len(starts) // PLAUSIBLE_MAPS)
-    batches = np.resize(starts, (rounds, PLAUSIBLE_MAPS, starts.shape[1]))
-    runs = [run_chain(maps, batch, steps, rng) for batch in batches]
-    return chain([starts], (np.vstack(x)[: len(starts)] for x in zip(*runs, strict=True)))
+def _step(maps: Dynamics, x: Array, rng: np.random.Generator) -> Array:
+    """Each row keeps its place among the plausible maps."""
+    batches = np.resize(x, (-(-len(x) // PLAUSIBLE_MAPS), PLAUSIBLE_MAPS, x.shape[1]))
+    following = np.vstack([sample_step(maps, batch, rng) for batch in batches])
+    return maps.space.on_turn(following[: len(x)])

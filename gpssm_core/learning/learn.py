@@ -32,7 +32,7 @@ from gpssm_core.learning.reading import (
     rows_in_order,
     standard_pairs,
 )
-from gpssm_core.learning.recent import recent_choice
+from gpssm_core.learning.recent.choice import recent_choice
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
 from gpssm_core.learning.seasonal import SeasonalModel, with_season

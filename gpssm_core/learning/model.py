@@ -15,6 +15,7 @@ from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
+from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
 from gpssm_core.learning.hidden.draws import both, hidden_draws
@@ -22,7 +23,8 @@ from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
-from gpssm_core.learning.recent import RecentModel, fit_recent
+from gpssm_core.learning.recent.fitting import fit_recent
+from gpssm_core.learning.recent.model import RecentMap
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.model import GPSSM
@@ -72,11 +74,13 @@ class LearnedModel(GPSSM, Chosen):
         return self.forecast_draws.side_by_side
 
     @cached_property
-    def recent_model(self) -> RecentModel | None:
-        """The one that half of a forecast's paths follow, if any do."""
+    def recent_model(self) -> RecentMap | None:
+        """The one that most of a forecast's paths follow, if any do."""
         if not self.choices["recent"].value:
             return None
-        return fit_recent(self.data, self.sensing.log, self.sensing.search)
+        series = self.data.series
+        clock = Calendar.of(self.data, series).rows(series.time)
+        return fit_recent(self.sensing.log, clock, self.lags, self.sensing.search)
 
     @continuing
     def forecast(

@@ -8,7 +8,6 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.data.gaps import of_rows
 from gpssm_core.data.reading import read_table
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.table import Table
@@ -46,12 +45,9 @@ def rows_in_order(data: Transitions) -> Series:
     return replace(series, values=values, stretch=stretch, time=time, time_name=None, dated=False)
 
 
-def on_scales(
-    data: Transitions, series: Series, log: Log, lags: int, first: int = 0
-) -> Transitions:
-    """`data` with these lags and the scales of `log`, from its row `first` on."""
-    X, Y, stretch = lagged_pairs(log.modelled[first:], log.stretch[first:], lags)
-    series = of_rows(series, np.arange(first, len(series.time))) if first else series
+def on_scales(data: Transitions, series: Series, log: Log, lags: int) -> Transitions:
+    """`data` with these lags and the scales of `log`."""
+    X, Y, stretch = lagged_pairs(log.modelled, log.stretch, lags)
     names = tuple(lagged_name(name, lag) for lag in range(lags) for name in series.names)
     pairs = replace(data, X=X, Y=Y, names=names, scales=log.scales * lags, lags=lags)
     return replace(

@@ -43,7 +43,7 @@ def forecast_errors(estimate: Estimate, log: Log, rows: Rows, origins: Rows) -> 
             [np.concatenate([f.mean(z) for f, z in zip(fs, pieces, strict=True)]) for fs in folds]
         )
         levels = _strata(len(origins), n + 1, rng)
-        following = estimate.sample(Z, mean, levels[:, 0], ndtri(levels[:, 1:]))
+        following = mean + estimate.noise.shocks(Z, levels[:, 0], ndtri(levels[:, 1:]))
         Z = advanced(Z, following)
         ahead = np.minimum(origins + step, len(log.values) - 1)
         seen = log.age[ahead] == log.age[origins] + step
@@ -70,7 +70,7 @@ def long_run_misfit(estimate: Estimate, log: Log, origins: Rows) -> tuple[float,
         Z[::2] = np.random.default_rng(1).permuted(Z[::2], axis=0)
     for _ in range(BURN_IN + STEPS):
         uniform, normal = rng.random(RUNS), rng.standard_normal((RUNS // 2, n))
-        following = estimate.sample(Z, maps.mean(Z), uniform, np.vstack([normal, -normal]))
+        following = maps.mean(Z) + estimate.noise.shocks(Z, uniform, np.vstack([normal, -normal]))
         states.append(following.clip(-FAR, FAR))
         Z = advanced(Z, states[-1])
     distances, strays = [], []

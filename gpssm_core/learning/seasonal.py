@@ -27,7 +27,8 @@ from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing, is_bare, past_of
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales
-from gpssm_core.learning.recent import fit_recent, latest_pairs
+from gpssm_core.learning.recent.fitting import fit_recent
+from gpssm_core.learning.recent.model import RecentAnomalies, RecentMap
 from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.search import most_lags
 from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
@@ -122,32 +123,25 @@ class SeasonalModel(Seasonal, Chosen):
         return SeasonalDraws(self.anomalies.forecast_draws, self, 0).side_by_side
 
     @property
-    def recent_model(self) -> Any:
+    def recent_model(self) -> RecentMap | RecentAnomalies | None:
         recent = self._as_learned._recent
-        return recent._from(self.start) if isinstance(recent, SeasonalModel) else recent
+        return replace(recent, start=self.start) if isinstance(recent, RecentAnomalies) else recent
 
     @cached_property
-    def _recent(self) -> Any:
-        """Of the anomalies, or of the log itself, whose lags let the cycle's shape drift."""
+    def _recent(self) -> RecentMap | RecentAnomalies | None:
+        """Of the log itself if its lags span an even cycle, so that the cycle's shape can drift."""
         if not self.choices["recent"].value:
             return None
         series, search = self.data.series, self.anomalies.sensing.search
         log = Log(series.values, series.stretch, self.season.scales)
         t = self.calendar.rows(series.time)
+        if most_lags(log) > self.season.periods[-1] and not self.season.on_spread.any():
+            return fit_recent(log, t, self.lags, search)
         # The model's own season has the spread of the state, and this one that of the readings.
         season = fit_season(log, t, self.season.periods, self.season.frequencies)
         left = anomalies_of(self.data, season, self.calendar, self.lags)
         plain = Log(left.series.values, series.stretch, left.scales[: self.n_states])
-        recent: Any = fit_recent(left, plain, search)
-        if most_lags(log) > season.periods[-1]:
-            whole = fit_recent(self.data, log, search)
-            # The season saw the left-out rows, so each of its weights costs a nat.
-            weights = np.count_nonzero([season.on_level, season.on_spread])
-            cost = np.log(season.at(t)[1]).sum(axis=1).mean() + weights / len(t)
-            if whole.surprise < recent.surprise + cost:
-                return whole
-        pairs = latest_pairs(self.data, log, recent.lags)
-        return SeasonalModel(recent, season, self.calendar, pairs, {})
+        return RecentAnomalies(fit_recent(plain, t, self.lags, search), season)
 
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""

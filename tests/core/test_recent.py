@@ -54,7 +54,7 @@ def test_settings_give_the_same_forecast_again():
 
 def test_a_history_shorter_than_the_recent_lags_uses_the_chosen_model():
     both, alone = learn(ar(200)), learn(ar(200), recent=False)
-    assert "half_follow_recent_map" not in codes(both.forecast(3, [1.0, 2.0]))
+    assert "follows_recent_map" not in codes(both.forecast(3, [1.0, 2.0]))
     assert (centres(both, 3, [1.0, 2.0]) == centres(alone, 3, [1.0, 2.0])).all()
 
 
@@ -143,7 +143,7 @@ def test_a_seasonal_forecast_bridges_a_late_gap_or_spike(fault):
     clean = centres(learn(log), 6)
     log.iloc[-10] = fault
     tube = learn(log).forecast(6)
-    assert "half_follow_recent_map" in codes(tube)
+    assert "follows_recent_map" in codes(tube)
     assert tube.quantile(0.5)[1:, 0] == pytest.approx(clean, abs=0.2)
 
 

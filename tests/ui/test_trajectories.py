@@ -212,7 +212,7 @@ def test_the_script_gives_the_page_its_numbers(query):
 def test_a_log_is_forecast_as_the_library_would(query, heeded):
     log = ar(200)
     shown = content(f"{PAGE}system=data&data={upload({'x': log})}&steps=5&seed=0{query}")
-    assert ("half_follow_recent_map" in {finding.code for finding in shown.findings}) == heeded
+    assert ("follows_recent_map" in {finding.code for finding in shown.findings}) == heeded
     if heeded:
         assert facts(shown)["Final x"] == pytest.approx(learn(log).forecast(5).ending(0).centre)
 

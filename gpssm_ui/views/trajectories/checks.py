@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gpssm_core.findings import find
-from gpssm_core.findings.learning import half_follow_recent_map
+from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.propagation import METHODS, Tube
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Action, Content, Table
@@ -68,7 +68,7 @@ def widths_panel(view: View) -> Content:
     every = _every_tube(view)
     figure, widths = widths_against_time(training, every, view["method"])
     caption = f"How wide each method makes the tube of {training.space.names[0]}."
-    if any(find(each.findings, half_follow_recent_map) for each in every):
+    if any(find(each.findings, follows_recent_map) for each in every):
         caption += " Only function draws also follow the map that favours recent rows."
     return Content(
         verdict=_agreement({label: width[-1] for label, width in widths.items()}),

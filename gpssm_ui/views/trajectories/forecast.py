@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from gpssm_core.dynamics.driven import is_driven, own_count
 from gpssm_core.findings import find
-from gpssm_core.findings.learning import half_follow_recent_map
+from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.learning.past import past_of
 from gpssm_core.presentation.parts import elapsed
 from gpssm_core.presentation.tubes import state_columns, time_columns
@@ -54,7 +54,7 @@ def forecast_panel(view: View) -> Content:
         caption += " The true trajectory has no noise."
     if readings:
         caption += " The tube is of the true state, which is already uncertain at the start."
-    if readings and find(readings.findings, half_follow_recent_map):
+    if readings and find(readings.findings, follows_recent_map):
         caption += " The band of the readings also heeds the log's recent rows."
     if any(result.samples for result in scene.tubes):
         caption += " The centre of a sampled method is its median."

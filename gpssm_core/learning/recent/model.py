@@ -1,0 +1,153 @@
+"""The fitted recent map, and its paths from a history."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.dynamics.season import Season
+from gpssm_core.estimation.estimator import advanced
+from gpssm_core.estimation.noise_fit import NoiseFit
+from gpssm_core.learning.recent.push import BLOCK, UNSEEN, Belief, Push
+from gpssm_core.learning.recent.unrest import LATEST_ROWS, Unrest
+from gpssm_core.tolerances import ESCAPE
+
+# The push is read from at most so many rows of a history.
+MOST_HISTORY = 1500
+
+
+def miss_sizes(noise: NoiseFit, Z: Array, misses: Array) -> Array:
+    """Each against the noise's spread at its features."""
+    return np.abs(misses) / noise.law.spread_and_weights(Z)[0].T
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecentMap:
+    """On values that are standardised by `offset` and `size`. It was fitted to `span` rows."""
+
+    offset: Array
+    size: Array
+    intercept: Array
+    slope: Array
+    pushes: tuple[Push, ...]
+    # Of the cycles among the pushes, in rows.
+    periods: tuple[float, ...]
+    noise: NoiseFit
+    # The noise's, in which those of the pushes are measured.
+    variances: Array
+    unrest: Unrest
+    span: int
+
+    @property
+    def lags(self) -> int:
+        return self.slope.shape[1] // len(self.slope)
+
+    def paths(
+        self, histories: Array, steps: int, samples: int, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        """The values after each step, (k samples, columns), from histories (k, rows, columns).
+
+        All are in model coordinates, with NaN for a missing value.
+        """
+        given = (histories[:, -MOST_HISTORY:] - self.offset) / self.size
+        rows, n = _bridged(given), len(self.slope)
+        misses, beliefs = self._filtered(rows, np.isnan(given))
+        beliefs = [Belief(np.repeat(mean, samples, axis=1), known) for mean, known in beliefs]
+        factors = self.unrest.factors(self._latest_sizes(rows, misses), steps)
+        Z = np.repeat(rows[:, : -self.lags - 1 : -1].reshape(len(rows), -1), samples, axis=0)
+        for first in range(0, steps, BLOCK):
+            count = min(BLOCK, steps - first)
+            blocks = [p.block(b, np.ones(count)) for p, b in zip(self.pushes, beliefs, strict=True)]
+            shocks = np.empty((n, count, len(Z)))
+            for step in range(count):
+                uniform, normal = rng.random(len(Z)), rng.standard_normal((len(Z), n))
+                factor = np.repeat(factors[first + step], samples, axis=0)
+                shocks[:, step] = (factor * self.noise.shocks(Z, uniform, normal)).T
+                pushed = [
+                    block.expected[step] + block.root[step, : step + 1] @ own[: step + 1]
+                    for block, own in zip(blocks, shocks, strict=True)
+                ]
+                following = Z @ self.slope.T + self.intercept + np.transpose(pushed)
+                Z = advanced(Z, following.clip(-ESCAPE, ESCAPE))
+                yield following * self.size + self.offset
+            beliefs = [block.belief_after(own) for block, own in zip(blocks, shocks, strict=True)]
+
+    def _filtered(self, rows: Array, missing: Array) -> tuple[Array, list[Belief]]:
+        """What the map and its push miss of each row, NaN if unknown; and each column's push.
+
+        A lag that is missing, or lies before the history, is a guess, which adds to the noise.
+        """
+        k, lags, beliefs = len(rows), self.lags, []
+        before = np.repeat(rows[:, :lags].mean(axis=1, keepdims=True), lags, axis=1)
+        misses = rows - self.intercept - _through_lags(np.hstack([before, rows]), self.slope)
+        kinds: dict[bytes, list[int]] = {}
+        for history in np.argsort(missing.sum(axis=(1, 2))):
+            kinds.setdefault(missing[history].tobytes(), []).append(history)
+        gaps = missing[[alike[0] for alike in kinds.values()]]
+        guessed = np.pad(gaps, ((0, 0), (lags, 0), (0, 0)), constant_values=True)
+        noise = np.where(gaps, UNSEEN, 1 + _through_lags(guessed, self.slope**2) / self.variances)
+        for i, push in enumerate(self.pushes):
+            mean = np.empty((2 * len(push.terms), k))
+            for alike, own in zip(kinds.values(), noise, strict=True):
+                shocks, _, belief = push.filtered(misses[alike, :, i].T, own[:, i])
+                misses[alike, :, i], mean[:, alike] = shocks.T, belief.mean
+            # All are taken to know as little as the one with the most gaps.
+            beliefs.append(Belief(mean, belief.known))
+        return np.where(missing, np.nan, misses), beliefs
+
+    def _latest_sizes(self, rows: Array, misses: Array) -> Array:
+        """Of the histories' last misses. NaN for a row that lacks some of its lags."""
+        k, length, n = rows.shape
+        latest = np.arange(self.lags - 1, length)[-LATEST_ROWS:]
+        Z = rows[:, latest[:, None] - np.arange(1, self.lags + 1)].reshape(-1, n * self.lags)
+        sizes = miss_sizes(self.noise, Z, misses[:, latest].reshape(-1, n)).reshape(k, -1, n)
+        sizes[:, latest < self.lags] = np.nan
+        return sizes
+
+
+@dataclass(frozen=True, eq=False)
+class RecentAnomalies:
+    """The recent map of a season's anomalies, for histories that end at the row `start`."""
+
+    anomalies: RecentMap
+    season: Season
+    start: float = 0.0
+
+    @property
+    def lags(self) -> int:
+        return self.anomalies.lags
+
+    @property
+    def span(self) -> int:
+        return self.anomalies.span
+
+    @property
+    def periods(self) -> tuple[float, ...]:
+        return self.anomalies.periods
+
+    def paths(
+        self, histories: Array, steps: int, samples: int, rng: np.random.Generator
+    ) -> Iterator[Array]:
+        histories = histories[:, -MOST_HISTORY:]
+        level, spread = self.season.at(self.start + np.arange(1 - histories.shape[1], 1))
+        paths = self.anomalies.paths((histories - level) / spread, steps, samples, rng)
+        coming = self.season.at(self.start + np.arange(1, steps + 1))
+        return (level + spread * x for x, level, spread in zip(paths, *coming, strict=True))
+
+
+def _through_lags(rows: Array, slope: Array) -> Array:
+    """The slopes applied to the lags of each row that has them all."""
+    by_lag = np.split(slope, slope.shape[1] // len(slope), axis=1)
+    count = rows.shape[1] - len(by_lag)
+    parts = (rows[:, j : j + count] @ each.T for j, each in enumerate(by_lag[::-1]))
+    return sum(parts, np.zeros(()))
+
+
+def _bridged(rows: Array) -> Array:
+    """With a straight line across each gap."""
+    rows, t = rows.copy(), np.arange(rows.shape[1])
+    for k, i in np.argwhere(np.isnan(rows).any(axis=1)):
+        seen = ~np.isnan(rows[k, :, i])
+        rows[k, :, i] = np.interp(t, t[seen], rows[k, seen, i])
+    return rows
