@@ -8,7 +8,9 @@ import numpy as np
 from gpssm_core.arrays import Array, Indices
 from gpssm_core.estimation.lines import LagEvidence, LagPrior, evidence_of_sums
 from gpssm_core.estimation.regression import INTERCEPT_SD, LEAST_VARIANCE, Line, Prior, Regression
+from gpssm_core.gp.conditioning import invert_lower
 from gpssm_core.learning.recent.push import UNSEEN, Push, Term
+from gpssm_core.tolerances import TINY
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,24 @@ class Column:
         priors = self._by_lags.priors
         prior = Prior(priors[-1].line(len(priors)))
         return prior.with_even_noise(self._sums(prior.line), len(self.t))
+
+    @property
+    def doubt(self) -> Array:
+        """The slopes' error is this times independent normal numbers."""
+        fit = self.fit[0]
+        return fit.prior.line.root @ invert_lower(fit.factor).T[1:]
+
+    @property
+    def unbiased(self) -> Array:
+        """The slopes, less their bias towards a short memory.
+
+        A level that is fitted to the same rows takes up some of their memory. With one lag, the
+        remedy is 2 (1 + a) / rows, as Kendall's is near a = 1. It goes at most halfway to a = 1.
+        """
+        slope = self.fit[0].slope
+        own = np.arange(len(slope)) % self.prior.width == self.prior.column
+        way, pull = self.doubt @ self.doubt[own].sum(axis=0), max(1 - slope[own].sum(), TINY)
+        return slope + way * min(2 / pull, pull / 2 / (way[own].sum() + TINY))
 
     def intercept(self, slope: Array) -> float:
         """The one that goes with other slopes than the fitted ones."""

@@ -54,6 +54,7 @@ def fit_recent(log: Log, clock: Array, least_lags: int, search: Search) -> Recen
         size=log.size,
         intercept=np.array([one.intercept(own) for one, own in zip(columns, slope, strict=True)]),
         slope=slope,
+        doubt=np.array([column.doubt for column in columns]),
         pushes=tuple(column.push for column in columns),
         periods=tuple(periods),
         noise=noise,
@@ -73,7 +74,7 @@ def _latest(rows: Rows, clock: Array) -> tuple[Rows, Indices]:
 
 def _solved(columns: list[Column], Z: Array, search: Search) -> tuple[Array, Residuals]:
     """The slopes, which explode only if the log grows, and what they miss."""
-    slope = np.array([column.fit[0].slope for column in columns])
+    slope = np.array([one.unbiased if search.settles else one.fit[0].slope for one in columns])
     if search.settles or search.drifting:
         products = np.mean([column.products[1:-1, 1:-1] for column in columns], axis=0)
         slope = stabilised(slope, products, np.array([column.fit[1] for column in columns]), 1)
