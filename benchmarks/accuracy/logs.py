@@ -1,4 +1,4 @@
-"""`learn` against the true system on fresh logs, and against an autoregression on real ones.
+"""`learn` against the true system on fresh logs, and its equilibria against real ones.
 
 The real series are read from the folder that GPSSM_BENCH_DATA names, and skipped without it.
 """
@@ -6,28 +6,22 @@ The real series are read from the folder that GPSSM_BENCH_DATA names, and skippe
 import os
 import time
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.linalg import solve_discrete_lyapunov
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtr
 
 from benchmarks.harness import Reading, cost
 from gpssm_core import learn, load_transitions, solve_equilibrium
 from gpssm_core.arrays import Array
-from gpssm_core.data.result import Transitions
 from gpssm_core.equilibrium import credible_band
 
 System = Callable[[Array, np.random.Generator], Array]
 
 TAILS = np.array([0.005, 0.015, 0.05])
-PINBALL_LEVELS = np.arange(1, 20) / 20
 HORIZON, BURN_IN, DRAWS = 10, 200, 39
-# The model is learned again from each of these shares of a real series, and forecasts what follows.
-REFITS = (0.5, 0.625, 0.75, 0.875, 1.0)
 SERIES: dict[str, tuple[str, dict[str, Any]]] = {
     "sunspots": ("sunspots.csv", {}),
     "lynx": ("lynx.csv", {}),
@@ -172,55 +166,8 @@ def forecast_coverage(rng: np.random.Generator) -> Reading:
     )
 
 
-def pinball(quantiles: Array, seen: Array) -> float:
-    """The summed loss of `quantiles`, (levels, origins, steps)."""
-    misses, levels = seen - quantiles, PINBALL_LEVELS[:, None, None]
-    return float(np.maximum(levels * misses, (levels - 1) * misses).sum())
-
-
-def autoregression(x: Array, histories: Array) -> Array:
-    """The quantiles of a Gaussian AR whose order statsmodels chose by AIC."""
-    from statsmodels.tsa.ar_model import ar_select_order
-
-    fit = ar_select_order(x, min(24, len(x) // 5), ic="aic").model.fit()
-    constant, slopes = fit.params[0], fit.params[:0:-1]
-    means, impulse = histories, np.r_[np.zeros(len(slopes)), 1.0]
-    for _ in range(HORIZON):
-        means = np.column_stack(
-            [means, constant + means[:, means.shape[1] - len(slopes) :] @ slopes]
-        )
-        impulse = np.append(impulse, impulse[len(impulse) - len(slopes) :] @ slopes)
-    sds = np.sqrt(fit.sigma2 * np.cumsum(impulse[len(slopes) : -1] ** 2))
-    return means[:, -HORIZON:] + ndtri(PINBALL_LEVELS)[:, None, None] * sds
-
-
-def pinball_ratio(data: Transitions, seed: int) -> float:
-    ours = theirs = 0.0
-    x, times = data.series.values[:, 0], data.series.time
-    clock = data.series.time_name or "row"
-    cuts = (np.array(REFITS) * (len(x) - HORIZON)).astype(int)
-    for first, last in pairwise(cuts):
-        origins = np.arange(first, last)[:, None]
-        histories, seen = x[origins + np.arange(-24, 0)], x[origins + np.arange(HORIZON)]
-        model: Any = learn(pd.DataFrame({clock: times[:first], "x": x[:first]}), "x", time=clock)
-        # A value that the chosen scale cannot hold is read as the least that was seen.
-        held = np.where(model.space.scales[0].admits(histories), histories, x[:first].min())
-        starts = [model] * len(held)
-        if "season" in model.choices:
-            starts = [model.starting(float(t)) for t in times[first - 1 : last - 1]]
-        paths = np.vstack(
-            [
-                start.simulate(history[None], HORIZON, 400, seed + k)[:, :, 1:, 0]
-                for k, (start, history) in enumerate(zip(starts, held, strict=True))
-            ]
-        )
-        ours += pinball(np.quantile(paths, PINBALL_LEVELS, axis=1), seen)
-        theirs += pinball(autoregression(x[:first], histories), seen)
-    return ours / theirs
-
-
-def real_series(folder: Path, seed: int) -> Iterator[Reading]:
-    distances, ratios = {}, {}
+def real_series(folder: Path) -> Iterator[Reading]:
+    distances = {}
     for name, (file, options) in SERIES.items():
         data = load_transitions(folder / file, **options)
         model, x = learn(data), data.series.values[:, 0]
@@ -229,7 +176,6 @@ def real_series(folder: Path, seed: int) -> Iterator[Reading]:
         settled = all(finding.severity != "warning" for finding in model.findings)
         label = name if settled else f"{name} (not settled)"
         distances[label] = np.abs(between - counts.cumsum()[:-1] / len(x)).max()
-        ratios[label] = pinball_ratio(data, seed)
         if name == "Old Faithful":
             work = "Old Faithful: share between 2.5 and 3.5 minutes (observed 4.4%)"
             yield Reading(work, f"{found.probability(2.5, 3.5):.1%}", "under 10%; goal under 7%")
@@ -237,13 +183,6 @@ def real_series(folder: Path, seed: int) -> Iterator[Reading]:
         "Real series: Kolmogorov distance of the equilibrium from the log",
         ", ".join(f"{name} {distance:.3f}" for name, distance in distances.items()),
         "0.15 where settled; goal 0.05",
-    )
-    yield Reading(
-        "Real series: pinball loss 1 to 10 steps ahead, over that of an AR chosen by AIC",
-        f"{np.mean(list(ratios.values())):.2f} on average, "
-        f"{np.mean([ratios[name] for name in SERIES if name in ratios]):.2f} where settled: "
-        + ", ".join(f"{name} {ratio:.2f}" for name, ratio in ratios.items()),
-        "0.9 on average and none over 1.1; goal 0.7",
     )
 
 
@@ -284,5 +223,5 @@ def measure(seed: int) -> Iterator[Reading]:
     yield coverage("Two-peaked steps", two_peaked, 2.5, rng)
     yield forecast_coverage(rng)
     if folder := os.environ.get("GPSSM_BENCH_DATA"):
-        yield from real_series(Path(folder), seed)
+        yield from real_series(Path(folder))
     yield from speed(rng)

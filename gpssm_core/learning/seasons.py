@@ -149,10 +149,12 @@ def fit_season(log: Log, t: Array, periods: tuple[float, ...], frequencies: Arra
     """The level by least squares beside a trend, and the spread where the evidence calls for it."""
     basis, weights = waves(t, frequencies), wave_weights(log.modelled, t, frequencies)
     misses = log.modelled - _with_trend(t, frequencies) @ weights
+    # The spread divides all that the cycle leaves, so it must hold for a trend's share too.
+    left = log.modelled - basis @ weights[:-2] - weights[-2]
     on_spread = np.zeros((basis.shape[1], log.width))
     for i, period in product(range(log.width), periods):
         own = np.repeat(np.isclose(frequencies * period, 1), 2)
-        on_spread[own, i] = _spread(basis[:, own], misses[:, i] / np.exp(basis @ on_spread[:, i]))
+        on_spread[own, i] = _spread(basis[:, own], left[:, i] / np.exp(basis @ on_spread[:, i]))
     together = np.allclose(
         periods[-1] / np.array(periods), np.rint(periods[-1] / np.array(periods))
     )
