@@ -147,7 +147,7 @@ def map_is_set() -> str:
 
 @finding()
 def no_second_account() -> str:
-    return "A straight map that favours recent rows cannot help with this kind of log."
+    return "A second map that heeds recent rows cannot help with this kind of log."
 
 
 @finding()

@@ -50,8 +50,18 @@ def censored(base: Scale, x: Array, joined: Mask) -> Scale:
     sd = edges.std() / scores.std() if len(edges) > 1 else 1.0
     low = edges[0] - sd * _depth(x == values[0], joined)
     high = scale.limit_to_model(values[-1]) + sd * _depth(x == values[-1], joined)
-    piled = np.isfinite(bounds)
-    return replace(scale, rests=tuple(np.where(piled, [low, high], bounds).tolist()))
+    # On a fine grid, an end that holds no more rows than its neighbour is a cell like any other.
+    own = base.to_model(values[[0, -1]])
+    rests = np.where(bool(coarse) | (counts[[0, -1]] > counts[[1, -2]]), [low, high], own)
+    return replace(scale, rests=tuple(np.where(np.isfinite(bounds), rests, bounds).tolist()))
+
+
+def unrounded(scale: Scale) -> Scale:
+    """With its bounds, if it has any, but no grid. A value at a bound rests on that bound."""
+    if isinstance(scale, CensoredScale) and np.isfinite(scale.bounds).any():
+        rests = np.where(np.isfinite(scale.bounds), scale.base.to_model(scale.bounds), scale.bounds)
+        return replace(scale, step=0.0, rests=tuple(rests.tolist()))
+    return scale.uncensored
 
 
 def _repeats(changes: Array) -> bool:

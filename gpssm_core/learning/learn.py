@@ -33,6 +33,7 @@ from gpssm_core.learning.reading import (
     standard_pairs,
 )
 from gpssm_core.learning.recent.choice import recent_choice
+from gpssm_core.learning.recent.fitting import fit_recent
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
 from gpssm_core.learning.seasonal import SeasonalModel, with_season
@@ -77,7 +78,7 @@ def learn(
 
     With `inputs`, the result is a plant: `input_lags` values of each act on it, after `dead_time`
     rows. `season` is "day", "week", "year", a period in rows, or False. `recent` says whether
-    half of a forecast's paths follow a straight map that favours the log's later rows.
+    most of a forecast's paths start on a second map, which reads a level and cycles from late rows.
     """
     data = read_log(log, states, reading | ({"inputs": inputs} if np.size(inputs) else {}))
     sds = stated_sds(sensor_noise, data.states)
@@ -127,7 +128,8 @@ def learn(
     sensing = sense(readings, spikes, outcome, asked, sds)
     choices["sensor_noise"], found = sensor_choice(sensing), (*found, *sensing.findings)
     map_is_set = not free or (lags, kernel, mean) != ("auto",) * 3
-    choices["recent"] = recent_choice(recent, outcome, map_is_set)
+    fit_second = partial(fit_recent, data, chosen.log, sensing.search)
+    choices["recent"] = recent_choice(recent, outcome, map_is_set, fit_second)
     if sensing.posterior is not None:
         found = tuple(one for one in found if not find([one], say.censored))
         fields = hidden_fields(sensing, data, chosen, choices)

@@ -15,7 +15,6 @@ from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
-from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
 from gpssm_core.learning.hidden.draws import both, hidden_draws
@@ -75,12 +74,10 @@ class LearnedModel(GPSSM, Chosen):
 
     @cached_property
     def recent_model(self) -> RecentMap | None:
-        """The one that most of a forecast's paths follow, if any do."""
+        """The one that most of a forecast's paths start on, if any do."""
         if not self.choices["recent"].value:
             return None
-        series = self.data.series
-        clock = Calendar.of(self.data, series).rows(series.time)
-        return fit_recent(self.sensing.log, clock, self.lags, self.sensing.search)
+        return fit_recent(self.data, self.sensing.log, self.sensing.search)
 
     @continuing
     def forecast(
@@ -88,7 +85,7 @@ class LearnedModel(GPSSM, Chosen):
     ) -> Tube:
         """The coming readings, from the end of the log or of `history`. Row 0 is its last row.
 
-        The recent map takes part if the history has as many rows as its lags, at most 24.
+        Give the whole history, since a level and any cycle are read from its last 1,500 rows.
         """
         rows = self.sensing.last_run if history is None else last_rows(history, self.names)
         return forecast_readings(self, self.data.space, rows, steps, samples, seed)

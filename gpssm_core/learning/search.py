@@ -7,12 +7,15 @@ import numpy as np
 from gpssm_core.data.result import Series
 from gpssm_core.data.transitions import MAX_LAGS
 from gpssm_core.diagnostics.memory import rows_per_sample
+from gpssm_core.dynamics.scales import Scale
 from gpssm_core.estimation.estimator import SEARCH_ROWS
 from gpssm_core.estimation.pairs import too_few
 from gpssm_core.estimation.regression import DECISIVE
 from gpssm_core.gp.low_rank import spread
 from gpssm_core.learning.candidates import Candidate, Family, Task
+from gpssm_core.learning.censoring import unrounded
 from gpssm_core.learning.log import Log
+from gpssm_core.learning.rounding import jolted_by_rounding
 from gpssm_core.learning.scaling import possible_scales, promising_scales
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import RULING_SHARE, growth, speeds_up, trend
@@ -53,9 +56,18 @@ class Outcome:
 
 
 def search(series: Series, settings: Settings) -> Outcome:
+    columns = zip(series.values.T, settings.scales, series.names, strict=True)
+    options = [possible_scales(x, series.stretch, given, name) for x, given, name in columns]
+    outcome = _search(series, settings, options)
+    jolted = jolted_by_rounding(outcome.chosen)
+    if not jolted.any():
+        return outcome
+    pairs = zip(options, jolted, strict=True)
+    return _search(series, settings, [[*map(unrounded, each)] if j else each for each, j in pairs])
+
+
+def _search(series: Series, settings: Settings, options: list[list[Scale]]) -> Outcome:
     values, stretch, n = series.values.copy(), series.stretch, len(series.names)
-    columns = zip(values.T, settings.scales, series.names, strict=True)
-    options = [possible_scales(x, stretch, given, name) for x, given, name in columns]
     for x, (scale, *_) in zip(values.T, options, strict=True):
         if scale.name == "angle":
             x[:] = scale.to_model(x)

@@ -136,12 +136,12 @@ class SeasonalModel(Seasonal, Chosen):
         log = Log(series.values, series.stretch, self.season.scales)
         t = self.calendar.rows(series.time)
         if most_lags(log) > self.season.periods[-1] and not self.season.on_spread.any():
-            return fit_recent(log, t, self.lags, search)
+            return fit_recent(self.data, log, search)
         # The model's own season has the spread of the state, and this one that of the readings.
         season = fit_season(log, t, self.season.periods, self.season.frequencies)
         left = anomalies_of(self.data, season, self.calendar, self.lags)
         plain = Log(left.series.values, series.stretch, left.scales[: self.n_states])
-        return RecentAnomalies(fit_recent(plain, t, self.lags, search), season)
+        return RecentAnomalies(fit_recent(left, plain, search), season)
 
     def starting(self, when: Any) -> "SeasonalModel":
         """The same, with a solver's start at this date, month or value of the time column."""

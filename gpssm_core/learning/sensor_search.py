@@ -11,10 +11,11 @@ from gpssm_core.checks import InputError, finite_array
 from gpssm_core.data.gaps import whole_only
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.dynamics.scales import SCALES, AngleScale, Scale
-from gpssm_core.estimation.regression import STRONG
+from gpssm_core.estimation.regression import DECISIVE, STRONG
 from gpssm_core.findings import sensor as say
 from gpssm_core.findings.learning import fixed_by_user
 from gpssm_core.learning.censoring import PILE_SHARE
+from gpssm_core.learning.hidden.evidence import score
 from gpssm_core.learning.hidden.fitting import Fit
 from gpssm_core.learning.hidden.laws import coarse_steps
 from gpssm_core.learning.hidden.posterior import Posterior
@@ -220,7 +221,14 @@ def _on_evidence(plain: Sensing, outcome: Outcome, sds: Array) -> Sensing:
         plain = replace(plain, reason=say.lags_do_as_well() if found else say.no_sensor_echo())
     if found and found.lead > MARGIN:
         sensed = adopted(replace(plain, reason=say.sensor_evidence(found.lead)), found.fit)
-        return replace(sensed, reason=say.hidden_fit_failed()) if sensed.failed else sensed
+        if sensed.posterior is None:
+            return replace(sensed, reason=say.hidden_fit_failed())
+        # Making a map sound can cost it its lead, as on a cycle that hardly fades.
+        rows = np.flatnonzero(readings.age > search.orders[-1])
+        cost = score(found.fit, rows) - score(sensed.posterior.fit, rows)
+        if broken or found.lead - cost > -DECISIVE:
+            return sensed
+        return replace(plain, reason=say.lags_do_as_well())
     bridged = plain
     if broken or (whole < BRIDGED_BELOW and clean.lags <= search.orders[-1]):
         # If this does not converge, the whole pairs still give a right answer.

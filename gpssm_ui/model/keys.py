@@ -214,7 +214,7 @@ _FIT_PARAMS = (
     Choice(
         key="recent",
         label="Recent rows",
-        help="Whether a forecast also follows a map that favours the later rows.",
+        help="Whether a forecast also reads a level and any cycle from the latest rows.",
         options={AUTO: "Automatic", "yes": "Heeded", "no": "Count like the rest"},
         default=AUTO,
         group=MODEL,

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import toeplitz
 from scipy.signal import lfilter
 from scipy.stats import norm
 
 from gpssm_core import SYSTEMS, InputError, learn
 from gpssm_core.estimation.soundness import companion, damped, spectral_radius, stabilised
+from gpssm_core.findings import paragraph
+from gpssm_core.learning.recent.push import Push, Term
 from tests.core.test_forecasts import monthly
 from tests.core.test_learn import ar, codes
 
@@ -33,6 +36,77 @@ def test_the_band_of_a_log_that_does_not_drift_still_covers():
         edges = [model.forecast(5).quantile(level)[-1, 0] for level in (0.05, 0.95)]
         chances.append(np.diff(norm.cdf(edges, log[-1] * 0.8**5, sd)))
     assert np.mean(chances) == pytest.approx(0.9, abs=0.025)
+
+
+def shape(t, period):
+    """A cycle with a narrow peak, which a few lags cannot follow."""
+    return 4 * np.exp(3 * (np.cos(2 * np.pi * t / period) - 1))
+
+
+@pytest.mark.parametrize("period", [12, 52.18, 169])
+def test_a_cycle_with_no_calendar_is_found_and_carried_on(period):
+    rows = round(8 * period) + 100
+    t = np.arange(rows + 30)
+    model = learn(shape(t[:rows], period) + ar(rows, 0, 0.3, 0.4))
+    assert model.recent_model.periods[0] == pytest.approx(period, rel=0.005)
+    assert "and a cycle of" in paragraph(model.forecast(1).findings)
+    assert np.abs(centres(model, 30) - shape(t[rows:], period)).mean() < 0.2
+
+
+def test_a_history_sets_the_phase_of_a_cycle_even_through_gaps():
+    t = np.arange(1000)
+    log = shape(t, 40) + ar(1000, 1, 0.3, 0.4)
+    model, history = learn(log[:600]), log[613:955].copy()
+    history[100:130] = history[-33::-7] = np.nan
+    assert np.abs(centres(model, 20, history) - shape(t[955:975], 40)).mean() < 0.25
+
+
+def test_a_cycle_keeps_its_phase_across_a_gap_in_the_log():
+    t = np.r_[0:300, 317:600]
+    log = pd.DataFrame({"t": t, "x": shape(t, 40) + ar(len(t), 2, 0.3, 0.4)})
+    assert learn(log, "x", time="t").recent_model.periods == (40,)
+
+
+def test_plain_logs_seldom_get_a_cycle():
+    assert sum(bool(learn(ar(300, seed)).recent_model.periods) for seed in range(40)) <= 2
+
+
+def test_each_history_of_a_batch_keeps_its_own_paths():
+    log = ar(400, 0, 0.95, 0.3)
+    histories = np.stack([log[:60] - log[59] + level for level in (-1.5, 0, 1.5)])
+    paths = learn(log).simulate(histories, 150, 300)[..., 0]
+    assert paths[:, :, 0] == pytest.approx(np.repeat([[-1.5], [0], [1.5]], 300, axis=1))
+    # No path jumps, not even where it leaves the recent map.
+    assert np.abs(np.diff(paths)).max() < 6 * 0.3
+
+
+def test_beyond_the_length_of_its_log_a_forecast_is_that_of_the_chosen_model():
+    log = ar(160, 0, 0.3) + 2.0 * (np.arange(160) > 90)
+    both, alone = (learn(log, recent=one).forecast(250, samples=6000) for one in (True, False))
+    assert both.mean[-30:].mean() == pytest.approx(alone.mean[-30:].mean(), abs=0.08)
+    assert both.sd[-30:].mean() == pytest.approx(alone.sd[-30:].mean(), rel=0.05)
+
+
+def test_the_band_is_wider_after_a_rough_spell_than_after_a_calm_one():
+    sds = np.tile(np.repeat([0.5, 2.0], 150), 4)
+    log = lfilter([1], [1, -0.5], sds * np.random.default_rng(0).standard_normal(len(sds)))
+    model = learn(log)
+    calm, rough = (model.forecast(1, log[:end]).sd[1, 0] for end in (1050, 1200))
+    assert calm < 0.9 and rough > 1.6
+
+
+def test_the_filter_of_a_push_is_gaussian_conditioning():
+    terms = (Term(2.0, 0.0, 50.0), Term(0.7, 1 / 12.3, np.inf), Term(0.3, 0.5, 200.0))
+    rng, lags = np.random.default_rng(0), np.arange(160)
+    cov = toeplitz(sum(v * np.exp(-lags / m) * np.cos(2 * np.pi * f * lags) for v, f, m in terms))
+    noise, series = rng.uniform(0.5, 2, 160), rng.standard_normal((150, 2))
+    root = np.linalg.cholesky(cov + np.diag(noise))
+    shocks, sds, belief = Push(terms).filtered(series, noise[:150])
+    assert shocks == pytest.approx(np.linalg.solve(root[:150, :150], series))
+    assert sds == pytest.approx(root.diagonal()[:150])
+    coming = Push(terms).block(belief, noise[150:])
+    assert coming.expected == pytest.approx(root[150:, :150] @ shocks)
+    assert coming.root == pytest.approx(root[150:, 150:])
 
 
 def test_a_strongly_curved_log_is_forecast_by_its_own_map_alone():
@@ -153,3 +227,11 @@ def test_a_seasonal_forecast_keeps_its_dates_if_the_last_row_is_partly_missing()
     table = learn(log, ["t", "s"]).forecast(6).to_frame()
     cycle = 10 + 5 * np.sin((table.index.month.to_numpy() - 1) * np.pi / 6)
     assert table["t, centre"].to_numpy() == pytest.approx(cycle, abs=0.8)
+
+
+def test_a_trend_is_not_given_the_seasons_spread():
+    t = np.arange(108)
+    truth = 80 + 0.5 * t + 4 * np.sin(t * np.pi / 6)
+    noise = np.exp(0.8 * np.cos(t * np.pi / 6)) * ar(108, 0, 0.0, 0.7)
+    log = pd.Series((truth + noise)[:96], pd.date_range("2000", periods=96, freq="MS"))
+    assert np.abs(centres(learn(log, recent=False), 12) - truth[96:]).max() < 3

@@ -68,21 +68,16 @@ class Column:
         return prior.with_even_noise(self._sums(prior.line), len(self.t))
 
     @property
-    def doubt(self) -> Array:
-        """The slopes' error is this times independent normal numbers."""
-        fit = self.fit[0]
-        return fit.prior.line.root @ invert_lower(fit.factor).T[1:]
-
-    @property
     def unbiased(self) -> Array:
         """The slopes, less their bias towards a short memory.
 
         A level that is fitted to the same rows takes up some of their memory. With one lag, the
         remedy is 2 (1 + a) / rows, as Kendall's is near a = 1. It goes at most halfway to a = 1.
         """
-        slope = self.fit[0].slope
+        fit = self.fit[0]
+        slope, root = fit.slope, fit.prior.line.root @ invert_lower(fit.factor).T[1:]
         own = np.arange(len(slope)) % self.prior.width == self.prior.column
-        way, pull = self.doubt @ self.doubt[own].sum(axis=0), max(1 - slope[own].sum(), TINY)
+        way, pull = root @ root[own].sum(axis=0), max(1 - slope[own].sum(), TINY)
         return slope + way * min(2 / pull, pull / 2 / (way[own].sum() + TINY))
 
     def intercept(self, slope: Array) -> float:
@@ -91,7 +86,10 @@ class Column:
         return fit.intercept + float(own[1:-1] @ (fit.slope - slope) / own[0])
 
     def misses(self, slope: Array) -> Array:
-        """Of each row given those before it, as large as the noise behind them."""
+        """Of each row given those before it, as large as those of a new row.
+
+        A fit misses its own rows by less than the noise, and new rows by as much more.
+        """
         shocks = self._filtered[0] @ np.r_[-self.intercept(slope), -slope, 1]
         overfit = max(self.fit[1] / (shocks @ shocks / len(shocks) + LEAST_VARIANCE), 1)
-        return shocks * np.sqrt(self.noise * overfit)
+        return shocks * np.sqrt(self.noise) * overfit

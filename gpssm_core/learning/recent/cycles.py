@@ -31,7 +31,7 @@ def with_cycles(column: Column) -> tuple[Column, list[float]]:
     for _ in range(MOST_CYCLES):
         taken = np.array([term.frequency for term in column.push.terms])
         table = np.hstack([short, waves(t, taken)])
-        period = strongest_period(_regressed(table, y)[1], t, -PRICE)
+        period = _strongest_period(_regressed(table, y)[1], t)
         if period is None or not len(new := _harmonics(period, taken, column.span)):
             break
         sized = list(zip(_wave_variances(table, y, waves(t, new)), new, strict=True))
@@ -46,11 +46,8 @@ def with_cycles(column: Column) -> tuple[Column, list[float]]:
     return column, periods
 
 
-def strongest_period(misses: Array, t: Indices, nats: float) -> float | None:
-    """The one whose harmonics stand out most in `misses`, which are at the rows `t` from 0.
-
-    None unless they stand out by so many `nats` more than the best of all periods would by chance.
-    """
+def _strongest_period(misses: Array, t: Indices) -> float | None:
+    """The one whose harmonics stand out most, together, in `misses` at the rows `t`. If any do."""
     span = int(t[-1]) + 1
     size = next_fast_len(FINER * span)
     power = np.abs(rfft(np.bincount(t, misses), size)) ** 2 / (misses @ misses + TINY)
@@ -60,7 +57,7 @@ def strongest_period(misses: Array, t: Indices, nats: float) -> float | None:
         within = bins[harmonic * bins < len(power) + FINER / 2]
         total = total[: len(within)] + SHARE * power.take(harmonic * within, mode="clip") - PRICE
         best[: len(within)] = np.maximum(best[: len(within)], total)
-    if best.max(initial=-np.inf) < np.log(len(t)) + nats:
+    if best.max(initial=-np.inf) < np.log(len(t)) - PRICE:
         return None
     period = float(size / bins[best.argmax()])
     return round(period) if abs(period - round(period)) * span / period**2 < SLIP else period

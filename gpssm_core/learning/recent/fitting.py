@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from gpssm_core.arrays import Array, Indices
+from gpssm_core.data.result import Transitions
 from gpssm_core.estimation.estimator import noise_indices
 from gpssm_core.estimation.lines import LagPrior
 from gpssm_core.estimation.noise_choice import NoiseChoice, about_zero, refit_noise
 from gpssm_core.estimation.noise_fit import Residuals
 from gpssm_core.estimation.soundness import stabilised
+from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.hidden.search import Search
 from gpssm_core.learning.log import Log, Rows
 from gpssm_core.learning.recent.column import Column
@@ -27,12 +29,13 @@ LONGEST_GAP = 250
 WANDERS, WANDER_MEMORY = (0.1, 1.0, 10.0), 10
 
 
-def fit_recent(log: Log, clock: Array, least_lags: int, search: Search) -> RecentMap:
-    """`clock` has each row's time, in rows, and `search` what was found of trends."""
-    lags, columns, periods = max(most_lags(log), least_lags), [], []
+def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
+    """`data` has the log's times and the chosen lags, and `search` what was found of trends."""
+    lags, columns, periods = max(most_lags(log), data.lags), [], []
+    clock = Calendar.of(data, data.series).rows(data.series.time)
     rows, t = _latest(log.rows(lags), clock)
-    Z, even = log.before(rows, lags), np.ones(len(rows))
-    for i, y in enumerate(log.after(rows).T):
+    Z, even = log.before(rows, lags, recorded=True), np.ones(len(rows))
+    for i, y in enumerate(_targets(log, rows).T):
         checkpoint("Fitting the recent map", i / log.width)
         prior = LagPrior(i, log.width, search.drifting)
         column, found = with_cycles(Column(np.column_stack([even, Z, y]), t, even, prior))
@@ -50,16 +53,15 @@ def fit_recent(log: Log, clock: Array, least_lags: int, search: Search) -> Recen
         noise = refit_noise(noise, residuals)
     noise = about_zero(noise, residuals)
     return RecentMap(
-        offset=log.offset,
-        size=log.size,
+        log=log,
         intercept=np.array([one.intercept(own) for one, own in zip(columns, slope, strict=True)]),
         slope=slope,
-        doubt=np.array([column.doubt for column in columns]),
         pushes=tuple(column.push for column in columns),
         periods=tuple(periods),
         noise=noise,
         variances=np.array([column.fit[1] for column in columns]),
         unrest=Unrest.of(miss_sizes(noise, Z, residuals.values.T)),
+        usual_miss=np.abs(residuals.values).mean(axis=1),
         span=columns[0].span,
     )
 
@@ -70,6 +72,12 @@ def _latest(rows: Rows, clock: Array) -> tuple[Rows, Indices]:
     t = np.r_[0, steps.cumsum()].astype(int)
     late = t > t[-1] - MOST_ROWS
     return rows[late], t[late] - t[late][0]
+
+
+def _targets(log: Log, rows: Rows) -> Array:
+    """As recorded, since a history is. But a switch's two values say nothing of its noise."""
+    switches = [len(np.unique(column)) == 2 for column in log.values.T]
+    return np.where(switches, log.after(rows), log.before(rows + 1, 1, recorded=True))
 
 
 def _solved(columns: list[Column], Z: Array, search: Search) -> tuple[Array, Residuals]:

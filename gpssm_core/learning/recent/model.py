@@ -1,6 +1,6 @@
 """The fitted recent map, and its paths from a history."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics.season import Season
 from gpssm_core.estimation.estimator import advanced
 from gpssm_core.estimation.noise_fit import NoiseFit
+from gpssm_core.learning.log import Log
 from gpssm_core.learning.recent.push import BLOCK, UNSEEN, Belief, Push
 from gpssm_core.learning.recent.unrest import LATEST_ROWS, Unrest
 from gpssm_core.tolerances import ESCAPE
@@ -24,14 +25,11 @@ def miss_sizes(noise: NoiseFit, Z: Array, misses: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RecentMap:
-    """On values that are standardised by `offset` and `size`. It was fitted to `span` rows."""
+    """On values that are standardised as `log` is. It was fitted to the last `span` rows."""
 
-    offset: Array
-    size: Array
+    log: Log
     intercept: Array
     slope: Array
-    # Each column's slopes err by this times independent normal numbers.
-    doubt: Array
     pushes: tuple[Push, ...]
     # Of the cycles among the pushes, in rows.
     periods: tuple[float, ...]
@@ -39,6 +37,7 @@ class RecentMap:
     # The noise's, in which those of the pushes are measured.
     variances: Array
     unrest: Unrest
+    usual_miss: Array
     span: int
 
     @property
@@ -52,13 +51,12 @@ class RecentMap:
 
         All are in model coordinates, with NaN for a missing value.
         """
-        given = (histories[:, -MOST_HISTORY:] - self.offset) / self.size
+        given = (histories[:, -MOST_HISTORY:] - self.log.offset) / self.log.size
         rows, n = _bridged(given), len(self.slope)
         misses, beliefs = self._filtered(rows, np.isnan(given))
         beliefs = [Belief(np.repeat(mean, samples, axis=1), known) for mean, known in beliefs]
         factors = self.unrest.factors(self._latest_sizes(rows, misses), steps)
         Z = np.repeat(rows[:, : -self.lags - 1 : -1].reshape(len(rows), -1), samples, axis=0)
-        errors = self._errors(rows, samples, rng)
         for first in range(0, steps, BLOCK):
             count = min(BLOCK, steps - first)
             blocks = [p.block(b, np.ones(count)) for p, b in zip(self.pushes, beliefs, strict=True)]
@@ -71,29 +69,10 @@ class RecentMap:
                     block.expected[step] + block.root[step, : step + 1] @ own[: step + 1]
                     for block, own in zip(blocks, shocks, strict=True)
                 ]
-                following = Z @ self.slope.T + self.intercept + np.transpose(pushed) + errors(Z)
+                following = Z @ self.slope.T + self.intercept + np.transpose(pushed)
                 Z = advanced(Z, following.clip(-ESCAPE, ESCAPE))
-                yield following * self.size + self.offset
+                yield following * self.log.size + self.log.offset
             beliefs = [block.belief_after(own) for block, own in zip(blocks, shocks, strict=True)]
-
-    def _errors(
-        self, rows: Array, samples: int, rng: np.random.Generator
-    ) -> Callable[[Array], Array]:
-        """What each path's own error in the slopes adds to its step, as a function of its lags.
-
-        The push has made up for the error at the history's level. Beyond the history's range the
-        error stops growing, so that it makes no path explode.
-        """
-        n, _, size = self.doubt.shape
-        slopes = (self.doubt @ rng.standard_normal((n, size, samples))).T
-        late = rows[:, None, -self.span :]
-        middle, low, high = np.tile([late.mean(2), late.min(2), late.max(2)], self.lags)
-
-        def added(Z: Array) -> Array:
-            offsets = Z.reshape(len(rows), samples, -1).clip(low, high) - middle
-            return np.einsum("ksd,sdn->ksn", offsets, slopes).reshape(-1, n)
-
-        return added
 
     def _filtered(self, rows: Array, missing: Array) -> tuple[Array, list[Belief]]:
         """What the map and its push miss of each row, NaN if unknown; and each column's push.

@@ -69,7 +69,7 @@ def widths_panel(view: View) -> Content:
     figure, widths = widths_against_time(training, every, view["method"])
     caption = f"How wide each method makes the tube of {training.space.names[0]}."
     if any(find(each.findings, follows_recent_map) for each in every):
-        caption += " Only function draws also follow the map that favours recent rows."
+        caption += " Only function draws also heed the log's recent rows."
     return Content(
         verdict=_agreement({label: width[-1] for label, width in widths.items()}),
         figures=(figure,),
