@@ -13,20 +13,21 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator
 from gpssm_core.dynamics import Dynamics, KnownMap, StateSpace
-from gpssm_core.dynamics.driven import own_count
 from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
-from gpssm_core.learning.recent.loan import Loan, takes_part
+from gpssm_core.learning.recent.histories import takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
 from gpssm_core.propagation.verdicts import judged
+from gpssm_core.tolerances import ESCAPE, TINY
 
 # A model draws so many maps, once, and the paths of all its forecasts take them in turn.
 PLAUSIBLE_MAPS = 1000
-# Beside a recent map, one path in so many follows the chosen model from the start.
-OWN_EVERY = 3
+# Beside a recent map, one path in so many follows the chosen model from the start. The others go
+# over to it one by one, between these shares of the rows that the recent map has seen.
+OWN_EVERY, LEAVING = 3, (0.25, 0.75)
 
 
 def forecast_paths(
@@ -41,33 +42,52 @@ def forecast_paths(
     model coordinates. The histories, (k, rows, columns), are in the data's units.
 
     Recent rows say little of the distant future, so in the end all paths follow the chosen model.
+    Until then, it filters what the recent map makes of a path, as it would real readings.
     """
-    k, n, shared = len(histories), model.n_states, own_count(model.space)
-    lent = (np.arange(samples) % OWN_EVERY > 0) & (recent and takes_part(model, histories))
-    # The rows of x on the chosen model come first, and `places` has each one's place in the result.
-    x = _starts(model, histories, int(np.sum(~lent)), rng)
-    places, loan = np.flatnonzero(np.tile(~lent, k)), None
-    if lent.any():
-        loan = Loan(model, histories, steps, int(lent.sum()), rng)
-        places = np.r_[places, np.flatnonzero(np.tile(lent, k))[loan.order]]
-        x = np.vstack([x, np.c_[loan.starts, np.tile(x[0, shared:], (len(loan.starts), 1))]])
-    maps, rank = model.plausible_maps, np.argsort(places)
+    k, n, sensor_sd = len(histories), model.n_states, model.sensor_sd
+    x, maps = _starts(model, histories, samples, rng), model.plausible_maps
     last = np.repeat(modelled(model, histories[:, -1:])[:, 0], samples, axis=0)
-    for step in range(steps + 1):
+    shown = _read(x, sensor_sd, rng)
+    shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
+    yield shown
+    on_recent = (np.arange(samples) % OWN_EVERY > 0) & (recent and takes_part(model, histories))
+    places, leaving = np.flatnonzero(np.tile(on_recent, k)), np.zeros(0)
+    if len(places):
+        held = without_old_faults(model, histories)
+        others = model.recent_model.paths(held, steps, len(places) // k, rng)
+        leaving = model.recent_model.span * rng.uniform(*LEAVING, len(places))
+    for step in range(1, steps + 1):
         checkpoint("Simulating", step / steps)
-        own = len(x) - (loan.staying(step) if loan else 0)
-        if step:
-            x[:own] = _step(maps, x[:own], rng)
-        if step and loan and own < len(x):
-            x[own:, :shared] = loan.advanced(x[own:, :shared])
-            x[own:, shared:] = np.fmax.reduce(x[:own, shared:])  # All paths share one clock.
-        shown = x.copy()
-        if model.sensor_sd.any():
-            shown[:own, :n] += model.sensor_sd * rng.standard_normal((own, n))
-        shown = shown[rank]
-        if not step:
-            shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
+        x = _step(maps, x, rng)
+        shown = _read(x, sensor_sd, rng)
+        if (staying := leaving >= step).any():
+            if step == 1:
+                gain = _gain(x.reshape(k, samples, -1), sensor_sd)
+            rows, readings = places[staying], next(others)[staying]
+            readings[~(np.abs(readings) < ESCAPE).all(axis=1)] = np.nan
+            x[rows] += (readings - shown[rows, :n]) @ gain
+            shown[rows] = np.hstack([readings, x[rows, n:]])
         yield shown
+
+
+def _read(x: Array, sensor_sd: Array, rng: np.random.Generator) -> Array:
+    """The states, with the newest values as the sensors show them."""
+    shown, n = x.copy(), len(sensor_sd)
+    if sensor_sd.any():
+        shown[:, :n] += sensor_sd * rng.standard_normal((len(x), n))
+    return shown
+
+
+def _gain(x: Array, sensor_sd: Array) -> Array:
+    """Kalman's, (columns, states), from each history's samples of the next state."""
+    n = len(sensor_sd)
+    if not sensor_sd.any():
+        return np.eye(n, x.shape[2])
+    offsets = x - x[:, :1]  # So that a clock stays exact.
+    offsets = np.nan_to_num(offsets - offsets.mean(axis=1, keepdims=True)).reshape(-1, x.shape[2])
+    cov = offsets[:, :n].T @ offsets / (len(offsets) - len(x))
+    sds = np.sqrt(cov.diagonal() + sensor_sd**2 + TINY)[:, None]
+    return np.linalg.pinv((cov[:, :n] + np.diag(sensor_sd**2)) / sds / sds.T) @ (cov / sds) / sds
 
 
 def _starts(model: Any, histories: Array, samples: int, rng: np.random.Generator) -> Array:
@@ -93,7 +113,7 @@ def forecast_readings(
     paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
     if takes_part(model, history[None]):
-        said = follows_recent_map(*model.recent_model.periods[:1])
+        said = follows_recent_map(*model.recent_model.periods[: model.n_states == 1])
         tube = replace(tube, findings=(*tube.findings, said))
     # The map is a learned one, so the forecast must say when it leaves the data.
     return judged(tube, replace(request, model=model), False).in_units(space)

@@ -10,6 +10,7 @@ from scipy.stats import norm
 from gpssm_core import SYSTEMS, InputError, learn
 from gpssm_core.estimation.soundness import companion, damped, spectral_radius, stabilised
 from gpssm_core.findings import paragraph
+from gpssm_core.learning.recent.cycles import FINER
 from gpssm_core.learning.recent.push import Push, Term
 from tests.core.test_forecasts import monthly
 from tests.core.test_learn import ar, codes
@@ -65,6 +66,32 @@ def test_a_cycle_keeps_its_phase_across_a_gap_in_the_log():
     t = np.r_[0:300, 317:600]
     log = pd.DataFrame({"t": t, "x": shape(t, 40) + ar(len(t), 2, 0.3, 0.4)})
     assert learn(log, "x", time="t").recent_model.periods == (40,)
+
+
+@pytest.mark.parametrize("period", [7.3, 45.2, 61.5])
+def test_one_clean_wave_is_found(period):
+    log = 10 * np.sin(2 * np.pi * np.arange(600) / period) + ar(600, 0, 0.0)
+    found = learn(log, recent=True).recent_model.periods[0]
+    turns_slipped = len(log) * abs(1 / found - 1 / period)
+    assert turns_slipped < 1 / FINER
+
+
+def test_a_switch_that_flips_at_random_seldom_gets_a_cycle():
+    models = [learn((ar(300, seed, 0.9) > 0) * 1.0, recent=True) for seed in range(8)]
+    assert sum(bool(model.recent_model.periods) for model in models) <= 1
+
+
+def test_a_path_hands_no_sensor_noise_over_to_the_hidden_state():
+    log = 10 * np.sin(2 * np.pi * np.arange(600) / 37.3) + ar(600, 6, 0.0)
+    both, alone = (learn(log, recent=one, sensor_noise=1).forecast(700) for one in (True, False))
+    assert both.sd[-100:].mean() < 1.5 * alone.sd[-100:].mean()
+
+
+def test_a_gap_among_many_lags_does_not_turn_the_recent_map_off():
+    log = 5.0 * (np.arange(1120) % 50 < 5) + ar(1120, 0, 0.3, 0.5)
+    history = log[:1020].copy()
+    history[-10] = np.nan
+    assert np.abs(centres(learn(log[:1000]), 100, history) - log[1020:]).mean() < 0.55
 
 
 def test_plain_logs_seldom_get_a_cycle():

@@ -11,7 +11,7 @@ from gpssm_core.learning.candidates import Candidate
 from gpssm_core.learning.choices import Choice
 from gpssm_core.learning.recent.model import RecentMap
 from gpssm_core.learning.scoring import HORIZON
-from gpssm_core.learning.search import Outcome
+from gpssm_core.learning.search import CONVINCING, Outcome
 from gpssm_core.tolerances import TINY
 
 # In standard errors: a straight map that forecasts so much worse is no account of the log.
@@ -45,7 +45,8 @@ def _objection(outcome: Outcome, map_is_set: bool, fit: Fitter) -> Finding | Non
     straight = [one for one in outcome.field if one.log is best.log and not one.bent]
     gaps = max(straight, key=lambda one: one.lags).errors - best.errors
     error = gaps.std() * np.sqrt(rows_per_sample(gaps) / len(gaps))
-    if gaps.mean() <= CLEARLY_WORSE * error or _has_better_cycle(fit(), outcome.chosen):
+    least = max(CLEARLY_WORSE * error, CONVINCING * best.errors.mean())
+    if gaps.mean() <= least or _has_better_cycle(fit(), outcome.chosen):
         return None
     gain = float(gaps.mean() / (gaps.mean() + best.errors.mean() + TINY))
     return say.forecasts_better("a straight map with many lags", gain, HORIZON)

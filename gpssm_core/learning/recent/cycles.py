@@ -8,6 +8,7 @@ from gpssm_core.dynamics.season import waves
 from gpssm_core.estimation.regression import EXACT, STRONG
 from gpssm_core.learning.recent.column import Column
 from gpssm_core.learning.recent.push import Term
+from gpssm_core.learning.structure import AS_GOOD
 from gpssm_core.tolerances import TINY
 
 MOST_CYCLES, MOST_HARMONICS, LEAST_TURNS, SHORT_LAGS = 2, 24, 1.9, 3
@@ -16,7 +17,7 @@ FINER = 32
 # The nats that a harmonic adds, as a share of its power less a price: those of a wave whose
 # variance is about six times what chance gives.
 SHARE, PRICE = 0.85, 2.0
-# In turns: a period is taken for a whole number of rows if that slips less than this over the log.
+# In turns: a whole number of rows is tried for a period if it slips less than this over the log.
 SLIP = 0.1
 # A harmonic that the rows do not show keeps this share of the variance that chance gives.
 FAINT = 0.3
@@ -26,24 +27,44 @@ MEMORIES = (np.inf, 150, 40, 10)
 
 def with_cycles(column: Column) -> tuple[Column, list[float]]:
     """With a push for each cycle that the evidence calls for; and their periods, in rows."""
-    t, y, periods = column.t, column.table[:, -1], []
-    short = column.table[:, :-1][:, : 1 + SHORT_LAGS * column.prior.width]
-    for _ in range(MOST_CYCLES):
-        taken = np.array([term.frequency for term in column.push.terms])
-        table = np.hstack([short, waves(t, taken)])
-        period = _strongest_period(_regressed(table, y)[1], t)
-        if period is None or not len(new := _harmonics(period, taken, column.span)):
+    periods: list[float] = []
+    while len(periods) < MOST_CYCLES:
+        tried = {period: _with_cycle(column, period) for period in _likely_periods(column)}
+        # A period is the best of about as many as there are rows, and a whole one of far fewer.
+        price = {p: np.log(len(column.t)) + STRONG + AS_GOOD * (p != round(p)) for p in tried}
+        gains = {p: each[0].evidence - column.evidence - price[p] for p, each in tried.items()}
+        if max(gains.values(), default=0) <= 0:
             break
-        sized = list(zip(_wave_variances(table, y, waves(t, new)), new, strict=True))
-        lasting, *fading = (
-            column.plus(*(Term(*each, turns * period) for each in sized)) for turns in MEMORIES
-        )
-        # The period was the best of about as many as there are rows.
-        if lasting.evidence < column.evidence + np.log(len(t)) + STRONG:
-            break
-        column = max(lasting, *fading, key=lambda one: one.evidence)
-        periods.append(period)
+        periods.append(max(gains, key=gains.__getitem__))
+        column = max(tried[periods[-1]], key=lambda one: one.evidence)
     return column, periods
+
+
+def _short_table(column: Column, lags: int) -> Array:
+    """A constant, so many lags, and the waves that the push has already."""
+    frequencies = np.array([term.frequency for term in column.push.terms])
+    table = column.table[:, :-1][:, : 1 + lags * column.prior.width]
+    return np.hstack([table, waves(column.t, frequencies)])
+
+
+def _likely_periods(column: Column) -> set[float]:
+    """A few lags can imitate one clean wave, so one lag is tried too."""
+    periods: set[float] = set()
+    for lags in (SHORT_LAGS, 1):
+        misses = _regressed(_short_table(column, lags), column.table[:, -1])[1]
+        if period := _strongest_period(misses, column.t):
+            slip = abs(period - round(period)) * column.span / period**2
+            periods |= {period, round(period) if slip < SLIP else period}
+    return periods
+
+
+def _with_cycle(column: Column, period: float) -> list[Column]:
+    """For each of the MEMORIES."""
+    taken = np.array([term.frequency for term in column.push.terms])
+    new, table = _harmonics(period, taken, column.span), _short_table(column, SHORT_LAGS)
+    variances = _wave_variances(table, column.table[:, -1], waves(column.t, new))
+    sized = list(zip(variances, new, strict=True))
+    return [column.plus(*(Term(*each, turns * period) for each in sized)) for turns in MEMORIES]
 
 
 def _strongest_period(misses: Array, t: Indices) -> float | None:
@@ -59,8 +80,7 @@ def _strongest_period(misses: Array, t: Indices) -> float | None:
         best[: len(within)] = np.maximum(best[: len(within)], total)
     if best.max(initial=-np.inf) < np.log(len(t)) - PRICE:
         return None
-    period = float(size / bins[best.argmax()])
-    return round(period) if abs(period - round(period)) * span / period**2 < SLIP else period
+    return float(size / bins[best.argmax()])
 
 
 def _harmonics(period: float, taken: Array, span: int) -> Array:

@@ -34,8 +34,8 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
     lags, columns, periods = max(most_lags(log), data.lags), [], []
     clock = Calendar.of(data, data.series).rows(data.series.time)
     rows, t = _latest(log.rows(lags), clock)
-    Z, even = log.before(rows, lags, recorded=True), np.ones(len(rows))
-    for i, y in enumerate(_targets(log, rows).T):
+    Z, even = _before(log, rows, lags), np.ones(len(rows))
+    for i, y in enumerate(_before(log, rows + 1, 1).T):
         checkpoint("Fitting the recent map", i / log.width)
         prior = LagPrior(i, log.width, search.drifting)
         column, found = with_cycles(Column(np.column_stack([even, Z, y]), t, even, prior))
@@ -74,10 +74,10 @@ def _latest(rows: Rows, clock: Array) -> tuple[Rows, Indices]:
     return rows[late], t[late] - t[late][0]
 
 
-def _targets(log: Log, rows: Rows) -> Array:
+def _before(log: Log, rows: Rows, lags: int) -> Array:
     """As recorded, since a history is. But a switch's two values say nothing of its noise."""
-    switches = [len(np.unique(column)) == 2 for column in log.values.T]
-    return np.where(switches, log.after(rows), log.before(rows + 1, 1, recorded=True))
+    switches = np.tile([len(np.unique(column)) == 2 for column in log.values.T], lags)
+    return np.where(switches, log.before(rows, lags), log.before(rows, lags, recorded=True))
 
 
 def _solved(columns: list[Column], Z: Array, search: Search) -> tuple[Array, Residuals]:

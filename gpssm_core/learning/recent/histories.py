@@ -1,0 +1,34 @@
+"""Which histories the recent map can start from, and what it may read of them."""
+
+from typing import Any
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+
+# Gaps are bridged by a line, which will do for this share of the lags, but not for the newest two.
+MOST_MISSING = 0.25
+
+
+def takes_part(model: Any, histories: Array) -> bool:
+    recent = model.recent_model
+    if recent is None or histories.shape[1] < recent.lags:
+        return False
+    missing = np.isnan(histories[:, -recent.lags :])
+    return not missing[:, -2:].any() and missing.mean(axis=1).max() <= MOST_MISSING
+
+
+def without_old_faults(model: Any, histories: Array) -> Array:
+    """In model coordinates, with NaN for a reading that is off its scale, or a whole range beyond
+    what is usual.
+
+    The chosen map does not look so far back, so such a reading must not steer a forecast. What is
+    usual includes the history's median, since a log may have trended on.
+    """
+    with np.errstate(all="ignore"):
+        z = np.ma.masked_invalid(model.space.to_model(histories))
+    logged, middle = model.Y[:, : model.n_states], np.ma.median(z, axis=1, keepdims=True)
+    low, high = np.minimum(middle, logged.min(axis=0)), np.maximum(middle, logged.max(axis=0))
+    sound = (np.abs(z - z.clip(low, high)) <= high - low).filled(False)
+    sound[:, -model.lags :] = True
+    return np.where(sound, z.data, np.nan)
