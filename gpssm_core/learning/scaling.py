@@ -9,6 +9,7 @@ from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics.scales import SCALES, AngleScale, LogitScale, OffsetLogScale, Scale
 from gpssm_core.estimation.lines import LagPrior, lag_evidence
+from gpssm_core.estimation.regression import DECISIVE, STRONG
 from gpssm_core.learning.censoring import censored, grid_step
 from gpssm_core.learning.log import Log, Rows
 
@@ -17,6 +18,7 @@ SCALE_NAMES = (*SCALES, "logit", "angle", "censored")
 LEAST_RATIO = 1.25
 # Values that pass these and stay below the whole may be shares of it. Much else stays below 100.
 SHARE_FROM = {1.0: 0.5, 100.0: 90.0}
+CEILING_NATS = {1.0: STRONG, 100.0: DECISIVE}
 PERIODS, CUTS = (2 * np.pi, 360.0), 72
 # In turns: how far a rounded angle may pass an end, and how near a wrapped one comes to both, in
 # more rows than a lone spike would.
@@ -64,6 +66,12 @@ def possible_scales(x: Array, stretch: Rows, given: str, name: str) -> list[Scal
     return [scales[given]]
 
 
+def ceiling_price(scales: Sequence[Scale]) -> float:
+    """The evidence needed to rule out all values beyond a whole, which a price may yet pass."""
+    bare = [scale.uncensored for scale in scales]
+    return sum(CEILING_NATS[scale.whole] for scale in bare if isinstance(scale, LogitScale))
+
+
 def _as_angle(x: Array, joined: Mask, known: bool) -> AngleScale | None:
     """If the column jumps between the two ends of a turn, or is `known` to be an angle."""
     period = next((p for p in PERIODS if np.ptp(x) <= p * (1 + ROUNDED)), None)
@@ -107,7 +115,7 @@ def promising_scales(
             trial = replace(log, scales=(*best[:i], scale, *best[i + 1 :]), rounds=SCREEN_ROUNDS)
             Z, y, prior = trial.before(rows, lags), trial.after(rows)[:, i], LagPrior(i, log.width)
             found = lag_evidence(Z, y, np.ones(len(y)), prior).evidence.max()
-            evidence.append(found - trial.log_stretch[rows].sum())
+            evidence.append(found - trial.log_stretch[rows].sum() - ceiling_price([scale]))
         order = np.argsort(evidence)[::-1]
         close = [j for j in order if evidence[j] > evidence[order[0]] - CLOSE][:2]
         best[i], second[i] = each[close[0]], each[close[-1]]

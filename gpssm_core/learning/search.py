@@ -16,7 +16,7 @@ from gpssm_core.learning.candidates import Candidate, Family, Task
 from gpssm_core.learning.censoring import unrounded
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.rounding import jolted_by_rounding
-from gpssm_core.learning.scaling import possible_scales, promising_scales
+from gpssm_core.learning.scaling import ceiling_price, possible_scales, promising_scales
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.trends import RULING_SHARE, growth, speeds_up, trend
 from gpssm_core.progress import checkpoint, portion
@@ -125,9 +125,11 @@ def _field(task: Task, logs: list[Log]) -> tuple[dict[Log, Family], list[Candida
             families[log] = Family(task, log)
         if families[log].pilot.noise_free:
             break
-    least = max(family.pilot.evidence for family in families.values())
-    least -= TRAILING + TRAILING_PER_ROW * len(task.rows)
-    pursued = [family for family in families.values() if family.pilot.evidence >= least]
+    prices = {log: ceiling_price(log.scales) for log in families}
+    leader = max(families, key=lambda log: families[log].pilot.evidence - prices[log])
+    least = families[leader].pilot.evidence - TRAILING - TRAILING_PER_ROW * len(task.rows)
+    earned = [family for log, family in families.items() if prices[log] <= prices[leader]]
+    pursued = [family for family in earned if family.pilot.evidence >= least]
     for done, family in enumerate(pursued):
         with portion(2 * len(pursued) + 3 * done, 6 * len(pursued)):
             checkpoint("Choosing the lags")

@@ -121,6 +121,15 @@ def test_shares_stay_shares():
     assert solve_equilibrium(model).probability(0, 100) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("whole", [1, 100])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_log_that_happens_to_stay_below_a_whole_gets_no_ceiling(whole, columns):
+    for seed in range(10):
+        x = np.column_stack([0.05 * ar(100, seed + 20 * i) for i in range(columns)])
+        model = learn(whole * (x - x.max(axis=0) + 0.96))
+        assert "logit" not in [scale.name for scale in model.space.scales]
+
+
 def test_uneven_noise_gives_the_thin_tail():
     def step(x, rng):
         return 0.8 * x + (0.35 + 0.25 * np.tanh(2 * x)) * rng.standard_normal()
