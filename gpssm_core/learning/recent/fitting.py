@@ -34,22 +34,26 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
     lags, columns, periods = max(most_lags(log), data.lags), [], []
     clock = Calendar.of(data, data.series).rows(data.series.time)
     rows, t = _latest(log.rows(lags), clock)
-    Z, even = _before(log, rows, lags), np.ones(len(rows))
-    for i, y in enumerate(_before(log, rows + 1, 1).T):
+    # As recorded, since a history is.
+    Z, even = log.before(rows, lags, recorded=True), np.ones(len(rows))
+    for i, y in enumerate(log.before(rows + 1, 1, recorded=True).T):
         checkpoint("Fitting the recent map", i / log.width)
         prior = LagPrior(i, log.width, search.drifting)
         column, found = with_cycles(Column(np.column_stack([even, Z, y]), t, even, prior))
         wandering = (column.plus(Term(size, 0, WANDER_MEMORY * column.span)) for size in WANDERS)
         columns.append(max(wandering, key=lambda one: one.evidence))
         periods += found
-    slope, residuals = _solved(columns, Z, search)
+    slope, misses = _solved(columns, search)
+    piled = log.piled[rows].mean(axis=0)
+    residuals = Residuals(Z, _blurred(misses, piled))
     indices = noise_indices(Z, slope, log.width, search.drifting)
     noise = NoiseChoice(residuals, indices, search.noise).choose().fit
     if not noise.form.even:
         variances = noise.law.spread_and_weights(Z)[0] ** 2
         pairs = zip(columns, variances, strict=True)
         columns = [replace(column, noise=each / np.median(each)) for column, each in pairs]
-        slope, residuals = _solved(columns, Z, search)
+        slope, misses = _solved(columns, search)
+        residuals = Residuals(Z, _blurred(misses, piled))
         noise = refit_noise(noise, residuals)
     noise = about_zero(noise, residuals)
     return RecentMap(
@@ -60,8 +64,8 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
         periods=tuple(periods),
         noise=noise,
         variances=np.array([column.fit[1] for column in columns]),
-        unrest=Unrest.of(miss_sizes(noise, Z, residuals.values.T)),
-        usual_miss=np.abs(residuals.values).mean(axis=1),
+        unrest=Unrest.of(miss_sizes(noise, Z, misses)),
+        usual_miss=np.abs(misses).mean(axis=0),
         span=columns[0].span,
     )
 
@@ -74,17 +78,21 @@ def _latest(rows: Rows, clock: Array) -> tuple[Rows, Indices]:
     return rows[late], t[late] - t[late][0]
 
 
-def _before(log: Log, rows: Rows, lags: int) -> Array:
-    """As recorded, since a history is. But a switch's two values say nothing of its noise."""
-    switches = np.tile([len(np.unique(column)) == 2 for column in log.values.T], lags)
-    return np.where(switches, log.before(rows, lags), log.before(rows, lags, recorded=True))
+def _blurred(misses: Array, piled: Array) -> Array:
+    """With the `piled` share of each column's variance made Gaussian.
+
+    A value at a bound says nothing of the noise's shape. Yet the misses of a pile are nearly equal,
+    and a law that is fitted to that spike has wild tails.
+    """
+    normal = np.random.default_rng(0).standard_normal(misses.shape)
+    return np.sqrt(1 - piled) * misses + np.sqrt(piled) * misses.std(axis=0) * normal
 
 
-def _solved(columns: list[Column], Z: Array, search: Search) -> tuple[Array, Residuals]:
+def _solved(columns: list[Column], search: Search) -> tuple[Array, Array]:
     """The slopes, which explode only if the log grows, and what they miss."""
     slope = np.array([one.unbiased if search.settles else one.fit[0].slope for one in columns])
     if search.settles or search.drifting:
         products = np.mean([column.products[1:-1, 1:-1] for column in columns], axis=0)
         slope = stabilised(slope, products, np.array([column.fit[1] for column in columns]), 1)
     misses = [column.misses(own) for column, own in zip(columns, slope, strict=True)]
-    return slope, Residuals(Z, np.column_stack(misses))
+    return slope, np.column_stack(misses)
