@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from benchmarks.accuracy.logs import HORIZON, SERIES
+from benchmarks.accuracy.logs import HORIZON, SERIES, has_settled
 from benchmarks.harness import Reading
 from gpssm_core import learn, load_transitions
 from gpssm_core.arrays import Array
@@ -62,10 +62,11 @@ def autoregression(x: Array, histories: Array) -> Array:
 def score(log: pd.DataFrame, seed: int) -> Score:
     """`log` has the column x and, if it is dated, t."""
     x, losses, covered = log["x"].to_numpy(), np.zeros(3), []
+    options: Any = {"time": "t"} if "t" in log else {}
     for first, last in pairwise((np.array(REFITS) * (len(x) - HORIZON)).astype(int)):
         origins = first + spread(last - first, MOST_ORIGINS)
         seen = x[origins[:, None] + np.arange(HORIZON)]
-        model: Any = learn(log[:first], "x", **({"time": "t"} if "t" in log else {}))
+        model: Any = learn(log[:first], "x", **options)
         # A value that the chosen scale cannot hold is read as the least that was seen.
         held = np.where(model.space.scales[0].admits(x), x, x[:first].min())
         starts = [
@@ -82,7 +83,7 @@ def score(log: pd.DataFrame, seed: int) -> Score:
         rival = autoregression(x[:first], x[origins[:, None] + np.arange(-MOST_LAGS, 0)])
         losses += [pinball(quantiles, seen) for quantiles in (*found, rival)]
         covered.append(np.mean((found[0][0] <= seen) & (seen <= found[0][-1])))
-    settled = all(finding.severity != "warning" for finding in model.findings)
+    settled = has_settled(learn(log, "x", **options))
     return Score(losses[0] / losses[2], losses[1] / losses[2], float(np.mean(covered)), settled)
 
 

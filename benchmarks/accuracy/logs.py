@@ -166,6 +166,10 @@ def forecast_coverage(rng: np.random.Generator) -> Reading:
     )
 
 
+def has_settled(model: Any) -> bool:
+    return all(finding.severity != "warning" for finding in model.findings)
+
+
 def real_series(folder: Path) -> Iterator[Reading]:
     distances = {}
     for name, (file, options) in SERIES.items():
@@ -173,8 +177,7 @@ def real_series(folder: Path) -> Iterator[Reading]:
         model, x = learn(data), data.series.values[:, 0]
         found, (values, counts) = solve_equilibrium(model), np.unique(x, return_counts=True)
         between = found.cdf((values[1:] + values[:-1]) / 2)
-        settled = all(finding.severity != "warning" for finding in model.findings)
-        label = name if settled else f"{name} (not settled)"
+        label = name if has_settled(model) else f"{name} (not settled)"
         distances[label] = np.abs(between - counts.cumsum()[:-1] / len(x)).max()
         if name == "Old Faithful":
             work = "Old Faithful: share between 2.5 and 3.5 minutes (observed 4.4%)"
