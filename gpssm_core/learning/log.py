@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gpssm_core.arrays import Array, Mask
+from gpssm_core.arrays import Array
 from gpssm_core.dynamics.censored import CensoredScale
 from gpssm_core.dynamics.scales import Scale, circles
 from gpssm_core.learning.latent import Latent, draw_latent
@@ -54,12 +54,6 @@ class Log:
         kinds = [isinstance(scale, CensoredScale) for scale in self.scales]
         low, high = self._each("limit_to_model"), self._each("upper_to_model")
         return np.where(kinds, low, self.recorded), np.where(kinds, high, self.recorded)
-
-    @property
-    def piled(self) -> Mask:
-        """The values that are at a bound, so that their cells are open."""
-        low, high = self._cells
-        return (low < high) & np.isinf([low, high]).any(axis=0)
 
     @cached_property
     def _latent(self) -> Latent:

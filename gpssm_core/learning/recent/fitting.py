@@ -44,8 +44,8 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
         columns.append(max(wandering, key=lambda one: one.evidence))
         periods += found
     slope, misses = _solved(columns, search)
-    piled = log.piled[rows].mean(axis=0)
-    residuals = Residuals(Z, _blurred(misses, piled))
+    repeated = (log.values[rows] == log.values[rows - 1]).mean(axis=0)
+    residuals = Residuals(Z, _blurred(misses, repeated))
     indices = noise_indices(Z, slope, log.width, search.drifting)
     noise = NoiseChoice(residuals, indices, search.noise).choose().fit
     if not noise.form.even:
@@ -53,7 +53,7 @@ def fit_recent(data: Transitions, log: Log, search: Search) -> RecentMap:
         pairs = zip(columns, variances, strict=True)
         columns = [replace(column, noise=each / np.median(each)) for column, each in pairs]
         slope, misses = _solved(columns, search)
-        residuals = Residuals(Z, _blurred(misses, piled))
+        residuals = Residuals(Z, _blurred(misses, repeated))
         noise = refit_noise(noise, residuals)
     noise = about_zero(noise, residuals)
     return RecentMap(
@@ -78,14 +78,14 @@ def _latest(rows: Rows, clock: Array) -> tuple[Rows, Indices]:
     return rows[late], t[late] - t[late][0]
 
 
-def _blurred(misses: Array, piled: Array) -> Array:
-    """With the `piled` share of each column's variance made Gaussian.
+def _blurred(misses: Array, repeated: Array) -> Array:
+    """With the `repeated` share of each column's variance made Gaussian.
 
-    A value at a bound says nothing of the noise's shape. Yet the misses of a pile are nearly equal,
-    and a law that is fitted to that spike has wild tails.
+    A value that is held, or piled at a bound, says nothing of the noise's shape. Yet its misses are
+    nearly equal, and a law that is fitted to that spike has wild tails.
     """
     normal = np.random.default_rng(0).standard_normal(misses.shape)
-    return np.sqrt(1 - piled) * misses + np.sqrt(piled) * misses.std(axis=0) * normal
+    return np.sqrt(1 - repeated) * misses + np.sqrt(repeated) * misses.std(axis=0) * normal
 
 
 def _solved(columns: list[Column], search: Search) -> tuple[Array, Array]:
