@@ -114,6 +114,10 @@ class NoiseChoice:
             self._drop_idle_terms()
         return self
 
+    def spread_alone(self) -> NoiseFit:
+        self._vary_spread()
+        return self.fit
+
     def follow(self, other: NoiseFit, gains: dict[str, float]) -> "NoiseChoice":
         """Start from the law of a similar model, whose features may be more or fewer."""
         if other.form.even or not self.allowed:

@@ -147,6 +147,14 @@ def spikes_set_aside(spikes: int, name: str, worst: float) -> str:
 
 
 @finding()
+def ends_in_spike(name: str, reading: float) -> str:
+    return (
+        f"The last reading, {number(reading)} in {name}, jumps as far as the log's spikes do. "
+        "So the forecast takes it for a fault of the sensor, and sets it aside."
+    )
+
+
+@finding()
 def state_known_to(name: str, reach: float) -> str:
     return f"The true {name} is usually known to within ±{number(reach, 2)}, with 95% probability."
 

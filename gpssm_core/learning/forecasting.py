@@ -15,7 +15,9 @@ from gpssm_core.checks import random_generator
 from gpssm_core.dynamics import Dynamics, KnownMap, StateSpace
 from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.findings.learning import follows_recent_map
+from gpssm_core.findings.sensor import ends_in_spike
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
+from gpssm_core.learning.hidden.late_spikes import without_spikes
 from gpssm_core.learning.recent.histories import takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
@@ -50,11 +52,11 @@ def forecast_paths(
     shown = _read(x, sensor_sd, rng)
     shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
     yield shown
-    on_recent = (np.arange(samples) % OWN_EVERY > 0) & (recent and takes_part(model, histories))
-    places, leaving = np.flatnonzero(np.tile(on_recent, k)), np.zeros(0)
+    fit = takes_part(model, histories) if recent else np.zeros(k, bool)
+    places, leaving = np.flatnonzero(np.outer(fit, np.arange(samples) % OWN_EVERY)), np.zeros(0)
     if len(places):
-        held = without_old_faults(model, histories)
-        others = model.recent_model.paths(held, steps, len(places) // k, rng)
+        held = without_old_faults(model, histories[fit])
+        others = model.recent_model.paths(held, steps, len(places) // len(held), rng)
         leaving = model.recent_model.span * rng.uniform(*LEAVING, len(places))
     for step in range(1, steps + 1):
         checkpoint("Simulating", step / steps)
@@ -105,6 +107,7 @@ def forecast_readings(
     model: Any, space: StateSpace, history: Array, steps: int, samples: int, seed: int
 ) -> Tube:
     """`space` has the box of the logged readings, against which these are judged."""
+    last, history = history[-1], without_spikes(model, history[None])[0]
     space = model.space if _is_known(model, history[None]) else space
     readings = KnownMap(model.mean_at, model.noise, space)
     start = model.space.to_data(model.X[-1])
@@ -112,9 +115,11 @@ def forecast_readings(
     rng = random_generator(seed)
     paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
-    if takes_part(model, history[None]):
-        said = follows_recent_map(*model.recent_model.periods[: model.n_states == 1])
-        tube = replace(tube, findings=(*tube.findings, said))
+    spiked = np.flatnonzero(np.isnan(history[-1]) > np.isnan(last))
+    said = [ends_in_spike(model.names[i], float(last[i])) for i in spiked]
+    if takes_part(model, history[None])[0]:
+        said.append(follows_recent_map(*model.recent_model.periods[: model.n_states == 1]))
+    tube = replace(tube, findings=(*tube.findings, *said))
     # The map is a learned one, so the forecast must say when it leaves the data.
     return judged(tube, replace(request, model=model), False).in_units(space)
 

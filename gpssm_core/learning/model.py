@@ -19,6 +19,7 @@ from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
+from gpssm_core.learning.hidden.late_spikes import least_spike, without_spikes
 from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
@@ -50,6 +51,10 @@ class LearnedModel(GPSSM, Chosen):
     def smoothed(self) -> Smoothed:
         """The true state at each row of the log, with its band."""
         return self.sensing.smoothed
+
+    @cached_property
+    def least_spike(self) -> Array:
+        return least_spike(self.space, self.sensing.series.values, self.sensing.spikes)
 
     def last_state(self) -> tuple[Array, Array]:
         """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
@@ -113,7 +118,8 @@ class LearnedModel(GPSSM, Chosen):
                 f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
                 "Give fewer histories, samples or steps."
             )
-        paths = forecast_paths(self, given, steps, samples, random_generator(seed))
+        given, rng = without_spikes(self, given), random_generator(seed)
+        paths = forecast_paths(self, given, steps, samples, rng)
         shown = self.space.to_data(np.stack([x[:, :n].copy() for x in paths], axis=1))
         return shown.reshape(len(given), samples, steps + 1, n)
 

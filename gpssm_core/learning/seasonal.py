@@ -23,6 +23,7 @@ from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
 from gpssm_core.learning.forecasting import forecast_readings
 from gpssm_core.learning.hidden.ensemble import last_state
+from gpssm_core.learning.hidden.late_spikes import least_spike
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing, is_bare, past_of
@@ -75,6 +76,9 @@ class SeasonalModel(Seasonal, Chosen):
         self.calendar, self.data, self.choices = calendar, data, choices
         self._as_learned = self  # Copies with another start share what it has worked out.
         self.sensor_sd = sensor_sd(anomalies, season, calendar.rows(data.series.time))
+        logged, sensing = (data.gapped or data.series).values, anomalies.sensing
+        off_scale = np.isnan(sensing.series.values) > np.isnan(logged)
+        self.least_spike = least_spike(self.space, logged, sensing.spikes | off_scale)
 
     def __repr__(self) -> str:
         return f"SeasonalModel({len(self.X):,} pairs of {', '.join(self.names)}: {self.summary})"

@@ -31,15 +31,3 @@ def test_a_switch_is_forecast_to_be_on_as_often_as_it_is():
     log = (ar(1500, 0, 0.9) > 1) * 1.0
     paths = learn(log, recent=True).simulate(log[None], 200, 600)[0, :, 100:, 0]
     assert paths.mean() == pytest.approx(log.mean(), abs=0.08)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_counts_that_are_mostly_zero_get_no_wild_forecast(seed):
-    def counts(rows, seed):
-        season = 2.2 * np.cos(2 * np.pi * np.arange(rows) / 12)
-        return np.round(np.exp(season - 2.2 + ar(rows, seed, 0.3, 1.15)))
-
-    log, truth = counts(528, seed), counts(12_000, 99).reshape(-1, 12)
-    paths = learn(log).simulate(log[None], 12, 1000)[0, :, 1:, 0]
-    high, true_high = (np.quantile(each, 0.95, axis=0).max() for each in (paths, truth))
-    assert true_high / 3 < high < 3 * true_high

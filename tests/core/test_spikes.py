@@ -1,12 +1,14 @@
 """Readings that a faulty sensor made are set aside, and shocks that the system felt are kept."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
 from gpssm_core import learn
 from gpssm_core.learning.hidden.readings import Readings
 from gpssm_core.learning.hidden.spikes import find_spikes
+from tests.core.test_learn import ar, codes
 from tests.core.test_sensors import read, states
 
 
@@ -52,3 +54,36 @@ def test_the_peaks_of_a_positive_quantity_are_no_spikes():
     for seed in range(4):
         log = np.exp(states(seed, 2000, (0.8,), 0.8))
         assert not find_spikes(Readings.of_runs(log[:, None])).any()
+
+
+@pytest.mark.parametrize("late", [1, 2, 5])
+@pytest.mark.parametrize("season", [False, 12])
+@pytest.mark.parametrize("fault", [1e-3, -999, 1e3])
+def test_a_history_has_spikes_like_the_logs_set_aside(late, season, fault):
+    sound = np.exp(ar(600, 0, 0.8, 0.05) + bool(season) * np.sin(np.arange(600) * np.pi / 6))
+    log = sound.copy()
+    log[[50, 170, 333, 480]] *= fault
+    model, history = learn(log, season=season, scale="log"), log.copy()
+    history[-late] *= fault
+    tube = model.forecast(5, history)
+    gapped = model.forecast(5, np.where(history == sound, history, np.nan))
+    np.testing.assert_allclose(tube.quantile(0.9), gapped.quantile(0.9), rtol=0.05)
+    assert ("ends_in_spike" in codes(tube)) == (late == 1)
+    assert "ends_in_spike" not in codes(model.forecast(5, sound))
+
+
+def test_one_history_that_ends_in_a_spike_leaves_the_others_their_cycle():
+    wave = 3 * np.sin(np.arange(640) / 9)
+    log = wave[:600] + ar(600, 0, 0.3, 0.3)
+    log[[50, 170, 333]] = 77
+    paths = learn(log).simulate([np.r_[log[:-1], 77], log], 40, 600)[:, :, 1:, 0]
+    assert np.abs(paths[0]).max() < 10
+    assert np.abs(np.median(paths[1], axis=0) - wave[600:]).max() < 0.5
+
+
+def test_a_log_that_ends_in_a_spike_and_a_step_that_lasts():
+    log = ar(600, 0, 0.95)
+    log[[50, 170, 333, 599]] = 60
+    model = learn(pd.DataFrame({"x": log}))
+    assert model.forecast(1).quantile(0.5)[1, 0] == pytest.approx(0.95**2 * log[598], abs=1)
+    assert model.forecast(1, np.r_[log[:-1], np.full(7, 40)]).quantile(0.5)[1, 0] > 30

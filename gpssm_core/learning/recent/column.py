@@ -15,14 +15,10 @@ from gpssm_core.tolerances import TINY
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """`table` has a constant, the lags and the target, at the times `t`, in rows from 0.
-
-    `noise` has each row's variance, up to a factor.
-    """
+    """`table` has a constant, the lags and the target, at the times `t`, in rows from 0."""
 
     table: Array
     t: Indices
-    noise: Array
     prior: LagPrior
     push: Push = field(default_factory=Push)
 
@@ -37,7 +33,7 @@ class Column:
     def _filtered(self) -> tuple[Array, Array]:
         """The table's shocks, on which least squares is exact, and their sds."""
         table, noise = np.zeros((self.span, self.table.shape[1])), np.full(self.span, UNSEEN)
-        table[self.t], noise[self.t] = self.table, self.noise
+        table[self.t], noise[self.t] = self.table, 1
         shocks, sds, _ = self.push.filtered(table, noise)
         return shocks[self.t], sds[self.t]
 
@@ -62,7 +58,7 @@ class Column:
 
     @cached_property
     def fit(self) -> tuple[Regression, float]:
-        """With the factor on `noise`."""
+        """With the noise's variance."""
         priors = self._by_lags.priors
         prior = Prior(priors[-1].line(len(priors)))
         return prior.with_even_noise(self._sums(prior.line), len(self.t))
@@ -92,4 +88,4 @@ class Column:
         """
         shocks = self._filtered[0] @ np.r_[-self.intercept(slope), -slope, 1]
         overfit = max(self.fit[1] / (shocks @ shocks / len(shocks) + LEAST_VARIANCE), 1)
-        return shocks * np.sqrt(self.noise) * overfit
+        return shocks * overfit

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Mask
 
 # Gaps are bridged by a line, which will do for this share of the lags, but not for the newest two.
 MOST_MISSING = 0.25
 
 
-def takes_part(model: Any, histories: Array) -> bool:
+def takes_part(model: Any, histories: Array) -> Mask:
     recent = model.recent_model
     if recent is None or histories.shape[1] < recent.lags:
-        return False
+        return np.zeros(len(histories), bool)
     missing = np.isnan(histories[:, -recent.lags :])
-    return not missing[:, -2:].any() and missing.mean(axis=1).max() <= MOST_MISSING
+    return ~missing[:, -2:].any(axis=(1, 2)) & (missing.mean(axis=1).max(axis=1) <= MOST_MISSING)
 
 
 def without_old_faults(model: Any, histories: Array) -> Array:

@@ -8,19 +8,14 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.season import Season
 from gpssm_core.estimation.estimator import advanced
-from gpssm_core.estimation.noise_fit import NoiseFit
 from gpssm_core.learning.log import Log
+from gpssm_core.learning.recent.noise import Noise
 from gpssm_core.learning.recent.push import BLOCK, UNSEEN, Belief, Push
 from gpssm_core.learning.recent.unrest import LATEST_ROWS, Unrest
 from gpssm_core.tolerances import ESCAPE
 
 # The push is read from at most so many rows of a history.
 MOST_HISTORY = 1500
-
-
-def miss_sizes(noise: NoiseFit, Z: Array, misses: Array) -> Array:
-    """Each against the noise's spread at its features."""
-    return np.abs(misses) / noise.law.spread_and_weights(Z)[0].T
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,7 +28,7 @@ class RecentMap:
     pushes: tuple[Push, ...]
     # Of the cycles among the pushes, in rows.
     periods: tuple[float, ...]
-    noise: NoiseFit
+    noise: Noise
     # The noise's, in which those of the pushes are measured.
     variances: Array
     unrest: Unrest
@@ -62,9 +57,8 @@ class RecentMap:
             blocks = [p.block(b, np.ones(count)) for p, b in zip(self.pushes, beliefs, strict=True)]
             shocks = np.empty((n, count, len(Z)))
             for step in range(count):
-                uniform, normal = rng.random(len(Z)), rng.standard_normal((len(Z), n))
                 factor = np.repeat(factors[first + step], samples, axis=0)
-                shocks[:, step] = (factor * self.noise.shocks(Z, uniform, normal)).T
+                shocks[:, step] = (factor * self.noise.shocks(Z, rng)).T
                 pushed = [
                     block.expected[step] + block.root[step, : step + 1] @ own[: step + 1]
                     for block, own in zip(blocks, shocks, strict=True)
@@ -102,7 +96,7 @@ class RecentMap:
         k, length, n = rows.shape
         latest = np.arange(self.lags - 1, length)[-LATEST_ROWS:]
         Z = rows[:, latest[:, None] - np.arange(1, self.lags + 1)].reshape(-1, n * self.lags)
-        sizes = miss_sizes(self.noise, Z, misses[:, latest].reshape(-1, n)).reshape(k, -1, n)
+        sizes = np.abs(misses[:, latest]) / self.noise.spread(Z).reshape(k, -1, n)
         sizes[:, latest < self.lags] = np.nan
         return sizes
 
