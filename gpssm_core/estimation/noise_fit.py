@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.mixture import Effect, Mixture, Ramps, softmax
+from gpssm_core.tolerances import TINY
 
 # Prior sds, for residuals of size 1: of their centre, and of a component's log sd, logit and mean.
 BIAS_SD, LOG_SD_SD, LOGIT_SD, MEAN_SD = 1.0, 1.0, 2.0, 1.0
@@ -21,6 +22,9 @@ BLUR = 0.05
 CONVERGED, MOST_STEPS = 0.05, 30
 # A step within this factor of the best length is good enough.
 NEAR_TOP = 2.5
+# A law may claim so many times the variance that its widest rows show. Or else the prior on its
+# spread is made so many times firmer, at most so often.
+OVERSTATED, FIRMER, MOST_FIRMINGS = 2.0, 5.0, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +186,13 @@ class Likelihood:
         products = (weighted @ weighted.swapaxes(1, 2)).sum(0) + np.diag(hidden / self.form.unit**2)
         return products / np.sqrt(np.outer(products.diagonal(), products.diagonal()))
 
+    @property
+    def overstated(self) -> Array:
+        """Each state's variance over the residuals' squares. Rows count by their variance."""
+        variance = (self.weights[:, None] * (self.sds**2 + self.offsets**2)).sum(0) * self.spread**2
+        squares = (self.shocks * self.spread) ** 2
+        return np.vecdot(variance, variance) / (np.vecdot(variance, squares) + TINY)
+
     def pull(self) -> Pull:
         """Fisher scoring: regressing on these working residuals climbs the likelihood."""
         size, each = self.spread * self.form.unit[:, None], self.scaled / self.sds
@@ -253,11 +264,11 @@ def deviations(information: Array, count: int, rng: np.random.Generator) -> Arra
     return np.linalg.solve(root, rng.standard_normal((len(root), count))).T
 
 
-def fit_noise(form: Form, start: Array, residuals: Residuals) -> NoiseFit:
-    """By BFGS. The rows' scores give its first curvature, and the information at the peak."""
-    best, prior = Likelihood(form, start, residuals), form.precision
-    scores = best.scores()
-    inverse, gradient = np.linalg.inv(scores @ scores.T + prior), scores.sum(axis=1) - prior @ start
+def _climb(best: Likelihood) -> tuple[Likelihood, Array]:
+    """By BFGS, to the peak and the rows' scores there. Scores also give the first curvature."""
+    prior, scores = best.form.precision, best.scores()
+    inverse = np.linalg.inv(scores @ scores.T + prior)
+    gradient = scores.sum(axis=1) - prior @ best.parameters
     for _ in range(MOST_STEPS):
         last, best = best, _line_search(best, inverse @ gradient, gradient)
         scores, before = best.scores(), gradient
@@ -269,7 +280,23 @@ def fit_noise(form: Form, start: Array, residuals: Residuals) -> NoiseFit:
             pulled = inverse @ change
             lean = step * (1 + change @ pulled / curvature) / 2 - pulled
             inverse += (np.outer(lean, step) + np.outer(step, lean)) / curvature
-    information = scores @ scores.T + prior
+    return best, scores
+
+
+def fit_noise(form: Form, start: Array, residuals: Residuals) -> NoiseFit:
+    """A mixture's spread can follow its narrow peak alone, and so scale rare leaps to a size that
+    was never seen. The likelihood barely feels that, so such a spread is held back."""
+    best, scores = _climb(Likelihood(form, start, residuals))
+    for _ in range(MOST_FIRMINGS * (form.components > 1)):
+        wild = np.flatnonzero(best.overstated > OVERSTATED).tolist()
+        if not any(term.state in wild for term in form.terms):
+            break
+        terms = (
+            replace(t, precision=t.precision * FIRMER ** (t.state in wild)) for t in form.terms
+        )
+        form = replace(form, terms=tuple(terms))
+        best, scores = _climb(Likelihood(form, best.parameters, residuals))
+    information = scores @ scores.T + form.precision
     volume = np.linalg.slogdet(information)[1] - np.linalg.slogdet(form.precision)[1]
     evidence = best.log_posterior - volume / 2
     if form.correlation is not None:

@@ -1,7 +1,7 @@
 """The recent map's noise: a spread that depends on the state, times one shape for all states.
 
-The spread is fitted first, so that it matches the misses' variance. Fitted together with a mixture,
-it can serve a narrow peak alone and give the tails any size. Only a search would catch that.
+The spread is fitted first, so that it matches the misses' variance. No search checks this map, and
+its misses may pile up in a peak that a joint fit would serve at the cost of the tails.
 """
 
 from collections.abc import Sequence

@@ -1,0 +1,31 @@
+"""Logs that are quiet for long and then leap. Their forecasts stay within what can happen."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from gpssm_core import learn
+from tests.core.test_learn import ar
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_counts_that_are_mostly_zero_get_no_wild_forecast(seed):
+    def counts(rows, seed):
+        season = 2.2 * np.cos(2 * np.pi * np.arange(rows) / 12)
+        return np.round(np.exp(season - 2.2 + ar(rows, seed, 0.3, 1.15)))
+
+    log, truth = counts(528, seed), counts(12_000, 99).reshape(-1, 12)
+    paths = learn(log).simulate(log[None], 12, 1000)[0, :, 1:, 0]
+    high, true_high = (np.quantile(each, 0.95, axis=0).max() for each in (paths, truth))
+    assert true_high / 3 < high < 3 * true_high
+
+
+@pytest.mark.parametrize("recent", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_river_in_flood_gets_no_wild_forecast(seed, recent):
+    rng = np.random.default_rng(seed)
+    rain = 10 * (ar(400, seed, 0.6, 0.8) > 1.7) * rng.exponential(size=400) ** 1.5
+    flow = (1 + lfilter([0.6, 0.4], [1, -0.7], rain)) * np.exp(0.003 * rng.normal(size=400))
+    histories = flow[np.arange(100, 400, 5)[:, None] + np.arange(-100, 0)]
+    paths = learn(flow[:300], recent=recent).simulate(histories, 10, 300)
+    assert np.quantile(paths, 0.95, axis=1).max() < 10 * flow.max()
