@@ -24,7 +24,7 @@ CONVERGED, MOST_STEPS = 0.05, 30
 NEAR_TOP = 2.5
 # A law may claim so many times the variance that its widest rows show. Or else the prior on its
 # spread is made so many times firmer, at most so often.
-OVERSTATED, FIRMER, MOST_FIRMINGS = 2.0, 5.0, 6
+OVERSTATED, FIRMER, MOST_FIRMINGS = 3.0, 5.0, 6
 
 
 @dataclass(frozen=True, eq=False)

@@ -149,8 +149,8 @@ def spikes_set_aside(spikes: int, name: str, worst: float) -> str:
 @finding()
 def ends_in_spike(name: str, reading: float) -> str:
     return (
-        f"The last reading, {number(reading)} in {name}, jumps as far as the log's spikes do. "
-        "So the forecast takes it for a fault of the sensor, and sets it aside."
+        f"The last reading, {number(reading)} in {name}, is like the log's faulty ones. "
+        "It is taken for a fault of the sensor, and set aside."
     )
 
 

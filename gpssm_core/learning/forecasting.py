@@ -17,7 +17,7 @@ from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.findings.sensor import ends_in_spike
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
-from gpssm_core.learning.hidden.late_spikes import without_spikes
+from gpssm_core.learning.late_spikes import without_faults
 from gpssm_core.learning.recent.histories import takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
@@ -107,7 +107,7 @@ def forecast_readings(
     model: Any, space: StateSpace, history: Array, steps: int, samples: int, seed: int
 ) -> Tube:
     """`space` has the box of the logged readings, against which these are judged."""
-    last, history = history[-1], without_spikes(model, history[None])[0]
+    last, history = history[-1], without_faults(model, history[None])[0]
     space = model.space if _is_known(model, history[None]) else space
     readings = KnownMap(model.mean_at, model.noise, space)
     start = model.space.to_data(model.X[-1])

@@ -19,7 +19,7 @@ from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
-from gpssm_core.learning.hidden.late_spikes import least_spike, without_spikes
+from gpssm_core.learning.late_spikes import SpikeRule, spike_rules, without_faults
 from gpssm_core.learning.log import unwrapped
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
@@ -53,8 +53,8 @@ class LearnedModel(GPSSM, Chosen):
         return self.sensing.smoothed
 
     @cached_property
-    def least_spike(self) -> Array:
-        return least_spike(self.space, self.sensing.series.values, self.sensing.spikes)
+    def spike_rules(self) -> list[SpikeRule]:
+        return spike_rules(self.space.scales, self.sensing.series.values, self.sensing.spikes)
 
     def last_state(self) -> tuple[Array, Array]:
         """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
@@ -118,7 +118,7 @@ class LearnedModel(GPSSM, Chosen):
                 f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
                 "Give fewer histories, samples or steps."
             )
-        given, rng = without_spikes(self, given), random_generator(seed)
+        given, rng = without_faults(self, given), random_generator(seed)
         paths = forecast_paths(self, given, steps, samples, rng)
         shown = self.space.to_data(np.stack([x[:, :n].copy() for x in paths], axis=1))
         return shown.reshape(len(given), samples, steps + 1, n)

@@ -23,7 +23,7 @@ from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen, scale_choice
 from gpssm_core.learning.forecasting import forecast_readings
 from gpssm_core.learning.hidden.ensemble import last_state
-from gpssm_core.learning.hidden.late_spikes import least_spike
+from gpssm_core.learning.late_spikes import spike_rules
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.past import continuing, is_bare, past_of
@@ -78,7 +78,7 @@ class SeasonalModel(Seasonal, Chosen):
         self.sensor_sd = sensor_sd(anomalies, season, calendar.rows(data.series.time))
         logged, sensing = (data.gapped or data.series).values, anomalies.sensing
         off_scale = np.isnan(sensing.series.values) > np.isnan(logged)
-        self.least_spike = least_spike(self.space, logged, sensing.spikes | off_scale)
+        self.spike_rules = spike_rules(season.scales, logged, sensing.spikes | off_scale)
 
     def __repr__(self) -> str:
         return f"SeasonalModel({len(self.X):,} pairs of {', '.join(self.names)}: {self.summary})"

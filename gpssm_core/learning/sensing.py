@@ -136,6 +136,8 @@ class Sensing:
             sizes = np.abs(values - np.nanmedian(values, axis=0)) / self.log.values.std(axis=0)
             row, i = np.unravel_index(np.where(self.spikes, sizes, -1).argmax(), values.shape)
             yield say.spikes_set_aside(int(self.spikes.sum()), names[i], float(values[row, i]))
+        for i in np.flatnonzero(self.spikes[-1]):
+            yield say.ends_in_spike(names[i], float(values[-1, i]))
         if self.posterior and (missing := int(np.isnan(values).sum())):
             yield say.gaps_bridged(missing)
 

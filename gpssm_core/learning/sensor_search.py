@@ -22,6 +22,7 @@ from gpssm_core.learning.hidden.posterior import Posterior
 from gpssm_core.learning.hidden.readings import Readings
 from gpssm_core.learning.hidden.search import MARGIN, Search
 from gpssm_core.learning.hidden.spikes import find_spikes
+from gpssm_core.learning.late_spikes import with_last_rows
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.reading import rows_in_order
 from gpssm_core.learning.scaling import possible_scales
@@ -78,7 +79,8 @@ def mended(data: Transitions, sds: Array | None) -> tuple[Series, Mask, Series]:
     readings = data.gapped or series
     if sds is None:
         return readings, np.zeros(readings.values.shape, bool), series
-    spikes = find_spikes(Readings.of_runs(_unwrapped(readings, series), readings.stretch))
+    values = _unwrapped(readings, series)
+    spikes = with_last_rows(values, find_spikes(Readings.of_runs(values, readings.stretch)))
     if spikes.any():
         series = whole_only(replace(readings, values=np.where(spikes, np.nan, readings.values)))
     return readings, spikes, series

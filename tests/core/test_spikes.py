@@ -86,4 +86,41 @@ def test_a_log_that_ends_in_a_spike_and_a_step_that_lasts():
     log[[50, 170, 333, 599]] = 60
     model = learn(pd.DataFrame({"x": log}))
     assert model.forecast(1).quantile(0.5)[1, 0] == pytest.approx(0.95**2 * log[598], abs=1)
+    assert model.choices["noise"].value == "gaussian" and "ends_in_spike" in codes(model)
+    assert model.last_state()[0][0] == pytest.approx(0.95 * log[598], abs=1)
     assert model.forecast(1, np.r_[log[:-1], np.full(7, 40)]).quantile(0.5)[1, 0] > 30
+
+
+@pytest.mark.parametrize(
+    "history", [[999, 44], [80, 44], [44] * 7 + [80, 44, 80, 44, 80, 80, 44], [44, np.nan, 999]]
+)
+def test_the_sound_readings_of_a_short_history_are_kept(history):
+    log = 50 + ar(600, 0, 0.9)
+    log[[50, 170, 333, 480]] = [80, 90, 85, 95]
+    assert learn(log, lags=1).forecast(1, history).quantile(0.5)[1, 0] == pytest.approx(45, abs=1)
+
+
+@pytest.mark.parametrize("fill", [9999, -999])
+def test_a_fill_value_of_the_log_is_one_in_a_history_too(fill):
+    log = np.exp(3 + ar(600, 0, 0.8, 0.3))
+    log[[50, 170, 333, 480]] = fill
+    paths = learn(log).simulate([np.r_[log[:-1], fill]], 1, 1000)[0, :, 1, 0]
+    assert np.log(np.median(paths)) == pytest.approx(3 + 0.64 * (np.log(log[-2]) - 3), abs=0.15)
+
+
+def test_a_glitch_that_is_smaller_than_the_cycle_is_known_at_each_phase():
+    wave = 20 * np.sin(np.arange(1000) * np.pi / 12)
+    log = wave + ar(1000, 0, 0.0, 0.5)
+    log[30:900:61] += 20
+    ends = np.arange(950, 974)
+    histories = log[ends[:, None] + np.arange(-100, 0)]
+    histories[:, -1] += 20
+    paths = learn(log[:900]).simulate(histories, 1)[:, :, 1, 0]
+    assert np.abs(np.median(paths, axis=1) - wave[ends]).max() < 2
+
+
+def test_a_fall_is_no_spike_where_the_spikes_rise():
+    log = 50.0 * (np.arange(900) % 300 > 250) + ar(900, 0, 0.7, 0.2)
+    log[20:240:20] += 60
+    falling = learn(log).forecast(1, log[:601])
+    assert "ends_in_spike" not in codes(falling) and falling.quantile(0.5)[1, 0] < 10

@@ -227,3 +227,12 @@ def test_no_method_shares_the_colour_of_the_sample_paths_or_of_another():
 def test_with_no_method_ticked_none_is_drawn():
     with pytest.raises(InputError, match="No method is ticked"):
         content("/trajectories?method=none")
+
+
+@pytest.mark.parametrize("sensor_sd", [0, 1])
+def test_a_log_that_ends_in_a_spike_is_forecast_without_it(sensor_sd):
+    log = ar(800, 0, 0.95) + ar(800, 1, 0.0, sensor_sd)
+    log[[50, 170, 333, 799]] = 77
+    shown = content(f"{PAGE}system=data&data={upload({'x': log})}&steps=2")
+    assert facts(shown)["Final x"] == pytest.approx(0.86 * log[798], abs=2)
+    assert "is like the log's faulty ones" in str(shown.notes)
