@@ -18,12 +18,12 @@ from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.findings.sensor import ends_in_spike
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
 from gpssm_core.learning.late_spikes import without_faults
-from gpssm_core.learning.recent.histories import takes_part, without_old_faults
+from gpssm_core.learning.recent.histories import reach, takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
 from gpssm_core.propagation.verdicts import judged
-from gpssm_core.tolerances import ESCAPE, TINY
+from gpssm_core.tolerances import TINY
 
 # A model draws so many maps, once, and the paths of all its forecasts take them in turn.
 PLAUSIBLE_MAPS = 1000
@@ -44,7 +44,8 @@ def forecast_paths(
     model coordinates. The histories, (k, rows, columns), are in the data's units.
 
     Recent rows say little of the distant future, so in the end all paths follow the chosen model.
-    Until then, it filters what the recent map makes of a path, as it would real readings.
+    Until then, it filters what the recent map makes of a path, as it would real readings. A path
+    that the recent map would take beyond its reach goes over at once.
     """
     k, n, sensor_sd = len(histories), model.n_states, model.sensor_sd
     x, maps = _starts(model, histories, samples, rng), model.plausible_maps
@@ -58,15 +59,17 @@ def forecast_paths(
         held = without_old_faults(model, histories[fit])
         others = model.recent_model.paths(held, steps, len(places) // len(held), rng)
         leaving = model.recent_model.span * rng.uniform(*LEAVING, len(places))
+        low, high = np.repeat(reach(model, held), len(places) // len(held), axis=1)
     for step in range(1, steps + 1):
         checkpoint("Simulating", step / steps)
         x = _step(maps, x, rng)
         shown = _read(x, sensor_sd, rng)
-        if (staying := leaving >= step).any():
+        if (leaving >= step).any():
             if step == 1:
                 gain = _gain(x.reshape(k, samples, -1), sensor_sd)
-            rows, readings = places[staying], next(others)[staying]
-            readings[~(np.abs(readings) < ESCAPE).all(axis=1)] = np.nan
+            values = model.space.to_data(readings := next(others))
+            leaving *= ((low <= values) & (values <= high)).all(axis=1)
+            rows, readings = places[leaving >= step], readings[leaving >= step]
             x[rows] += (readings - shown[rows, :n]) @ gain
             shown[rows] = np.hstack([readings, x[rows, n:]])
         yield shown

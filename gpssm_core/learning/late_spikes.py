@@ -13,6 +13,9 @@ from gpssm_core.findings.reading import fill_values
 from gpssm_core.learning.hidden.spikes import LONGEST
 from gpssm_core.learning.recent.model import MOST_HISTORY
 
+# It takes so many spikes to outweigh one real step that would be set aside with them.
+ODDS = 4
+
 
 @dataclass(frozen=True)
 class SpikeRule:
@@ -61,9 +64,9 @@ def spike_rules(scales: Sequence[Scale], readings: Array, spikes: Mask) -> list[
 
 
 def _cut(jumps: Array, faulty: Mask) -> float:
-    """The size beyond which faulty jumps outnumber the others most. Infinite if none is so."""
+    """The size beyond which faulty jumps outweigh the others most. Infinite if none is so."""
     order = np.argsort(-jumps)[: np.count_nonzero(jumps > 0)]
-    count = np.r_[0, np.where(faulty[order], 1, -1).cumsum()].argmax()
+    count = np.r_[0, np.where(faulty[order], 1, -ODDS).cumsum()].argmax()
     return float(np.exp(np.log(jumps[order[count - 1 : count + 1]]).mean())) if count else np.inf
 
 

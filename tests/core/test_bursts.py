@@ -29,3 +29,13 @@ def test_a_river_in_flood_gets_no_wild_forecast(seed, recent):
     histories = flow[np.arange(100, 400, 5)[:, None] + np.arange(-100, 0)]
     paths = learn(flow[:300], recent=recent).simulate(histories, 10, 300)
     assert np.quantile(paths, 0.95, axis=1).max() < 10 * flow.max()
+
+
+@pytest.mark.parametrize("seed", [0, 8, 9])
+def test_a_machine_that_is_on_gets_no_further_leap_from_the_recent_map(seed):
+    rng = np.random.default_rng(seed)
+    on = np.repeat(np.arange(60) % 2, rng.geometric([0.02, 0.1] * 30))[:700]
+    load = 2 + 50 * on + (0.2 + 0.8 * on) * rng.normal(size=700)
+    histories = load[np.flatnonzero(on[200:])[::5, None] + np.arange(1, 201)]
+    paths = learn(load, recent=True).simulate(histories, 10, 300)
+    assert np.median(np.quantile(paths, 0.95, axis=1).max(axis=1)) < 1.5 * load.max()

@@ -1,4 +1,4 @@
-"""Which histories the recent map can start from, and what it may read of them."""
+"""Which histories the recent map can start from, what it may read of them, and how far it goes."""
 
 from typing import Any
 
@@ -32,3 +32,12 @@ def without_old_faults(model: Any, histories: Array) -> Array:
     sound = (np.abs(z - z.clip(low, high)) <= high - low).filled(False)
     sound[:, -model.lags :] = True
     return np.where(sound, z.data, np.nan)
+
+
+def reach(model: Any, held: Array) -> tuple[Array, Array]:
+    """The least and greatest reading, (k, columns) each, for which a straight map can vouch: a
+    whole range beyond the log and the history, in the data's units. `held` is in the model's."""
+    logged, rows = (model.space.to_data(z) for z in (model.Y[:, : model.n_states], held))
+    low = np.minimum(np.nanmin(rows, axis=1), logged.min(axis=0))
+    high = np.maximum(np.nanmax(rows, axis=1), logged.max(axis=0))
+    return 2 * low - high, 2 * high - low
