@@ -31,3 +31,12 @@ def test_a_switch_is_forecast_to_be_on_as_often_as_it_is():
     log = (ar(1500, 0, 0.9) > 1) * 1.0
     paths = learn(log, recent=True).simulate(log[None], 200, 600)[0, :, 100:, 0]
     assert paths.mean() == pytest.approx(log.mean(), abs=0.08)
+
+
+def test_a_history_within_one_turn_of_a_cycle_is_forecast_by_its_lags():
+    waves = np.sin(2 * np.pi * np.arange(700)[:, None] / [44.8, 29.9] + [1, 2]).sum(axis=1)
+    log, origins = 7 * waves + ar(700, 0, 0.0, 0.03), np.arange(500, 690, 5)[:, None]
+    histories, seen = log[origins + np.arange(-24, 0)], log[origins + np.arange(10)]
+    paths = learn(log[:500]).simulate(histories, 10, 600)[:, :, 1:, 0]
+    ours = pinball(np.quantile(paths, LEVELS, axis=1), seen)
+    assert ours < 1.1 * pinball(autoregression(log[:500], histories), seen)

@@ -11,8 +11,9 @@ MOST_MISSING = 0.25
 
 
 def takes_part(model: Any, histories: Array) -> Mask:
+    """A history must hold the map's lags, and a whole turn of each cycle."""
     recent = model.recent_model
-    if recent is None or histories.shape[1] < recent.lags:
+    if recent is None or histories.shape[1] < max((recent.lags, *recent.periods)):
         return np.zeros(len(histories), bool)
     missing = np.isnan(histories[:, -recent.lags :])
     return ~missing[:, -2:].any(axis=(1, 2)) & (missing.mean(axis=1).max(axis=1) <= MOST_MISSING)
