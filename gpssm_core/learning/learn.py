@@ -121,6 +121,9 @@ def learn(
     outcome = search(series, asked)
     chosen, estimate = outcome.chosen, outcome.chosen.estimate
     data = on_scales(data, series, chosen.log, chosen.lags)
+    if spikes[-1].any():  # A forecast still counts its steps from that row.
+        sound = np.where(spikes, np.nan, readings.values)
+        data = replace(data, gapped=replace(readings, values=sound))
     pairs = standard_pairs(data, chosen.log)
     choices = choices_of(outcome, asked, series.names, noise_traits(pairs, estimate.noise))
     found = tuple(findings_of(outcome, series))

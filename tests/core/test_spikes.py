@@ -88,6 +88,7 @@ def test_a_log_that_ends_in_a_spike_and_a_step_that_lasts():
     assert model.forecast(1).quantile(0.5)[1, 0] == pytest.approx(0.95**2 * log[598], abs=1)
     assert model.choices["noise"].value == "gaussian" and "ends_in_spike" in codes(model)
     assert model.last_state()[0][0] == pytest.approx(0.95 * log[598], abs=1)
+    assert model.forecast(1).past.time[-1] == learn(ar(600)).forecast(1).past.time[-1]
     assert model.forecast(1, np.r_[log[:-1], np.full(7, 40)]).quantile(0.5)[1, 0] > 30
 
 
