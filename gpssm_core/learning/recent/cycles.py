@@ -87,7 +87,7 @@ def _harmonics(period: float, taken: Array, span: int) -> Array:
     """Its frequencies, but for those that so many rows cannot tell from one that is `taken`."""
     every = np.arange(1, MOST_HARMONICS + 1) / period
     apart = (np.abs(every[:, None] - taken) > 1 / span).all(axis=1)
-    return every[apart & (every < 0.5 + 0.5 / span)]
+    return every[apart & (2 * every < 1 + 1 / span)]
 
 
 def _regressed(table: Array, y: Array) -> tuple[Array, Array]:
