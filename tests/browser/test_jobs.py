@@ -128,3 +128,5 @@ def test_a_killed_server_gets_a_message_and_retry_works_once_it_is_back(rig, ser
     for tab, name in ((working, "killed"), (leaving, "cheap-next")):
         click(tab, "Retry")
         expect(tab.panel().locator(".verdict")).to_have_text(f"Result {name}", timeout=WAIT_MS)
+        # Dash does not catch the failure of a poll whose reply the kill cut short.
+        tab.errors[:] = [error for error in tab.errors if error != "Failed to fetch"]
