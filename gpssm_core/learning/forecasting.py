@@ -53,13 +53,14 @@ def forecast_paths(
     shown = _read(x, sensor_sd, rng)
     shown[:, :n] = np.where(np.isnan(last), shown[:, :n], last)
     yield shown
-    fit = takes_part(model, histories) if recent else np.zeros(k, bool)
-    places, leaving = np.flatnonzero(np.outer(fit, np.arange(samples) % OWN_EVERY)), np.zeros(0)
+    heeded = takes_part(model, histories) if recent else np.zeros(k, bool)
+    on_recent = np.arange(samples) % OWN_EVERY > 0
+    places, leaving = np.flatnonzero(np.outer(heeded, on_recent)), np.zeros(0)
     if len(places):
-        held = without_old_faults(model, histories[fit])
-        others = model.recent_model.paths(held, steps, len(places) // len(held), rng)
+        held, each = without_old_faults(model, histories[heeded]), int(on_recent.sum())
+        others = model.recent_model.paths(held, steps, each, rng)
         leaving = model.recent_model.span * rng.uniform(*LEAVING, len(places))
-        low, high = np.repeat(reach(model, held), len(places) // len(held), axis=1)
+        low, high = np.repeat(reach(model, held), each, axis=1)
     for step in range(1, steps + 1):
         checkpoint("Simulating", step / steps)
         x = _step(maps, x, rng)
@@ -67,9 +68,11 @@ def forecast_paths(
         if (leaving >= step).any():
             if step == 1:
                 gain = _gain(x.reshape(k, samples, -1), sensor_sd)
-            values = model.space.to_data(readings := next(others))
-            leaving *= ((low <= values) & (values <= high)).all(axis=1)
-            rows, readings = places[leaving >= step], readings[leaving >= step]
+            readings = next(others)
+            values = model.space.to_data(readings)
+            leaving[~((low <= values) & (values <= high)).all(axis=1)] = 0
+            staying = leaving >= step
+            rows, readings = places[staying], readings[staying]
             x[rows] += (readings - shown[rows, :n]) @ gain
             shown[rows] = np.hstack([readings, x[rows, n:]])
         yield shown

@@ -72,10 +72,10 @@ def _cut(jumps: Array, faulty: Mask) -> float:
 
 def with_last_rows(readings: Array, spikes: Mask) -> Mask:
     """A log's `spikes`, and those of its last readings that are like them."""
-    found, early = spikes.copy(), slice(-LONGEST)
+    found, early, late = spikes.copy(), slice(-LONGEST), slice(-3 * LONGEST, None)
+    sound = np.where(spikes[late], np.nan, readings[late])
     for rule in spike_rules([Scale()] * spikes.shape[1], readings[early], spikes[early]):
-        late = np.where(spikes, np.nan, readings)[None, -3 * LONGEST :, rule.column]
-        found[-LONGEST:, rule.column] |= rule.finds(late)[0, -LONGEST:]
+        found[-LONGEST:, rule.column] |= rule.finds(sound[None, :, rule.column])[0, -LONGEST:]
     return found
 
 
