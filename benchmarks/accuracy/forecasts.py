@@ -67,8 +67,6 @@ def score(log: pd.DataFrame, seed: int) -> Score:
         origins = first + spread(last - first, MOST_ORIGINS)
         seen = x[origins[:, None] + np.arange(HORIZON)]
         model: Any = learn(log[:first], "x", **options)
-        # A value that the chosen scale cannot hold is read as the least that was seen.
-        held = np.where(model.space.scales[0].admits(x), x, x[:first].min())
         starts = [
             model.starting(log["t"][row - 1]) if "season" in model.choices else model
             for row in origins
@@ -76,7 +74,7 @@ def score(log: pd.DataFrame, seed: int) -> Score:
         found = []
         for rows in (len(x), MOST_LAGS):
             paths = [
-                start.simulate(held[None, :row][:, -rows:], HORIZON, PATHS, seed + int(row))
+                start.simulate(x[None, :row][:, -rows:], HORIZON, PATHS, seed + int(row))
                 for start, row in zip(starts, origins, strict=True)
             ]
             found.append(np.quantile(np.vstack(paths)[:, :, 1:, 0], LEVELS, axis=1))

@@ -38,6 +38,11 @@ class Scale:
         """What can be added to a model value, and leave it standing for the same data value."""
         return (0.0,)
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The data values that the lowest and highest model values come to."""
+        return self.lowest, self.highest
+
     def sides(self, low: float, high: float) -> tuple[float, float]:
         """An interval of model values, cut down so that it holds no data value twice."""
         return low, high
@@ -154,6 +159,10 @@ class LogitScale(Scale):
     label = "Log odds"
     needs = "values between zero and the whole"
     lowest = 0.0
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return 0.0, self.whole
 
     def to_model(self, x: ArrayLike) -> Array:
         return logit(np.clip(np.divide(x, self.whole), 0.0, 1.0))

@@ -141,6 +141,22 @@ def follows_recent_map(period: float | None = None) -> str:
 
 
 @finding()
+def scale_refuted(name: str, reading: float, scale: str) -> str:
+    return (
+        f"The history has {number(reading)} in {name}, which the model's {scale} scale rules out. "
+        "So this forecast comes from a model of the same log on a linear scale."
+    )
+
+
+@finding()
+def end_of_scale(name: str, reading: float, scale: str, taken_for: float) -> str:
+    return (
+        f"The last reading, {number(reading)} in {name}, is at the very end of the model's {scale} "
+        f"scale. It is taken for {number(taken_for)}, the nearest value in the log."
+    )
+
+
+@finding()
 def map_is_set() -> str:
     return "You set part of the map, so forecasts follow that map alone."
 

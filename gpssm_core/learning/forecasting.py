@@ -12,12 +12,13 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import random_generator
-from gpssm_core.dynamics import Dynamics, KnownMap, StateSpace
+from gpssm_core.dynamics import Dynamics, KnownMap
 from gpssm_core.dynamics.simulation import sample_step
 from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.findings.sensor import ends_in_spike
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
 from gpssm_core.learning.late_spikes import without_faults
+from gpssm_core.learning.off_scale import OffScale
 from gpssm_core.learning.recent.histories import reach, takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
 from gpssm_core.propagation import Tube, checked_request
@@ -109,12 +110,33 @@ def _starts(model: Any, histories: Array, samples: int, rng: np.random.Generator
     return np.repeat(states, samples, axis=0)
 
 
-def forecast_readings(
-    model: Any, space: StateSpace, history: Array, steps: int, samples: int, seed: int
-) -> Tube:
-    """`space` has the box of the logged readings, against which these are judged."""
-    last, history = history[-1], without_faults(model, history[None])[0]
-    space = model.space if _is_known(model, history[None]) else space
+def simulated(model: Any, histories: Array, steps: int, samples: int, seed: int) -> Array:
+    """Paths of the readings in the data's units, (k, samples, steps + 1, columns)."""
+    off, n = OffScale.of(model, without_faults(model, histories)), model.n_states
+    refuted = off.refutes.any(axis=1)
+    found = np.empty((len(histories), samples, steps + 1, n))
+    for columns in np.unique(refuted, axis=0):
+        own = (refuted == columns).all(axis=1)
+        if columns.any():
+            found[own] = simulated(model.unscaled(columns), histories[own], steps, samples, seed)
+        else:
+            paths = forecast_paths(model, off.held[own], steps, samples, random_generator(seed))
+            for step, x in enumerate(paths):
+                found[own, :, step] = model.space.to_data(x[:, :n]).reshape(-1, samples, n)
+    return found
+
+
+def forecast_readings(model: Any, given: Array, steps: int, samples: int, seed: int) -> Tube:
+    """From one history, (rows, columns)."""
+    sound = without_faults(model, given[None])
+    off = OffScale.of(model, sound)
+    said = [*off.findings(model, sound[0])]
+    if off.refutes.any():
+        other = model.unscaled(off.refutes.any(axis=(0, 1)))
+        tube = forecast_readings(other, given, steps, samples, seed)
+        return replace(tube, findings=(*said, *tube.findings))
+    last, history = given[-1], off.held[0]
+    space = model.space if _is_known(model, history[None]) else model.space_of_readings
     readings = KnownMap(model.mean_at, model.noise, space)
     start = model.space.to_data(model.X[-1])
     request = checked_request(readings, start, steps, "functions", True, samples, seed, None)
@@ -122,7 +144,7 @@ def forecast_readings(
     paths = forecast_paths(model, history[None], request.steps, request.samples, rng)
     tube = sampled_tube(request, next(paths), paths)
     spiked = np.flatnonzero(np.isnan(history[-1]) > np.isnan(last))
-    said = [ends_in_spike(model.names[i], float(last[i])) for i in spiked]
+    said += [ends_in_spike(model.names[i], float(last[i])) for i in spiked]
     if takes_part(model, history[None])[0]:
         said.append(follows_recent_map(*model.recent_model.periods[: model.n_states == 1]))
     tube = replace(tube, findings=(*tube.findings, *said))

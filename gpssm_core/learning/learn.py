@@ -24,6 +24,7 @@ from gpssm_core.learning.choices import Choice, choices_of, findings_of
 from gpssm_core.learning.identify import identify
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import CircularModel, LearnedModel
+from gpssm_core.learning.off_scale import Fallback
 from gpssm_core.learning.plant import LearnedPlant
 from gpssm_core.learning.reading import (
     LogSource,
@@ -114,9 +115,11 @@ def learn(
         "noise": noise,
         "degree": degree,
         "recent": recent,
+        "sensor_noise": sensor_noise,
     }
-    rest = partial(learn, scale="linear", season=False, **fixed)
-    if not by_hand and (seasonal := with_season(data, series, asked.scales, season, rest, sds)):
+    # Hyperparameters that are set by hand belong to the chosen scale, so they are not kept.
+    fallback = Fallback(partial(learn, season=False, **fixed), asked.scales)
+    if not by_hand and (seasonal := with_season(data, series, season, fallback, sds)):
         return seasonal
     outcome = search(series, asked)
     chosen, estimate = outcome.chosen, outcome.chosen.estimate
@@ -133,10 +136,11 @@ def learn(
     map_is_set = not free or (lags, kernel, mean) != ("auto",) * 3
     fit_second = partial(fit_recent, data, chosen.log, sensing.search)
     choices["recent"] = recent_choice(recent, outcome, map_is_set, fit_second)
+    common: dict[str, Any] = {"sensing": sensing, "fallback": fallback}
     if sensing.posterior is not None:
         found = tuple(one for one in found if not find([one], say.censored))
         fields = hidden_fields(sensing, data, chosen, choices)
-        hidden = LearnedModel(**fields, findings=found, sensing=sensing)
+        hidden = LearnedModel(**fields, findings=found, **common)
         if free and kernel in SMOOTH_KERNELS and mean != "constant":
             return hidden
         # The hidden state's map cannot have the form that is asked for, so that form imitates it.
@@ -144,16 +148,16 @@ def learn(
             simulated_pairs(hidden), asked, hidden.choices["mean"].value, degree, given
         )
         fields = _fields(vars(model) | {"findings": found + model.findings})
-        own, sensing = {**hidden.choices, **own}, replace(sensing, imitated=True)
-        return LearnedModel(**fields, data=hidden.data, choices=own, sensing=sensing)
+        own, common["sensing"] = {**hidden.choices, **own}, replace(sensing, imitated=True)
+        return LearnedModel(**fields, data=hidden.data, choices=own, **common)
     if not free:
         model, own = _with_given(data, asked, choices["mean"].value, degree, given)
         fields = vars(model) | {"findings": found + model.findings}
-        return LearnedModel(**_fields(fields), data=data, choices=choices | own, sensing=sensing)
+        return LearnedModel(**_fields(fields), data=data, choices=choices | own, **common)
     parts = parts_of(pairs, estimate, chosen.task.running and chosen.task.settles)
     found += tuple(on_predictability(pairs, estimate))
     kind = CircularModel if chosen.task.circular else LearnedModel
-    return kind(**parts, findings=found, data=data, choices=choices, sensing=sensing)
+    return kind(**parts, findings=found, data=data, choices=choices, **common)
 
 
 def _is_set(value: Any) -> bool:

@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Mask
 from gpssm_core.calls import public
-from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
+from gpssm_core.checks import InputError, finite_array, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.draws import FunctionDraws
-from gpssm_core.dynamics import Dynamics
+from gpssm_core.dynamics import Dynamics, StateSpace
 from gpssm_core.dynamics.scales import circles
 from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
 from gpssm_core.learning.choices import Choice, Chosen
-from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_paths, forecast_readings
+from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_readings, simulated
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
-from gpssm_core.learning.late_spikes import SpikeRule, spike_rules, without_faults
+from gpssm_core.learning.late_spikes import SpikeRule, spike_rules
 from gpssm_core.learning.log import unwrapped
+from gpssm_core.learning.off_scale import Fallback
 from gpssm_core.learning.past import continuing
 from gpssm_core.learning.reading import LogSource, last_rows
 from gpssm_core.learning.recent.fitting import fit_recent
@@ -38,6 +38,7 @@ class LearnedModel(GPSSM, Chosen):
     data: Transitions
     choices: Mapping[str, Choice]
     sensing: Sensing
+    fallback: Fallback
 
     def __repr__(self) -> str:
         return f"LearnedModel({len(self.X):,} pairs of {', '.join(self.names)}: {self.summary})"
@@ -55,6 +56,15 @@ class LearnedModel(GPSSM, Chosen):
     @cached_property
     def spike_rules(self) -> list[SpikeRule]:
         return spike_rules(self.space.scales, self.sensing.series.values, self.sensing.spikes)
+
+    @property
+    def space_of_readings(self) -> StateSpace:
+        """With the box of the logged readings, which is wider than that of a hidden state."""
+        return self.data.space
+
+    def unscaled(self, columns: Mask) -> "LearnedModel":
+        """Learned again, with these columns on a linear scale."""
+        return self.fallback.model(self.data, columns)
 
     def last_state(self) -> tuple[Array, Array]:
         """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
@@ -93,7 +103,7 @@ class LearnedModel(GPSSM, Chosen):
         Give the whole history, since a level and any cycle are read from its last 1,500 rows.
         """
         rows = self.sensing.last_run if history is None else last_rows(history, self.names)
-        return forecast_readings(self, self.data.space, rows, steps, samples, seed)
+        return forecast_readings(self, rows, steps, samples, seed)
 
     @public
     def simulate(
@@ -118,10 +128,7 @@ class LearnedModel(GPSSM, Chosen):
                 f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
                 "Give fewer histories, samples or steps."
             )
-        given, rng = without_faults(self, given), random_generator(seed)
-        paths = forecast_paths(self, given, steps, samples, rng)
-        shown = self.space.to_data(np.stack([x[:, :n].copy() for x in paths], axis=1))
-        return shown.reshape(len(given), samples, steps + 1, n)
+        return simulated(self, given, steps, samples, seed)
 
 
 class CircularModel(LearnedModel):

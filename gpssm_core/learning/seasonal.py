@@ -3,15 +3,16 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Mask
 from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
+from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.scales import SCALES
 from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws, ShiftedDraws
 from gpssm_core.findings import Finding, find, sentences
@@ -26,6 +27,7 @@ from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.late_spikes import spike_rules
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
+from gpssm_core.learning.off_scale import Fallback
 from gpssm_core.learning.past import continuing, is_bare, past_of
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales
 from gpssm_core.learning.recent.fitting import fit_recent
@@ -71,9 +73,10 @@ class SeasonalModel(Seasonal, Chosen):
         calendar: Calendar,
         data: Transitions,
         choices: Mapping[str, Choice],
+        fallback: Fallback,
     ) -> None:
         super().__init__(anomalies, season, float(calendar.rows(data.series.time[-1])))
-        self.calendar, self.data, self.choices = calendar, data, choices
+        self.calendar, self.data, self.choices, self.fallback = calendar, data, choices, fallback
         self._as_learned = self  # Copies with another start share what it has worked out.
         self.sensor_sd = sensor_sd(anomalies, season, calendar.rows(data.series.time))
         logged, sensing = (data.gapped or data.series).values, anomalies.sensing
@@ -114,6 +117,14 @@ class SeasonalModel(Seasonal, Chosen):
         """The true state at each row of the log, with its band."""
         t = self.calendar.rows(self.anomalies.sensing.series.time)
         return smoothed_state(self.anomalies, self.season, t)
+
+    @property
+    def space_of_readings(self) -> StateSpace:
+        return self.space
+
+    def unscaled(self, columns: Mask) -> "SeasonalModel":
+        """Learned again, with these columns on a linear scale."""
+        return self.fallback.model(self.data, columns)._from(self.start)
 
     def last_state(self) -> tuple[Array, Array]:
         """`x0` and `x0_cov` for a tube of the true state from the end of the log."""
@@ -205,7 +216,7 @@ class SeasonalModel(Seasonal, Chosen):
             rows = last_rows(history, self.names)
             past = past_of(history, self.names, 1) or load_transitions(history, self.names).series
             model = self._from(self.calendar.end_of(past, self.data.series))
-        return forecast_readings(model, model.space, rows, steps, samples, seed)
+        return forecast_readings(model, rows, steps, samples, seed)
 
     @property
     def _last_rows(self) -> Array:
@@ -233,12 +244,12 @@ def anomalies_of(
 def with_season(
     data: Transitions,
     series: Series,
-    scales: tuple[str, ...],
     given: Any,
-    learn_rest: Callable[..., Any],
+    plain: Fallback,
     sds: Array | None,
 ) -> SeasonalModel | None:
-    """None if no season is asked for or found. `learn_rest` learns the anomalies."""
+    """None if no season is asked for or found. `plain` learns without one."""
+    scales, learn_rest = plain.scales, partial(plain.learn, scale="linear")
     calendar, log = Calendar.of(data, series), Log(series.values, series.stretch, ())
     if given is False or not (periods := asked_periods(given, calendar, len(series.time))):
         return None
@@ -278,4 +289,5 @@ def with_season(
         "scale": scale_choice(log, series.names, why),
     }
     data = on_scales(data, series, log, rest.lags)
-    return SeasonalModel(rest, season, calendar, data, choices)
+    fallback = Fallback(partial(plain.learn, season=found.choice.value), scales)
+    return SeasonalModel(rest, season, calendar, data, choices, fallback)

@@ -54,11 +54,6 @@ def test_a_forecast_is_the_same_after_others_and_after_pickling():
         assert (same.forecast(5, seed=1).mean == first).all()
 
 
-def test_a_history_that_the_scale_cannot_hold_is_refused_by_its_name():
-    with pytest.raises(InputError, match="history has -1 for column 1"):
-        learn(np.exp(ar(200)), scale="log").forecast(3, [-1.0])
-
-
 def monthly():
     values = ar(144, 0, 0.6, 0.5) + 10 + 5 * np.sin(np.arange(144) * np.pi / 6)
     return pd.DataFrame({"t": values}, pd.date_range("2000", periods=144, freq="MS"))
