@@ -133,7 +133,8 @@ class GPSSM(TrainingSet, NoisyMap, Shown):
             return model
         search = PairSearch(data, model.learned, kernel, mean, noise)
         if free and (estimate := search.better()):
-            return cls(**parts_of(data, estimate), findings=findings_on_estimate(data, estimate))
+            parts = parts_of(data, estimate.finished())
+            return cls(**parts, findings=findings_on_estimate(data, estimate))
         found = search.plain_noise.fit
         if found.form.even and found.form.correlation is None:
             sds = np.sqrt([gp.noise_variance for gp in model.learned.values()])

@@ -31,7 +31,6 @@ def linear_mean(data: TrainingSet, maps: Maps) -> LinearMean:
 
 def parts_of(data: TrainingSet, estimate: Estimate, running: bool = False) -> dict[str, Any]:
     """The fields of a GPSSM, but for its findings."""
-    estimate = estimate.finished()
     maps, random = estimate.maps, data.space.random
     gps = {state: as_gp(maps, column) for column, state in enumerate(random)}
     return vars(data) | {

@@ -54,6 +54,11 @@ def lags_do_as_well() -> str:
     return "A hidden state forecasts the readings no better than their own past does."
 
 
+@finding()
+def lags_settle_closer() -> str:
+    return "With a hidden state, the readings would settle clearly further from the log's own."
+
+
 @finding("warning")
 def lags_run_better() -> str:
     return (

@@ -65,6 +65,8 @@ class Candidate:
     anchored: bool = False
     # Whether every row counts alike in the maps, whatever its noise.
     unweighted: bool = False
+    # In standard units, if the estimate is of a hidden state.
+    sensor_sd: Array | float = 0.0
 
     @property
     def lags(self) -> int:
@@ -99,7 +101,7 @@ class Candidate:
     def misfit(self) -> tuple[float, float]:
         task = self.task
         return (
-            long_run_misfit(self.estimate, self.log, task.rows)
+            long_run_misfit(self.estimate, self.log, task.rows, self.sensor_sd)
             if task.settles and task.running
             else (0, 0)
         )

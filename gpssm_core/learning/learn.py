@@ -154,7 +154,7 @@ def learn(
         model, own = _with_given(data, asked, choices["mean"].value, degree, given)
         fields = vars(model) | {"findings": found + model.findings}
         return LearnedModel(**_fields(fields), data=data, choices=choices | own, **common)
-    parts = parts_of(pairs, estimate, chosen.task.running and chosen.task.settles)
+    parts = parts_of(pairs, estimate.finished(), chosen.task.running and chosen.task.settles)
     found += tuple(on_predictability(pairs, estimate))
     kind = CircularModel if chosen.task.circular else LearnedModel
     return kind(**parts, findings=found, data=data, choices=choices, **common)

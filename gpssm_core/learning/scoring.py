@@ -54,7 +54,9 @@ def forecast_errors(estimate: Estimate, log: Log, rows: Rows, origins: Rows) -> 
     return errors / counts
 
 
-def long_run_misfit(estimate: Estimate, log: Log, origins: Rows) -> tuple[float, float]:
+def long_run_misfit(
+    estimate: Estimate, log: Log, origins: Rows, sensor_sd: Array | float = 0.0
+) -> tuple[float, float]:
     """The Kolmogorov distance of long runs from the log, and their share of unlikely values.
 
     Those are below zero if the log never is, or further from the log than its own range. Every
@@ -74,7 +76,8 @@ def long_run_misfit(estimate: Estimate, log: Log, origins: Rows) -> tuple[float,
         states.append(following.clip(-FAR, FAR))
         Z = advanced(Z, states[-1])
     distances, strays = [], []
-    runs = np.sort(log.to_data(np.vstack(states[-STEPS:])), axis=0)
+    readings = np.vstack(states[-STEPS:]) + sensor_sd * rng.standard_normal((RUNS * STEPS, n))
+    runs = np.sort(log.to_data(readings), axis=0)
     for run, column in zip(runs.T, log.values.T, strict=True):
         values, counts = np.unique(column, return_counts=True)
         # Between the logged values, so that rounding is no misfit.

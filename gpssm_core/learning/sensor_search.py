@@ -26,9 +26,10 @@ from gpssm_core.learning.late_spikes import with_last_rows
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.reading import rows_in_order
 from gpssm_core.learning.scaling import possible_scales
-from gpssm_core.learning.search import Outcome
+from gpssm_core.learning.search import Outcome, long_run_loss
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.settings import Settings
+from gpssm_core.learning.trends import returns
 
 # The kernels that a hidden state's map can have, and the most values that it has with its lags.
 SMOOTH_KERNELS, MOST_VALUES = ("auto", "linear", "se", "se_ard"), 24
@@ -39,6 +40,8 @@ ROUNDING = 1.3
 # With fewer than this share of its pairs whole, a log is fitted across its gaps. With fewer than
 # the second, it is too broken for the quick test of a sensor.
 BRIDGED_BELOW, BROKEN_BELOW = 0.75, 0.5
+# A Kolmogorov distance by which one model's long runs are clearly further from the log.
+FURTHER = 0.05
 
 
 def stated_sds(sensor_noise: Any, names: tuple[str, ...]) -> Array | None:
@@ -120,9 +123,24 @@ def sense(
         found = _on_evidence(bare, outcome, sds)
         if log.censored and not _more_than_rounding(found):
             return replace(plain, reason=say.no_more_than_rounding())
-        return _on_best_scales(found, asked.scales) if found.sd.any() else found
+        if not found.sd.any():
+            return found
+        best = _on_best_scales(found, asked.scales)
     except np.linalg.LinAlgError:
         return replace(plain, reason=say.hidden_fit_failed(), failed=True)
+    likely = (one for one in dict.fromkeys([best, found]) if not _settles_worse(one, outcome))
+    return next(likely, replace(plain, reason=say.lags_settle_closer()))
+
+
+def _settles_worse(found: Sensing, outcome: Outcome) -> bool:
+    """The evidence is of one step ahead, so long runs must meet the log as any candidate's do."""
+    assert found.posterior is not None
+    log, clean = found.log, outcome.entrant
+    if not all(returns(log, i) for i in range(log.width)):
+        return False
+    sds = found.sd / log.size
+    hidden = replace(clean, log=log, estimate=found.posterior.estimate, sensor_sd=sds)
+    return long_run_loss(hidden) > long_run_loss(clean) + FURTHER
 
 
 def _rescaled(plain: Sensing, scales: tuple[Scale, ...]) -> Sensing:

@@ -324,3 +324,23 @@ def test_a_right_hidden_state_is_not_said_to_be_unlike_its_log():
     model = learn(x + 0.4 * rng.standard_normal(len(x)))
     assert model.sensor_sd.any()
     assert "unlike_the_log" not in {one.code for one in solve_equilibrium(model).findings}
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_skewed_pushes_keep_their_size_behind_a_sensor(seed):
+    rng = np.random.default_rng(seed)
+    x = lfilter([1], [1, -0.9], rng.exponential(size=2000) - 1)
+    model = learn(x + rng.standard_normal(len(x)))
+    assert "mixture" in model.settings["noise"]
+    assert model.sensor_sd[0] == pytest.approx(1, rel=0.1)
+    assert model.noise_sd[0] == pytest.approx(1, rel=0.1)
+    assert solve_equilibrium(model).sd[0] == pytest.approx(x.std(), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_readings_with_two_peaks_are_not_put_down_to_a_gaussian_sensor(seed):
+    # Each row is at one of two levels, and the chance of the upper one wanders slowly.
+    rng = np.random.default_rng(seed)
+    high = rng.random(1500) < norm.cdf(states(seed + 50, 1500, (0.96,), 0.12))
+    x = 4.0 * high + rng.normal(0, 0.4, len(high))
+    assert solve_equilibrium(learn(x)).probability(1.3, 2.7) < 0.02
