@@ -68,7 +68,7 @@ def score(log: pd.DataFrame, seed: int) -> Score:
         seen = x[origins[:, None] + np.arange(HORIZON)]
         model: Any = learn(log[:first], "x", **options)
         starts = [
-            model.starting(log["t"][row - 1]) if "season" in model.choices else model
+            model.starting(log["t"][row - 1]) if options and "season" in model.choices else model
             for row in origins
         ]
         found = []

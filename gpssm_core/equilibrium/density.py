@@ -16,6 +16,7 @@ from scipy.special import ndtr, ndtri, sici
 
 from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.dynamics import Step
+from gpssm_core.dynamics.boxes import everywhere
 from gpssm_core.dynamics.gaussian import normal_box
 from gpssm_core.progress import checkpoint
 from gpssm_core.tolerances import HUGE, ROUND_OFF, TINY, UNSEEN, WHOLE_TAIL
@@ -104,6 +105,11 @@ class Mixture:
         correlations = None if bumps.correlations is None else bumps.correlations[0]
         parts = step.share_out(mass), bumps.mean, bumps.sd, ("normal",) * n
         return cls(*parts, box, np.zeros(n), correlations, step.weights is not None)
+
+    @classmethod
+    def empty(cls, n: int) -> "Mixture":
+        nothing = np.empty((0, n))
+        return cls(np.empty(0), nothing, nothing, ("normal",) * n, everywhere(n), np.zeros(n))
 
     def _correlated(self, axes: Iterable[int]) -> list[int]:
         """Those of these axes that have to be taken together."""

@@ -70,7 +70,7 @@ def around_the_cycle(
     space = season.over(anomalies.space)
     own = {name: getattr(space, name)[:m] for name in ("region", "names", "scales", "units")}
     space = replace(space, **own, lags={})
-    parts: dict[str, Any] = {}
+    parts: dict[str, Any] = {"density": Mixture.empty(m)}
     if anomalies.has_density:
         level, spread = season.at(season.throughout(_MOMENTS))
         middle = level + spread * anomalies.mean

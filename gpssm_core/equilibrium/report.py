@@ -20,7 +20,6 @@ from gpssm_core.tolerances import SAME_FLOAT, TINY
 
 def without_density(dynamics: Dynamics, why: Finding) -> Equilibrium:
     n = dynamics.space.n_states
-    nothing = np.empty((0, n))
     return Equilibrium(
         exists=False,
         assessment=Assessment(converged=False, findings=(why,)),
@@ -28,7 +27,7 @@ def without_density(dynamics: Dynamics, why: Finding) -> Equilibrium:
         mean=np.full(n, np.nan),
         cov=np.full((n, n), np.nan),
         interval=dynamics.space.region,
-        density=Mixture(np.empty(0), nothing, nothing, ("normal",) * n, everywhere(n), np.zeros(n)),
+        density=Mixture.empty(n),
         space=dynamics.space.coordinates,
         lost_mass=1.0,
     )

@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array
-from gpssm_core.checks import random_generator
+from gpssm_core.checks import InputError, finite_array, random_generator, whole_number
 from gpssm_core.dynamics import Dynamics, KnownMap
-from gpssm_core.dynamics.simulation import sample_step
+from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS, sample_step
 from gpssm_core.findings.learning import follows_recent_map
 from gpssm_core.findings.sensor import ends_in_spike
 from gpssm_core.learning.hidden.ensemble import filtered_states, modelled
@@ -21,7 +22,7 @@ from gpssm_core.learning.late_spikes import without_faults
 from gpssm_core.learning.off_scale import OffScale
 from gpssm_core.learning.recent.histories import reach, takes_part, without_old_faults
 from gpssm_core.progress import checkpoint
-from gpssm_core.propagation import Tube, checked_request
+from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube, checked_request
 from gpssm_core.propagation.sampled import sampled_tube
 from gpssm_core.propagation.verdicts import judged
 from gpssm_core.tolerances import TINY
@@ -108,6 +109,27 @@ def _starts(model: Any, histories: Array, samples: int, rng: np.random.Generator
     newest = histories[:, (histories.shape[1] - 1 - np.arange(model.lags)).clip(0)]
     states = model.space.states("history", newest.reshape(len(histories), -1))
     return np.repeat(states, samples, axis=0)
+
+
+def checked_paths(
+    model: Any, histories: ArrayLike, steps: int, samples: int
+) -> tuple[Array, int, int]:
+    """What a user asks of `simulate`, with the histories as (k, rows, columns)."""
+    given, n = finite_array("histories", histories), model.n_states
+    given = given[..., None] if given.ndim == 2 and n == 1 else given
+    if given.ndim != 3 or given.shape[1] < model.lags or given.shape[2] != n:
+        raise InputError(
+            f"histories has shape {given.shape}. Give (k, rows, {n}), with at least "
+            f"{model.lags} row(s) in each history."
+        )
+    steps = whole_number("steps", steps, 1, MAX_STEPS)
+    samples = whole_number("samples", samples, 1, MAX_SAMPLES)
+    if len(given) * samples * max(steps, model.lags) * n > MAX_SAMPLE_STEPS:
+        raise InputError(
+            f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
+            "Give fewer histories, samples or steps."
+        )
+    return given, steps, samples
 
 
 def simulated(model: Any, histories: Array, steps: int, samples: int, seed: int) -> Array:

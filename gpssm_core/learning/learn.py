@@ -20,6 +20,7 @@ from gpssm_core.findings import find
 from gpssm_core.findings import learning as say
 from gpssm_core.kernels import KERNELS
 from gpssm_core.learning.assembly import hidden_fields, sensor_choice, simulated_pairs
+from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, choices_of, findings_of
 from gpssm_core.learning.identify import identify
 from gpssm_core.learning.log import Log
@@ -37,10 +38,13 @@ from gpssm_core.learning.recent.choice import recent_choice
 from gpssm_core.learning.recent.fitting import fit_recent
 from gpssm_core.learning.scaling import SCALE_NAMES
 from gpssm_core.learning.search import search
-from gpssm_core.learning.seasonal import SeasonalModel, with_season
+from gpssm_core.learning.seasonal import SeasonalModel
+from gpssm_core.learning.seasonal_fit import with_season
 from gpssm_core.learning.seasonal_plant import plant_with_season
+from gpssm_core.learning.seasons import asked_periods, is_forced
 from gpssm_core.learning.sensor_search import SMOOTH_KERNELS, additive, mended, sense, stated_sds
 from gpssm_core.learning.settings import Settings
+from gpssm_core.learning.undated import may_imitate_a_season, usual_periods
 from gpssm_core.model import GPSSM
 from gpssm_core.notes import noise_traits, on_predictability
 from gpssm_core.training import check_columns
@@ -119,8 +123,11 @@ def learn(
     }
     # Hyperparameters that are set by hand belong to the chosen scale, so they are not kept.
     fallback = Fallback(partial(learn, season=False, **fixed), asked.scales)
-    if not by_hand and (seasonal := with_season(data, series, season, fallback, sds)):
-        return seasonal
+    calendar = Calendar.of(data, series)
+    seasonal = partial(with_season, data, series, plain=fallback, sds=sds)
+    periods = {} if by_hand else asked_periods(season, calendar, len(series.time))
+    if with_cycle := seasonal(periods, is_forced(season)):
+        return with_cycle
     outcome = search(series, asked)
     chosen, estimate = outcome.chosen, outcome.chosen.estimate
     data = on_scales(data, series, chosen.log, chosen.lags)
@@ -140,24 +147,39 @@ def learn(
     if sensing.posterior is not None:
         found = tuple(one for one in found if not find([one], say.censored))
         fields = hidden_fields(sensing, data, chosen, choices)
-        hidden = LearnedModel(**fields, findings=found, **common)
-        if free and kernel in SMOOTH_KERNELS and mean != "constant":
-            return hidden
-        # The hidden state's map cannot have the form that is asked for, so that form imitates it.
-        model, own = _with_given(
-            simulated_pairs(hidden), asked, hidden.choices["mean"].value, degree, given
-        )
-        fields = _fields(vars(model) | {"findings": found + model.findings})
-        own, common["sensing"] = {**hidden.choices, **own}, replace(sensing, imitated=True)
-        return LearnedModel(**fields, data=hidden.data, choices=own, **common)
-    if not free:
-        model, own = _with_given(data, asked, choices["mean"].value, degree, given)
-        fields = vars(model) | {"findings": found + model.findings}
+        model = LearnedModel(**fields, findings=found, **common)
+        if not (free and kernel in SMOOTH_KERNELS and mean != "constant"):
+            return _imitation(model, asked, degree, given)
+    elif not free:
+        exact, own = _with_given(data, asked, choices["mean"].value, degree, given)
+        fields = vars(exact) | {"findings": found + exact.findings}
         return LearnedModel(**_fields(fields), data=data, choices=choices | own, **common)
-    parts = parts_of(pairs, estimate.finished(), chosen.task.running and chosen.task.settles)
-    found += tuple(on_predictability(pairs, estimate))
-    kind = CircularModel if chosen.task.circular else LearnedModel
-    return kind(**parts, findings=found, data=data, choices=choices, **common)
+    else:
+        parts = parts_of(pairs, estimate.finished(), chosen.task.running and chosen.task.settles)
+        found += tuple(on_predictability(pairs, estimate))
+        kind = CircularModel if chosen.task.circular else LearnedModel
+        model = kind(**parts, findings=found, data=data, choices=choices, **common)
+    is_open = not (map_is_set or is_forced(season) or calendar.seconds)
+    if is_open and may_imitate_a_season(outcome, sensing, sds):
+        cycles, t = model.recent_model or fit_second(), calendar.rows(series.time)
+        if with_cycle := seasonal(usual_periods(cycles, calendar, t), False):
+            with_cycle.unseasoned = model
+            return with_cycle
+    return model
+
+
+def _imitation(
+    hidden: LearnedModel, asked: Settings, degree: int, given: dict[str, Any]
+) -> LearnedModel:
+    """A hidden state's map cannot have the form that is asked for, so that form imitates it."""
+    mean = hidden.choices["mean"].value
+    model, own = _with_given(simulated_pairs(hidden), asked, mean, degree, given)
+    return replace(
+        hidden,
+        **_fields(vars(model) | {"findings": hidden.findings + model.findings}),
+        choices={**hidden.choices, **own},
+        sensing=replace(hidden.sensing, imitated=True),
+    )
 
 
 def _is_set(value: Any) -> bool:

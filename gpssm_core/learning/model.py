@@ -8,14 +8,17 @@ from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array, Mask
 from gpssm_core.calls import public
-from gpssm_core.checks import InputError, finite_array, whole_number
 from gpssm_core.data.result import Transitions
 from gpssm_core.draws import FunctionDraws
 from gpssm_core.dynamics import Dynamics, StateSpace
 from gpssm_core.dynamics.scales import circles
-from gpssm_core.dynamics.simulation import MAX_SAMPLES, MAX_STEPS
 from gpssm_core.learning.choices import Choice, Chosen
-from gpssm_core.learning.forecasting import PLAUSIBLE_MAPS, forecast_readings, simulated
+from gpssm_core.learning.forecasting import (
+    PLAUSIBLE_MAPS,
+    checked_paths,
+    forecast_readings,
+    simulated,
+)
 from gpssm_core.learning.hidden.draws import both, hidden_draws
 from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.late_spikes import SpikeRule, spike_rules
@@ -28,7 +31,7 @@ from gpssm_core.learning.recent.model import RecentMap
 from gpssm_core.learning.sensing import Sensing
 from gpssm_core.learning.smoothed import Smoothed
 from gpssm_core.model import GPSSM
-from gpssm_core.propagation import MAX_SAMPLE_STEPS, Tube
+from gpssm_core.propagation import Tube
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -114,21 +117,7 @@ class LearnedModel(GPSSM, Chosen):
         `histories` is (k, rows, columns), each in order of time and at least `lags` rows long.
         The recent map takes part as in `forecast`.
         """
-        given, n = finite_array("histories", histories), self.n_states
-        given = given[..., None] if given.ndim == 2 and n == 1 else given
-        if given.ndim != 3 or given.shape[1] < self.lags or given.shape[2] != n:
-            raise InputError(
-                f"histories has shape {given.shape}. Give (k, rows, {n}), with at least "
-                f"{self.lags} row(s) in each history."
-            )
-        steps = whole_number("steps", steps, 1, MAX_STEPS)
-        samples = whole_number("samples", samples, 1, MAX_SAMPLES)
-        if len(given) * samples * max(steps, self.lags) * n > MAX_SAMPLE_STEPS:
-            raise InputError(
-                f"These paths would hold over {MAX_SAMPLE_STEPS:,} numbers. "
-                "Give fewer histories, samples or steps."
-            )
-        return simulated(self, given, steps, samples, seed)
+        return simulated(self, *checked_paths(self, histories, steps, samples), seed)
 
 
 class CircularModel(LearnedModel):

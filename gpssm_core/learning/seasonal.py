@@ -3,28 +3,26 @@
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gpssm_core.arrays import Array, Mask
+from gpssm_core.calls import public
 from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series, Transitions
 from gpssm_core.data.transitions import load_transitions
 from gpssm_core.dynamics import StateSpace
 from gpssm_core.dynamics.scales import SCALES
 from gpssm_core.dynamics.season import Season, Seasonal, SeasonalDraws, ShiftedDraws
-from gpssm_core.findings import Finding, find, sentences
-from gpssm_core.findings import seasons as say
-from gpssm_core.findings.learning import fixed_by_user
-from gpssm_core.findings.model import little_predictable
-from gpssm_core.learning.assembly import sensor_choice
+from gpssm_core.findings import Finding, sentences
 from gpssm_core.learning.calendar import Calendar
-from gpssm_core.learning.choices import Choice, Chosen, scale_choice
-from gpssm_core.learning.forecasting import forecast_readings
-from gpssm_core.learning.hidden.ensemble import last_state
-from gpssm_core.learning.late_spikes import spike_rules
+from gpssm_core.learning.choices import Choice, Chosen
+from gpssm_core.learning.forecasting import checked_paths, forecast_readings, simulated
+from gpssm_core.learning.hidden.ensemble import last_state, modelled
+from gpssm_core.learning.late_spikes import spike_rules, without_faults
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.off_scale import Fallback
@@ -32,12 +30,11 @@ from gpssm_core.learning.past import continuing, is_bare, past_of
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales
 from gpssm_core.learning.recent.fitting import fit_recent
 from gpssm_core.learning.recent.model import RecentAnomalies, RecentMap
-from gpssm_core.learning.scaling import possible_scales
 from gpssm_core.learning.search import most_lags
-from gpssm_core.learning.seasons import asked_periods, find_season, fit_season, is_forced
-from gpssm_core.learning.sensed_season import restated, sensed_anomalies, sensor_sd, smoothed_state
-from gpssm_core.learning.sensor_search import is_piled
+from gpssm_core.learning.seasons import fit_season
+from gpssm_core.learning.sensed_season import sensor_sd, smoothed_state
 from gpssm_core.learning.smoothed import Smoothed
+from gpssm_core.learning.undated import rows_ahead
 from gpssm_core.propagation import Tube
 
 
@@ -65,6 +62,8 @@ class SeasonalModel(Seasonal, Chosen):
 
     as_logged = False
     anomalies: LearnedModel
+    # The model with no season, if the log has no dates by which a history could be placed.
+    unseasoned: LearnedModel | None = None
 
     def __init__(
         self,
@@ -196,9 +195,12 @@ class SeasonalModel(Seasonal, Chosen):
     ) -> Tube:
         """The coming values, from the end of the log or of `history`. Row 0 is its last row.
 
-        A history with no time column is taken to end at the model's start. So are the log's own
-        last rows, which lose their dates if the start was moved.
+        A history with no time column is taken to end at the model's start, unless it plainly ends
+        elsewhere in the cycle. After `starting` it always is, and so are the log's own last rows.
         """
+        timeless = history is not None and (is_bare(history) or not self.data.series.time_name)
+        if timeless and self.unseasoned and self is self._as_learned:
+            return self.unseasoned.forecast(steps, history, samples=samples, seed=seed)
         if history is None and self.start != self.calendar.rows(self.data.series.time[-1]):
             history = self._last_rows[-self.lags :]  # Older ones would be taken for other dates.
         return self._forecast(steps, history, samples, seed)
@@ -211,18 +213,45 @@ class SeasonalModel(Seasonal, Chosen):
             rows = rows[logged.stretch == logged.stretch[-1]]
             model = self._from(float(self.calendar.rows(logged.time[-1])))
         elif is_bare(history):
-            model, rows = self, last_rows(history, self.names)
+            rows = last_rows(history, self.names)
+            model = self._from(self._ends_of(rows[None])[0])
         else:
             rows = last_rows(history, self.names)
             past = past_of(history, self.names, 1) or load_transitions(history, self.names).series
             model = self._from(self.calendar.end_of(past, self.data.series))
         return forecast_readings(model, rows, steps, samples, seed)
 
+    @public
+    def simulate(
+        self, histories: ArrayLike, steps: int, samples: int = 200, seed: int = 0
+    ) -> Array:
+        """As a `LearnedModel`'s. Each history is placed in the cycle as `forecast` places it."""
+        if self.unseasoned and self is self._as_learned:
+            return self.unseasoned.simulate(histories, steps, samples, seed)
+        given, steps, samples = checked_paths(self, histories, steps, samples)
+        ends, found = (
+            self._ends_of(given),
+            np.empty((len(given), samples, steps + 1, self.n_states)),
+        )
+        for end in np.unique(ends):
+            own = ends == end
+            found[own] = simulated(self._from(end), given[own], steps, samples, seed)
+        return found
+
+    def _ends_of(self, histories: Array) -> Array:
+        """The row at which each history with no times is taken to end."""
+        if self is not self._as_learned:
+            return np.full(len(histories), self.start)
+        last, following = (
+            each[:, : self.n_states] for each in (self.anomalies.X, self.anomalies.Y)
+        )
+        memory = np.corrcoef(last.T, following.T).diagonal(self.n_states)
+        rows = modelled(self, without_faults(self, histories))
+        return self.start + np.array([rows_ahead(self.season, self.start, z, memory) for z in rows])
+
     @property
     def _last_rows(self) -> Array:
         return last_rows(replace(self.data, gapped=None), self.names)
-
-    simulate: Any = LearnedModel.simulate
 
 
 def anomalies_of(
@@ -239,55 +268,3 @@ def anomalies_of(
     series, gapped = less_season(data.series), data.gapped and less_season(data.gapped)
     left = Log(series.values, series.stretch, (SCALES["linear"],) * len(series.names))
     return replace(on_scales(data, series, left, lags), gapped=gapped)
-
-
-def with_season(
-    data: Transitions,
-    series: Series,
-    given: Any,
-    plain: Fallback,
-    sds: Array | None,
-) -> SeasonalModel | None:
-    """None if no season is asked for or found. `plain` learns without one."""
-    scales, learn_rest = plain.scales, partial(plain.learn, scale="linear")
-    calendar, log = Calendar.of(data, series), Log(series.values, series.stretch, ())
-    if given is False or not (periods := asked_periods(given, calendar, len(series.time))):
-        return None
-    columns = zip(series.values.T, scales, series.names, strict=True)
-    options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
-    # Among the anomalies, rounding is a sensor's noise.
-    options = [
-        [scale if is_piled(scale, x) else scale.uncensored for scale in each]
-        for each, x in zip(options, series.values.T, strict=True)
-    ]
-    if (
-        found := find_season(log, options, calendar.rows(series.time), periods, is_forced(given))
-    ) is None:
-        return None
-    spiked = len(series.time) < len(data.series.time)
-    gapped = data.gapped or (data.series if spiked else None)
-    # The states behind a pile are drawn, for whole rows only.
-    piled = replace(log, scales=found.season.scales).censored
-    data = replace(data, series=series, gapped=None if piled else gapped)
-    t = calendar.rows(series.time)
-    season, rest = sensed_anomalies(
-        found.season,
-        t,
-        series,
-        sds,
-        lambda season, sd: learn_rest(anomalies_of(data, season, calendar), sensor_noise=sd),
-    )
-    rest = restated(rest, season, t, data.gapped or series)
-    # The season itself predicts the next value, however little the anomalies do.
-    said = tuple(one for one in rest.findings if not find([one], little_predictable))
-    log, rest = replace(log, scales=season.scales), replace(rest, findings=said)
-    why = say.scale_for_season() if "auto" in scales else fixed_by_user()
-    choices = {
-        "season": found.choice,
-        **rest.choices,
-        "sensor_noise": sensor_choice(rest.sensing, sensor_sd(rest, season, t)),
-        "scale": scale_choice(log, series.names, why),
-    }
-    data = on_scales(data, series, log, rest.lags)
-    fallback = Fallback(partial(plain.learn, season=found.choice.value), scales)
-    return SeasonalModel(rest, season, calendar, data, choices, fallback)

@@ -96,7 +96,7 @@ def plant_with_season(
     A curved plant turns its inputs' cycle into harmonics, which a line would take for a season.
     """
     calendar = Calendar.of(data, series)
-    if given is False or not (periods := asked_periods(given, calendar, len(series.time))):
+    if not (periods := asked_periods(given, calendar, len(series.time))):
         return identify(series, asked)
     plant = _best_plant(data, series, asked, periods, is_forced(given), identify)
     return replace(plant, findings=(*plant.findings, *_on_timers(series, periods)))

@@ -50,7 +50,7 @@ class FoundSeason:
     @property
     def choice(self) -> Choice:
         pairs = zip(self.cycles, self.season.periods, strict=True)
-        words = [_WORDS.get(str(name)) or f"{period:g}-row" for name, period in pairs]
+        words = [_WORDS.get(str(name)) or f"{round(period, 2):g}-row" for name, period in pairs]
         reason = fixed_by_user() if self.forced else say.cycle_found(self.share, self.nats)
         value = self.cycles[0] if len(words) == 1 else self.cycles
         return Choice("season", value, f"a {' and '.join(words)} cycle", reason)
@@ -62,6 +62,8 @@ def is_forced(given: Any) -> bool:
 
 def asked_periods(given: Any, calendar: Calendar, rows: int) -> dict[Any, float]:
     """By name or number. A number is in rows, unless it is too small to be: then it is a time."""
+    if given is False:
+        return {}
     if not is_forced(given):
         known = calendar.periods.items()
         return {name: p for name, p in known if _LEAST_ROWS <= p <= rows / _LEAST_CYCLES}
@@ -98,8 +100,7 @@ def find_season(
 
     A cycle must add to what the `inputs` explain.
     """
-    rows = log.rows(_LAGS if len(log.rows(_LAGS)) > len(t) / 2 else 0)
-    rows = rows[spread(len(rows), _MOST_ROWS)]
+    rows = _rows(log)
     driven = None if inputs is None else (inputs - inputs.mean(axis=0)) / inputs.std(axis=0)
     evidence = partial(_evidence, t=t, rows=rows, inputs=driven)
     tried = [_harmonics(period, len(rows)) for period in periods.values()]
@@ -125,6 +126,18 @@ def find_season(
     share = float((season.at(t)[0].var(axis=0) / log.modelled.var(axis=0)).max())
     found = FoundSeason(season, tuple(kept), float((best - start).max()), min(share, 1.0), forced)
     return found if forced or inputs is not None or share > _NEGLIGIBLE else None
+
+
+def cycle_evidence(log: Log, t: Array, period: float) -> float:
+    """In nats, for the best number of harmonics of one period."""
+    rows = _rows(log)
+    every = _harmonics(period, len(rows))
+    return max(_evidence(log, every[: k + 1], t, rows, None).sum() for k in range(len(every)))
+
+
+def _rows(log: Log) -> Indices:
+    rows = log.rows(_LAGS if len(log.rows(_LAGS)) > len(log.age) / 2 else 0)
+    return rows[spread(len(rows), _MOST_ROWS)]
 
 
 def _harmonics(period: float, rows: int) -> Array:

@@ -64,10 +64,14 @@ def _next(settings: Settings) -> dict[str, Any]:
     }
 
 
+def is_edited(settings: Settings) -> bool:
+    given = settings["given"]
+    return bool(given.get("edits")) or given.get("edit") in ("1", "true")
+
+
 def _lags(settings: Settings) -> dict[str, Any]:
     """Points are edited on the map from one value to the next."""
-    given = settings["given"]
-    return {"default": 1} if given.get("edits") or given.get("edit") in ("1", "true") else {}
+    return {"default": 1} if is_edited(settings) else {}
 
 
 def _scaled(settings: Settings) -> dict[str, Any]:

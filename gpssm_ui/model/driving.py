@@ -53,6 +53,8 @@ def driving_notes(view: View) -> tuple[Note, ...]:
     row = model.time_of(view[key]) if view[key] else model.start
     others = map(model.calendar.label, np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS))
     date = model.calendar.label(row)
+    if model.calendar.kind == "numbers":
+        date = f"{model.data.series.time_name or 'row'} {date}"
     what = f"This is for {date}, with every row shifted to that point of it."
     text = f"The log has {model.choices['season'].label}. "
     text += what if key == "phase" else f"This starts from {date}."

@@ -6,6 +6,7 @@ from gpssm_core.control.rules import LONGEST_RULE, formula_names
 from gpssm_core.systems.plant_system import PlantSystem
 from gpssm_core.wording import shortened
 from gpssm_ui.framework.params import Choice, Settings, Text
+from gpssm_ui.model.column_keys import is_edited
 from gpssm_ui.model.data_columns import AUTO, NONE, columns_of
 from gpssm_ui.model.system_keys import base_system, is_simulated
 
@@ -16,8 +17,20 @@ def has_inputs(settings: Settings) -> bool:
     return bool(settings.get("inputs"))
 
 
-def may_have_season(settings: Settings) -> bool:
+def _has_time(settings: Settings) -> bool:
     return settings.get("time", NONE) != NONE
+
+
+def may_have_season(settings: Settings) -> bool:
+    """With no time column, only a series with no inputs is searched for one."""
+    is_series = "time" in settings and not settings.get("next")
+    return _has_time(settings) or (is_series and not has_inputs(settings))
+
+
+def _season(settings: Settings) -> dict[str, Any]:
+    undated = {} if _has_time(settings) else {"options": {AUTO: "Automatic", NONE: "None"}}
+    # Points are edited on one map, which a season does not have.
+    return undated | ({"default": NONE} if is_edited(settings) else {})
 
 
 def _loop_help(settings: Settings) -> dict[str, Any]:
@@ -58,8 +71,7 @@ SEASON = Choice(
     group="Model",
     follows=("system", "data", "time"),
     when=may_have_season,
-    # Points are edited on one map, which a season does not have.
-    adapt=lambda s: {"default": NONE} if {"edit", "edits"} & s["given"].keys() else {},
+    adapt=_season,
 )
 
 
@@ -68,7 +80,7 @@ def _date(key: str, label: str, group: str, of_plants: bool) -> Text:
     return Text(
         key=key,
         label=label,
-        help="If the log has a season: a date or a month. Its last row until set.",
+        help="If the log has a season: a date, a month or a row. Its last row until set.",
         longest=40,
         follows=("system", "data", "time", "season"),
         when=lambda s: (

@@ -48,7 +48,7 @@ def shape(t, period):
 def test_a_cycle_with_no_calendar_is_found_and_carried_on(period):
     rows = round(8 * period) + 100
     t = np.arange(rows + 30)
-    model = learn(shape(t[:rows], period) + ar(rows, 0, 0.3, 0.4))
+    model = learn(shape(t[:rows], period) + ar(rows, 0, 0.3, 0.4), season=False)
     assert model.recent_model.periods[0] == pytest.approx(period, rel=0.005)
     assert "and a cycle of" in paragraph(model.forecast(1).findings)
     assert np.abs(centres(model, 30) - shape(t[rows:], period)).mean() < 0.2

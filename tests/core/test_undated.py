@@ -1,0 +1,98 @@
+"""Seasons in logs with no dates, and histories with none, against the true system."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import norm
+
+from gpssm_core import learn, solve_equilibrium
+from gpssm_core.learning.seasonal import SeasonalModel
+
+WEEK = np.array([20.0, 21, 21, 20, 19, 8, 6])
+YEAR = 10 + 3 * np.cos(2 * np.pi * np.arange(12) / 12)
+
+
+def cycling(levels, rows, seed=0, slope=0.5, sd=0.6):
+    shocks = np.random.default_rng(seed).normal(0, sd, rows)
+    return np.resize(levels, rows) + lfilter([1], [1, -slope], shocks)
+
+
+@pytest.fixture(scope="module")
+def weekly():
+    return learn(cycling(WEEK, 420))
+
+
+@pytest.fixture(scope="module")
+def monthly():
+    months = pd.date_range("2000-01-01", periods=240, freq="MS")
+    return learn(pd.DataFrame({"date": months, "x": cycling(YEAR, 240)}))
+
+
+def test_weekdays_and_weekends_settle_as_the_true_system_does(weekly):
+    assert weekly.settings["season"] == 7
+    cuts = np.linspace(4, 23, 60)
+    true = norm.cdf(cuts[:, None], WEEK, 0.6 / np.sqrt(0.75)).mean(axis=1)
+    assert solve_equilibrium(weekly).cdf(cuts) == pytest.approx(true, abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_yearly_wave_is_not_taken_for_a_state_behind_a_sensor(seed):
+    model = learn(cycling(YEAR, 240, seed, slope=0, sd=2))
+    assert not model.sensor_sd.any()
+    assert solve_equilibrium(model).sd[0] == pytest.approx(np.sqrt(4.5 + 4), rel=0.12)
+
+
+@pytest.mark.parametrize("rows", [*range(420, 427), 30])
+def test_a_history_is_forecast_from_its_own_weekday(weekly, rows):
+    history = cycling(WEEK, rows, seed=5)
+    true = WEEK[(rows + np.arange(7)) % 7]
+    for model in (weekly, pickle.loads(pickle.dumps(weekly))):
+        assert model.forecast(7, history).mean[1:, 0] == pytest.approx(true, abs=2)
+    paths = weekly.simulate(history[None], 7)
+    assert paths[0, :, 1:, 0].mean(axis=0) == pytest.approx(true, abs=2)
+
+
+def test_the_logs_own_end_is_forecast_from_its_weekday(weekly):
+    assert weekly.forecast(7).mean[1:, 0] == pytest.approx(WEEK, abs=1)
+
+
+@pytest.mark.parametrize("options", [{"season": False}, {"lags": 1}, {"kernel": "linear"}])
+def test_a_choice_of_the_users_leaves_the_season_out(options):
+    assert not isinstance(learn(cycling(WEEK, 140), **options), SeasonalModel)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_systems_own_swings_are_no_season(seed):
+    rng = np.random.default_rng(seed)
+    slopes = [1, -2 * 0.95 * np.cos(2 * np.pi / 12), 0.95**2]
+    model = learn(lfilter([1], slopes, rng.normal(0, 0.3, 1000)) + rng.normal(0, 0.7, 1000))
+    assert not isinstance(model, SeasonalModel)
+    assert model.sensor_sd[0] == pytest.approx(0.7, rel=0.15)
+
+
+@pytest.mark.parametrize(("period", "is_usual"), [(5, False), (168, True), (169, False)])
+def test_only_a_calendars_period_makes_a_season(period, is_usual):
+    peak = 8 * np.exp(6 * (np.cos(2 * np.pi * np.arange(period) / period) - 1))
+    model = learn(cycling(peak, 8 * period + 200, slope=0, sd=1))
+    assert isinstance(model, SeasonalModel) == is_usual
+
+
+def test_bare_numbers_are_placed_in_a_dated_cycle_where_they_fit(monthly):
+    histories = np.array([cycling(YEAR, 72 + late, seed=late)[-60:] for late in range(12)])
+    true = YEAR[(np.arange(12)[:, None] + np.arange(6)) % 12]
+    paths = monthly.simulate(histories, 6)
+    assert paths[:, :, 2:, 0].mean(axis=1) == pytest.approx(true[:, 1:], abs=0.8)
+    assert monthly.forecast(6, histories[5]).mean[2:, 0] == pytest.approx(true[5, 1:], abs=0.8)
+
+
+def test_a_few_bare_numbers_end_at_the_models_start(monthly):
+    assert monthly.forecast(6, [7.0, 7.5]).mean[6, 0] == pytest.approx(YEAR[5], abs=0.8)
+    assert monthly.starting("June").forecast(7, [7.0]).mean[7, 0] == pytest.approx(13, abs=0.8)
+
+
+def test_a_trending_seasonal_log_has_no_mass_anywhere():
+    found = solve_equilibrium(learn(cycling(YEAR, 240) + np.arange(240) / 10, season=12, lags=3))
+    assert not found.exists and found.probability(0, 30) == 0
