@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from benchmarks.accuracy.logs import HORIZON, SERIES, has_settled
+from benchmarks.accuracy.logs import HORIZON, SERIES, distance_from_log, has_settled
 from benchmarks.harness import Reading
-from gpssm_core import learn, load_transitions
+from gpssm_core import learn, load_transitions, solve_equilibrium
 from gpssm_core.arrays import Array
 from gpssm_core.gp.low_rank import spread
 
@@ -34,7 +34,8 @@ class Score(NamedTuple):
     ratio: float
     ratio_from_few_rows: float
     covered: float
-    settled: bool
+    # From the log, of the equilibria of the readings and of the state. None if it has not settled.
+    distances: tuple[float, float] | None
 
 
 def pinball(quantiles: Array, seen: Array) -> float:
@@ -59,14 +60,15 @@ def autoregression(x: Array, histories: Array) -> Array:
     return means[:, -HORIZON:] + ndtri(LEVELS)[:, None, None] * sds
 
 
-def score(log: pd.DataFrame, seed: int) -> Score:
-    """`log` has the column x and, if it is dated, t."""
+def score(log: pd.DataFrame, seed: int, hindsight: bool = False) -> Score:
+    """`log` has the column x and, if it is dated, t. In `hindsight`, `learn` sees all of it."""
     x, losses, covered = log["x"].to_numpy(), np.zeros(3), []
     options: Any = {"time": "t"} if "t" in log else {}
+    whole = learn(log, "x", **options)
     for first, last in pairwise((np.array(REFITS) * (len(x) - HORIZON)).astype(int)):
         origins = first + spread(last - first, MOST_ORIGINS)
         seen = x[origins[:, None] + np.arange(HORIZON)]
-        model: Any = learn(log[:first], "x", **options)
+        model: Any = whole if hindsight else learn(log[:first], "x", **options)
         starts = [
             model.starting(log["t"][row - 1]) if options and "season" in model.choices else model
             for row in origins
@@ -81,8 +83,11 @@ def score(log: pd.DataFrame, seed: int) -> Score:
         rival = autoregression(x[:first], x[origins[:, None] + np.arange(-MOST_LAGS, 0)])
         losses += [pinball(quantiles, seen) for quantiles in (*found, rival)]
         covered.append(np.mean((found[0][0] <= seen) & (seen <= found[0][-1])))
-    settled = has_settled(learn(log, "x", **options))
-    return Score(losses[0] / losses[2], losses[1] / losses[2], float(np.mean(covered)), settled)
+    distances = None
+    if has_settled(whole):
+        state = solve_equilibrium(whole)
+        distances = distance_from_log(state.readings, x), distance_from_log(state, x)
+    return Score(losses[0] / losses[2], losses[1] / losses[2], float(np.mean(covered)), distances)
 
 
 def public_series() -> Iterator[tuple[str, pd.DataFrame]]:
@@ -107,7 +112,7 @@ def public_series() -> Iterator[tuple[str, pd.DataFrame]]:
 def summed_up(label: str, scores: dict[str, Score]) -> Iterator[Reading]:
     def words(ratios: dict[str, float]) -> str:
         values, worst = np.array(list(ratios.values())), max(ratios, key=ratios.__getitem__)
-        settled = [ratio for name, ratio in ratios.items() if scores[name].settled]
+        settled = [ratio for name, ratio in ratios.items() if scores[name].distances]
         return (
             f"{values.mean():.3f} on average ({np.mean(settled):.3f} on the {len(settled)} that "
             f"have settled), median {np.median(values):.2f}; {np.sum(values > 1.1)} over 1.1, "
@@ -122,15 +127,34 @@ def summed_up(label: str, scores: dict[str, Score]) -> Iterator[Reading]:
     yield Reading("Their readings within the 90% band", f"{covered:.1%}", "87-93%")
 
 
+def equilibria(scores: dict[str, Score]) -> Reading:
+    settled = {name: one.distances for name, one in scores.items() if one.distances}
+    readings, states = np.array(list(settled.values())).T
+    return Reading(
+        f"The {len(settled)} settled: Kolmogorov distance from the readings' equilibrium",
+        f"median {np.median(readings):.3f}; {np.sum(readings > 0.15)} over 0.15, at worst "
+        f"{readings.max():.3f} ({list(settled)[readings.argmax()]}). Of the state behind any "
+        f"sensor, {np.sum(states > 0.15)} over 0.15, at worst {states.max():.3f}",
+        "0.15; goal 0.05",
+    )
+
+
 def measure(seed: int) -> Iterator[Reading]:
     logs = dict(public_series())
     bare = {name: score(log[["x"]], seed) for name, log in logs.items()}
     dated = {name: score(log, seed) for name, log in logs.items() if "t" in log}
     yield from summed_up("public series, as numbers alone", bare)
+    yield equilibria(bare)
     yield from summed_up(f"public series, {len(dated)} of them with dates", bare | dated)
+    yield equilibria(bare | dated)
     if folder := os.environ.get("GPSSM_BENCH_DATA"):
-        scores = {}
+        scores, known = {}, []
         for name, (file, options) in SERIES.items():
             series = load_transitions(Path(folder) / file, **options).series
-            scores[name] = score(pd.DataFrame({"x": series.values[:, 0], "t": series.time}), seed)
+            log = pd.DataFrame({"x": series.values[:, 0], "t": series.time})
+            scores[name] = score(log, seed)
+            if scores[name].distances:
+                known.append(score(log, seed, hindsight=True).ratio)
         yield from summed_up("classic series, as in the table above", scores)
+        work = f"Those {len(known)} in hindsight: `learn` has also seen the rows that score it"
+        yield Reading(work, f"{np.mean(known):.3f} on average")

@@ -170,15 +170,21 @@ def has_settled(model: Any) -> bool:
     return all(finding.severity != "warning" for finding in model.findings)
 
 
+def distance_from_log(equilibrium: Any, x: Array) -> float:
+    """Kolmogorov's, between the logged values, so that rounding does not count."""
+    values, counts = np.unique(x, return_counts=True)
+    between = equilibrium.cdf((values[1:] + values[:-1]) / 2)
+    return float(np.abs(between - counts.cumsum()[:-1] / len(x)).max())
+
+
 def real_series(folder: Path) -> Iterator[Reading]:
     distances = {}
     for name, (file, options) in SERIES.items():
         data = load_transitions(folder / file, **options)
         model, x = learn(data), data.series.values[:, 0]
-        found, (values, counts) = solve_equilibrium(model), np.unique(x, return_counts=True)
-        between = found.cdf((values[1:] + values[:-1]) / 2)
+        found = solve_equilibrium(model)
         label = name if has_settled(model) else f"{name} (not settled)"
-        distances[label] = np.abs(between - counts.cumsum()[:-1] / len(x)).max()
+        distances[label] = distance_from_log(found, x)
         if name == "Old Faithful":
             work = "Old Faithful: share between 2.5 and 3.5 minutes (observed 4.4%)"
             yield Reading(work, f"{found.probability(2.5, 3.5):.1%}", "under 10%; goal under 7%")

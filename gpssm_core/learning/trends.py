@@ -19,6 +19,8 @@ LEAST_SHARE, RULING_SHARE, PLAIN_SHARE = 0.15, 0.4, 0.8
 KEPT_UP = 0.25
 # A growing log swells by this factor from its middle to its end, which is its last share END.
 SWELLING, END = 1.5, 0.3
+# It grows without this last share of its rows too.
+LAST = 0.1
 
 
 def trend(log: Log, clock: Array, column: int) -> float:
@@ -56,8 +58,7 @@ def growth(log: Log) -> float:
     """The factor by which the log's swings grow each step, or 0 if they do not."""
     lags = 2 if len(log.rows(2)) > 10 * log.width else 1
     rows = log.rows(lags)
-    features = np.column_stack([np.ones(len(rows)), log.before(rows, lags)])
-    radius = spectral_radius(np.linalg.lstsq(features, log.standard[rows])[0][1:].T)
+    radius = _radius(log, rows, lags)
     first = np.arange(len(log.age)) - log.age
     length = np.bincount(first)[first] - 1
     if radius <= 1 or length[rows].mean() * np.log(radius) < np.log(SWELLING):
@@ -71,7 +72,14 @@ def growth(log: Log) -> float:
     middle, end = squares[(part > END) & (part <= 1 - END)], squares[part > 1 - END]
     # By medians, since a glitch in the last row also looks like an unstable map.
     swells = len(middle) and len(end) and np.median(end) > SWELLING**2 * np.median(middle)
-    return radius if swells else 0.0
+    # One flood at the end does both, but the rows before it show no growth.
+    early = rows[part[rows] <= 1 - LAST]
+    return radius if swells and _radius(log, early, lags) > 1 else 0.0
+
+
+def _radius(log: Log, rows: Rows, lags: int) -> float:
+    features = np.column_stack([np.ones(len(rows)), log.before(rows, lags)])
+    return spectral_radius(np.linalg.lstsq(features, log.standard[rows])[0][1:].T)
 
 
 def speeds_up(log: Log, column: int) -> bool:

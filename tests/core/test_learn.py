@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import solve_discrete_lyapunov
+from scipy.signal import lfilter
 
 from gpssm_core import InputError, exit_time, learn, load_transitions, propagate, solve_equilibrium
 from gpssm_core.data.examples import EXAMPLES
@@ -113,6 +114,12 @@ def test_a_log_normal_log_is_learned_on_the_log_scale():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_glitch_in_the_last_row_is_no_growth(seed):
     assert "log_grows" not in codes(learn(np.append(ar(150, seed), 60.0)))
+
+
+@pytest.mark.parametrize(("rows", "seed"), [(40, 118), (40, 358), (80, 114), (80, 321)])
+def test_a_short_log_that_ends_in_a_flood_does_not_grow(rows, seed):
+    shocks = 0.6 * np.random.default_rng(seed).normal(size=rows)
+    assert "log_grows" not in codes(learn(np.exp(lfilter([1], [1, -0.9], shocks))))
 
 
 def test_shares_stay_shares():
