@@ -77,12 +77,14 @@ def around_the_cycle(
         mean = middle.mean(axis=0)
         cov = ((middle - mean).T @ (middle - mean) + spread.T @ spread * anomalies.cov) / len(level)
         low, high = (level + spread * side for side in anomalies.interval.T)
+        density = _spread_out(anomalies.density, level, spread)
+        peak = middle[density.pdf(list(range(m)), middle).argmax()]
         parts = {
-            "density": _spread_out(anomalies.density, level, spread),
+            "density": density,
             "mean": mean,
             "cov": cov,
             "interval": np.column_stack([low.min(axis=0), high.max(axis=0)]),
-            "wells": (Well(mean, mean, 1.0 if anomalies.weights_determined else None),),
+            "wells": (Well(peak, mean, 1.0 if anomalies.weights_determined else None),),
         }
     kept = {field.name: getattr(anomalies, field.name) for field in fields(Equilibrium)}
     gone: dict[str, Any] = dict.fromkeys(("solution", "lagged_dynamics", "solved", "q"))

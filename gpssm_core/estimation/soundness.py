@@ -61,10 +61,12 @@ def calming(Z: Array, Y: Array, fitted: Array, slope: Array, running: bool) -> A
     """The change that makes a straight map stable and, if `running`, swing as its log does.
 
     Near a unit root the rows say little about the roots, but the log's own spread says much.
-    The second step goes only as far as the rows allow.
+    The second step goes only as far as the rows allow, by their squared misses. So it is free
+    where a wrong noise law has misled the fit, as when values are held between updates.
     """
     centred, residuals = Z - Z.mean(axis=0), Y - fitted
     noise, products = residuals.T @ residuals / len(Z), centred.T @ centred
+    pull = residuals.T @ centred
     late = min(Y[len(Z) // 2 :].var(axis=0).mean(), 1)  # A start-up is no swing.
     lags, highest = 1 + np.arange(Z.shape[1]) // len(slope), 1 - 1 / len(Z) ** 2
     stable = stabilised(slope, products, noise.diagonal(), highest)
@@ -76,7 +78,8 @@ def calming(Z: Array, Y: Array, fitted: Array, slope: Array, running: bool) -> A
     def excess(target: float) -> int:
         """1 if too wide, -1 if too narrow, and 0 if neither or if the rows rule it out."""
         step = change(target)
-        cost = np.vecdot(step @ products, step) / (2 * noise.diagonal() + LEAST_VARIANCE)
+        added = np.vecdot(step @ products - 2 * pull, step)
+        cost = added / (2 * noise.diagonal() + LEAST_VARIANCE)
         variance = stationary_variance(slope + step, noise).mean()
         way = int(variance > WIDEST) - int(variance < late / WIDEST)
         return way * int(cost.sum() < PLAUSIBLE)

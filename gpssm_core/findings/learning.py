@@ -143,8 +143,8 @@ def follows_recent_map(period: float | None = None) -> str:
 @finding()
 def scale_refuted(name: str, reading: float, scale: str) -> str:
     return (
-        f"The history has {number(reading)} in {name}, which the model's {scale} scale rules out. "
-        "So this forecast comes from a model of the same log on a linear scale."
+        f"The history has {number(reading, 6)} in {name}, which the model's {scale} scale rules "
+        "out. So this forecast comes from a model of the same log on a linear scale."
     )
 
 

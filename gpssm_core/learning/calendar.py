@@ -73,7 +73,7 @@ class Calendar:
         if (history.time_name is None) != (own.time_name is None) or history.dated != own.dated:
             raise InputError(
                 f"history needs the time column {own.time_name!r}, to place it in the cycle. "
-                "Last rows that are given as an array are taken to end at the model's start."
+                "Or give its last rows as an array, which is placed by its values."
             )
         return float(self.rows(history.time[-1]))
 
@@ -99,7 +99,7 @@ class Calendar:
         if isinstance(when, Real) and np.isfinite(float(when)) and self.kind != "dates":
             return float(self.rows(float(when)))
         if self.kind == "numbers":
-            raise DateError(f"The date is {when!r:.40}. Give a value of the log's time column.")
+            raise DateError(f"The date is {when!r:.40}. Give a row or a time, as a number.")
         text = str(when).strip().lower()
         month = next((i for name, i in _MONTHS.items() if text in (name, name[:3])), None)
         first = (

@@ -124,7 +124,7 @@ def learn(
     # Hyperparameters that are set by hand belong to the chosen scale, so they are not kept.
     fallback = Fallback(partial(learn, season=False, **fixed), asked.scales)
     calendar = Calendar.of(data, series)
-    seasonal = partial(with_season, data, series, plain=fallback, sds=sds)
+    seasonal = partial(with_season, data, series, fallback=fallback, sds=sds)
     periods = {} if by_hand else asked_periods(season, calendar, len(series.time))
     if with_cycle := seasonal(periods, is_forced(season)):
         return with_cycle
@@ -159,8 +159,8 @@ def learn(
         found += tuple(on_predictability(pairs, estimate))
         kind = CircularModel if chosen.task.circular else LearnedModel
         model = kind(**parts, findings=found, data=data, choices=choices, **common)
-    is_open = not (map_is_set or is_forced(season) or calendar.seconds)
-    if is_open and may_imitate_a_season(outcome, sensing, sds):
+    may_count_rows = not (map_is_set or is_forced(season) or calendar.seconds)
+    if may_count_rows and may_imitate_a_season(outcome, sensing, sds):
         cycles, t = model.recent_model or fit_second(), calendar.rows(series.time)
         if with_cycle := seasonal(usual_periods(cycles, calendar, t), False):
             with_cycle.unseasoned = model

@@ -21,20 +21,21 @@ from gpssm_core.findings import Finding, sentences
 from gpssm_core.learning.calendar import Calendar
 from gpssm_core.learning.choices import Choice, Chosen
 from gpssm_core.learning.forecasting import checked_paths, forecast_readings, simulated
-from gpssm_core.learning.hidden.ensemble import last_state, modelled
+from gpssm_core.learning.hidden.ensemble import last_state
 from gpssm_core.learning.late_spikes import spike_rules, without_faults
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.model import LearnedModel
 from gpssm_core.learning.off_scale import Fallback
 from gpssm_core.learning.past import continuing, is_bare, past_of
+from gpssm_core.learning.placing import Placing
 from gpssm_core.learning.reading import LogSource, last_rows, on_scales
 from gpssm_core.learning.recent.fitting import fit_recent
+from gpssm_core.learning.recent.histories import without_old_faults
 from gpssm_core.learning.recent.model import RecentAnomalies, RecentMap
 from gpssm_core.learning.search import most_lags
 from gpssm_core.learning.seasons import fit_season
 from gpssm_core.learning.sensed_season import sensor_sd, smoothed_state
 from gpssm_core.learning.smoothed import Smoothed
-from gpssm_core.learning.undated import rows_ahead
 from gpssm_core.propagation import Tube
 
 
@@ -62,7 +63,8 @@ class SeasonalModel(Seasonal, Chosen):
 
     as_logged = False
     anomalies: LearnedModel
-    # The model with no season, if the log has no dates by which a history could be placed.
+    # If the season was found by counting rows, the model without it. That one forecasts, since it
+    # reads the cycle from the latest rows, and so needs no dates and survives a lost row.
     unseasoned: LearnedModel | None = None
 
     def __init__(
@@ -195,11 +197,10 @@ class SeasonalModel(Seasonal, Chosen):
     ) -> Tube:
         """The coming values, from the end of the log or of `history`. Row 0 is its last row.
 
-        A history with no time column is taken to end at the model's start, unless it plainly ends
+        A history with no times is taken to end at the model's start, unless it plainly ends
         elsewhere in the cycle. After `starting` it always is, and so are the log's own last rows.
         """
-        timeless = history is not None and (is_bare(history) or not self.data.series.time_name)
-        if timeless and self.unseasoned and self is self._as_learned:
+        if self.unseasoned and not self._has_given_start:
             return self.unseasoned.forecast(steps, history, samples=samples, seed=seed)
         if history is None and self.start != self.calendar.rows(self.data.series.time[-1]):
             history = self._last_rows[-self.lags :]  # Older ones would be taken for other dates.
@@ -212,7 +213,7 @@ class SeasonalModel(Seasonal, Chosen):
             rows = np.where(self.anomalies.sensing.spikes, np.nan, logged.values)
             rows = rows[logged.stretch == logged.stretch[-1]]
             model = self._from(float(self.calendar.rows(logged.time[-1])))
-        elif is_bare(history):
+        elif is_bare(history) or not self.data.series.time_name:
             rows = last_rows(history, self.names)
             model = self._from(self._ends_of(rows[None])[0])
         else:
@@ -226,13 +227,11 @@ class SeasonalModel(Seasonal, Chosen):
         self, histories: ArrayLike, steps: int, samples: int = 200, seed: int = 0
     ) -> Array:
         """As a `LearnedModel`'s. Each history is placed in the cycle as `forecast` places it."""
-        if self.unseasoned and self is self._as_learned:
+        if self.unseasoned and not self._has_given_start:
             return self.unseasoned.simulate(histories, steps, samples, seed)
         given, steps, samples = checked_paths(self, histories, steps, samples)
-        ends, found = (
-            self._ends_of(given),
-            np.empty((len(given), samples, steps + 1, self.n_states)),
-        )
+        ends = self._ends_of(given)
+        found = np.empty((len(given), samples, steps + 1, self.n_states))
         for end in np.unique(ends):
             own = ends == end
             found[own] = simulated(self._from(end), given[own], steps, samples, seed)
@@ -240,14 +239,17 @@ class SeasonalModel(Seasonal, Chosen):
 
     def _ends_of(self, histories: Array) -> Array:
         """The row at which each history with no times is taken to end."""
-        if self is not self._as_learned:
+        if self._has_given_start:
             return np.full(len(histories), self.start)
-        last, following = (
-            each[:, : self.n_states] for each in (self.anomalies.X, self.anomalies.Y)
+        n, rows = self.n_states, without_old_faults(self, without_faults(self, histories))
+        placing = Placing.of(
+            self.season, self.anomalies.data.X[:, :n], self.anomalies.data.Y[:, :n]
         )
-        memory = np.corrcoef(last.T, following.T).diagonal(self.n_states)
-        rows = modelled(self, without_faults(self, histories))
-        return self.start + np.array([rows_ahead(self.season, self.start, z, memory) for z in rows])
+        return np.array([placing.end_of(z, self.start) for z in rows])
+
+    @property
+    def _has_given_start(self) -> bool:
+        return self is not self._as_learned
 
     @property
     def _last_rows(self) -> Array:

@@ -28,13 +28,16 @@ def with_season(
     series: Series,
     periods: dict[Any, float],
     forced: bool,
-    plain: Fallback,
+    fallback: Fallback,
     sds: Array | None,
 ) -> SeasonalModel | None:
-    """None if none of the `periods` is found, and they are not `forced`. `plain` learns without."""
+    """None if none of the `periods` is found, and they are not `forced`.
+
+    `fallback` has the user's other options, with which the anomalies are learned.
+    """
     if not periods:
         return None
-    scales, learn_rest = plain.scales, partial(plain.learn, scale="linear")
+    scales, learn_rest = fallback.scales, partial(fallback.learn, scale="linear")
     calendar, log = Calendar.of(data, series), Log(series.values, series.stretch, ())
     columns = zip(series.values.T, scales, series.names, strict=True)
     options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
@@ -70,5 +73,5 @@ def with_season(
         "scale": scale_choice(log, series.names, why),
     }
     data = on_scales(data, series, log, rest.lags)
-    fallback = Fallback(partial(plain.learn, season=found.choice.value), scales)
-    return SeasonalModel(rest, season, calendar, data, choices, fallback)
+    again = Fallback(partial(fallback.learn, season=found.choice.value), scales)
+    return SeasonalModel(rest, season, calendar, data, choices, again)

@@ -34,7 +34,7 @@ _OPTIONS = {
         ("mean", "mean", "NAME", "the prior mean: linear or constant"),
         ("noise", "law", "NAME", "gaussian, uneven, mixture or correlated"),
         ("sensor-noise", "sensor_sd", "SD", "the sensor's sd; 0 takes each reading for the state"),
-        ("season", "season", "NAME", "day, week, year or none"),
+        ("season", "season", "NAME", "day, week, year, a period in rows, or none"),
     ),
     "the file, read as it looks unless given": (
         ("time", "time", "COLUMN", "the time column, or none"),

@@ -9,7 +9,7 @@ import numpy as np
 from gpssm_core.checks import InputError
 from gpssm_core.control.linear import Linearisation
 from gpssm_core.learning.seasonal_plant import SeasonalPlant
-from gpssm_core.wording import listed
+from gpssm_core.wording import listed, shortened
 from gpssm_ui.framework.content import Action, Content, Note
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.keys import FIT_KEYS
@@ -52,13 +52,13 @@ def driving_notes(view: View) -> tuple[Note, ...]:
     key, period = "phase" if "phase" in view else "date", model.season.periods[-1]
     row = model.time_of(view[key]) if view[key] else model.start
     others = map(model.calendar.label, np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS))
-    date = model.calendar.label(row)
-    if model.calendar.kind == "numbers":
-        date = f"{model.data.series.time_name or 'row'} {date}"
+    column = shortened(model.data.series.time_name or "row", 24)
+    before = f"{column} " * (model.calendar.kind == "numbers")
+    date = before + model.calendar.label(row)
     what = f"This is for {date}, with every row shifted to that point of it."
     text = f"The log has {model.choices['season'].label}. "
     text += what if key == "phase" else f"This starts from {date}."
-    return (Note(text, actions=tuple(Action(other, {key: other}) for other in others)),)
+    return (Note(text, actions=tuple(Action(before + other, {key: other}) for other in others)),)
 
 
 def _rule_in_words(view: View, inputs: tuple[str, ...]) -> str:

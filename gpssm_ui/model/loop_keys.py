@@ -1,5 +1,6 @@
 """The URL keys that set a plant's inputs, and the date in a seasonal log."""
 
+import re
 from typing import Any
 
 from gpssm_core.control.rules import LONGEST_RULE, formula_names
@@ -9,6 +10,10 @@ from gpssm_ui.framework.params import Choice, Settings, Text
 from gpssm_ui.model.column_keys import is_edited
 from gpssm_ui.model.data_columns import AUTO, NONE, columns_of
 from gpssm_ui.model.system_keys import base_system, is_simulated
+
+_CALENDAR = {"day": "Daily", "week": "Weekly", "year": "Yearly"}
+# Up to three, in rows.
+_PERIODS = re.compile(r"\d{1,7}(\.\d{1,6})?(,\d{1,7}(\.\d{1,6})?){0,2}", re.ASCII)
 
 
 def has_inputs(settings: Settings) -> bool:
@@ -28,9 +33,20 @@ def may_have_season(settings: Settings) -> bool:
 
 
 def _season(settings: Settings) -> dict[str, Any]:
-    undated = {} if _has_time(settings) else {"options": {AUTO: "Automatic", NONE: "None"}}
+    given = settings["given"].get("season", "")
+    counted = [] if _has_time(settings) else ["7", "12", "24"]
+    counted += [given] * bool(_PERIODS.fullmatch(given))
+    options = {AUTO: "Automatic", NONE: "None"} | (_CALENDAR if _has_time(settings) else {})
+    options |= {rows: f"Every {rows.replace(',', ' and ')} rows" for rows in counted}
     # Points are edited on one map, which a season does not have.
-    return undated | ({"default": NONE} if is_edited(settings) else {})
+    return {"options": options, "default": NONE if is_edited(settings) else AUTO}
+
+
+def season_argument(value: str) -> Any:
+    """What `learn` takes for a value of the key."""
+    if _PERIODS.fullmatch(value):
+        return [float(rows) for rows in value.split(",")]
+    return value != NONE and value
 
 
 def _loop_help(settings: Settings) -> dict[str, Any]:
@@ -65,8 +81,8 @@ LOOP = Text(
 SEASON = Choice(
     key="season",
     label="Season",
-    help="A cycle that the calendar drives.",
-    options={AUTO: "Automatic", NONE: "None", "day": "Daily", "week": "Weekly", "year": "Yearly"},
+    help="A cycle that the calendar drives. A link may give its period in rows.",
+    options={AUTO: "Automatic", NONE: "None", **_CALENDAR},
     default=AUTO,
     group="Model",
     follows=("system", "data", "time"),

@@ -32,7 +32,7 @@ from gpssm_ui.model.keys import (
     TRAINING_KEYS,
     is_standardised,
 )
-from gpssm_ui.model.loop_keys import has_inputs
+from gpssm_ui.model.loop_keys import has_inputs, season_argument
 from gpssm_ui.model.point_edits import apply_edits
 from gpssm_ui.model.system_keys import base_system, chosen_system, is_logged, is_simulated
 from gpssm_ui.server.cache.stages import stage
@@ -141,7 +141,7 @@ def learn_arguments(view: View) -> dict[str, Any]:
     lags, scales = view.get("lags", 1), "linear" if is_simulated(view) else state_scales(view)
     given: dict[str, Any] = {"lags": lags} if lags else {}
     if view.get("season", AUTO) != AUTO:
-        given["season"] = view["season"] != NONE and view["season"]
+        given["season"] = season_argument(view["season"])
     if view.get("recent", AUTO) != AUTO:
         given["recent"] = view["recent"] == "yes"
     if sds := view.get("sensor_sd"):

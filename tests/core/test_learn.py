@@ -122,6 +122,15 @@ def test_a_short_log_that_ends_in_a_flood_does_not_grow(rows, seed):
     assert "log_grows" not in codes(learn(np.exp(lfilter([1], [1, -0.9], shocks))))
 
 
+def test_a_value_that_is_held_between_updates_settles_as_widely_as_the_truth():
+    sds = []
+    for seed in range(6):
+        updates = np.arange(600) * (np.random.default_rng(seed).random(600) < 0.25)
+        held = ar(600, seed + 10, 0.9)[np.maximum.accumulate(updates)]
+        sds.append(solve_equilibrium(learn(held)).sd[0])
+    assert np.median(sds) == pytest.approx(1 / np.sqrt(1 - 0.9**2), rel=0.25)
+
+
 def test_shares_stay_shares():
     model = learn(100 / (1 + np.exp(-ar(800, 0, 0.9))))
     assert model.settings["scale"] == "logit"

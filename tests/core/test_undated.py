@@ -96,3 +96,33 @@ def test_a_few_bare_numbers_end_at_the_models_start(monthly):
 def test_a_trending_seasonal_log_has_no_mass_anywhere():
     found = solve_equilibrium(learn(cycling(YEAR, 240) + np.arange(240) / 10, season=12, lags=3))
     assert not found.exists and found.probability(0, 30) == 0
+
+
+def test_a_history_may_have_any_shape_that_a_log_may(weekly):
+    history, true = cycling(WEEK, 423, seed=5)[-100:], np.roll(WEEK, -3)
+    log = pd.DataFrame({"t": range(420), "x": cycling(WEEK, 420)})
+    frame = pd.DataFrame({"t": range(100), "x": history})
+    counted, same = learn(log, "x"), learn(log["x"], **weekly.settings)
+    for model, given in [(counted, frame), (counted, frame["x"]), (same, frame["x"])]:
+        assert model.forecast(7, given).mean[1:, 0] == pytest.approx(true, abs=2)
+    assert same.forecast(7, history[-8:]).mean[1:, 0] == pytest.approx(true, abs=2)
+
+
+@pytest.mark.parametrize("row", [10, -1])
+def test_a_zero_in_bare_numbers_does_not_stop_their_placing(row):
+    x = np.exp(cycling(WEEK, 420) / 6)
+    model = learn(pd.DataFrame({"date": pd.date_range("2020-01-06", periods=420), "x": x}))
+    history = x[:-3].copy()
+    history[row] = 0
+    assert model.settings["scale"] == "log"
+    assert model.forecast(7, history).quantile(0.5)[2:, 0].argmin() == 1
+
+
+def test_bare_numbers_that_do_end_at_the_start_are_left_there(monthly):
+    histories = np.array([cycling(YEAR, 24, seed)[-13:] for seed in range(100, 200)])
+    third = monthly.simulate(histories, 3, 100)[:, :, 3, 0].mean(axis=1)
+    assert np.mean(np.abs(third - YEAR[2]) < 0.8) > 0.97
+
+
+def test_the_peak_of_a_whole_cycle_is_where_it_spends_most_time(weekly):
+    assert solve_equilibrium(weekly).wells[0].peak[0] == pytest.approx(20.5, abs=1)

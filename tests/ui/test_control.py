@@ -78,6 +78,26 @@ def test_a_season_is_shown_at_a_date_and_forecast_from_one():
     assert float(content(ahead).chosen["x0"]) == pytest.approx(13, abs=0.2)
 
 
+def test_a_season_with_no_dates_outlasts_the_pages_own_offers(tmp_path, monkeypatch):
+    app()
+    sales = np.resize([20, 21, 21, 20, 19, 8, 6], 210) + np.random.default_rng(0).normal(0, 1, 210)
+    file = pd.DataFrame({"sales": sales}).to_csv(index=False).encode()
+    query = f"data={add_dataset(file, 'log.csv').id}"
+    found = content(f"/data?{query}", "choices")
+    offers = {one.label: one.changes for note in found.notes for one in note.actions}
+    assert found.verdict.startswith("A 7-row cycle")
+    assert offers["Use 2 lags"] == {"season": "7", "lags": "2"}
+    kept = content(f"/data?{query}&season=7&lags=2", "choices").verdict
+    assert "7-row cycle" in kept and "2 lags" in kept
+    assert fact(f"/equilibrium?{query}&phase=6", "Mean") == pytest.approx(8, abs=0.5)
+    assert fact(f"/trajectories?{query}&steps=6", "Final sales") == pytest.approx(8, abs=1.5)
+    limits = content(f"/stability?{query}&horizon=5", "limits").chosen
+    assert float(limits["lower"]) < 6 and float(limits["upper"]) > 21
+    (tmp_path / "log.csv").write_bytes(file)
+    monkeypatch.chdir(tmp_path)
+    assert_script_reproduces(f"/trajectories?{query}&season=7&steps=6", tmp_path)
+
+
 def test_a_plant_with_a_season_starts_at_a_date():
     link = f"/trajectories?{uploaded('both')}&loop=0;0.5&date=2020-01&x0=2&steps=6"
     assert fact(link, "Final level") == pytest.approx(-2, abs=0.1)

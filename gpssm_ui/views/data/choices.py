@@ -8,7 +8,7 @@ from gpssm_core.learning.choices import Choice
 from gpssm_ui.framework import params
 from gpssm_ui.framework.content import Action, Content, Note
 from gpssm_ui.framework.view import View
-from gpssm_ui.model.training_data import fitted_values, learned_model
+from gpssm_ui.model.training_data import fitted_values, learned_model, seasonal_model
 
 # A choice's URL key, and its simplest value with the words for that.
 _KEYS = {
@@ -58,10 +58,19 @@ def _overrulings(view: View, choice: Choice) -> Iterator[Action]:
         others = {"mixture": "noise of any shape", "uneven": "noise of uneven size"}
     if choice.name == "lags":
         others.setdefault(choice.value + 1, f"{choice.value + 1} lags")
+    kept = _counted_season(view) if choice.name != "season" else {}
     spelled = [
-        Action(f"Use {label}", {key: str(value)})
+        Action(f"Use {label}", kept | {key: str(value)})
         for value, label in others.items()
         if value != choice.value
         and (not isinstance(param, params.Choice) or value in param.options)
     ]
     yield from spelled[:_MOST_OFFERS]
+
+
+def _counted_season(view: View) -> dict[str, str]:
+    """A season that was found with no dates is not looked for once the map is set."""
+    model = seasonal_model(view)
+    if model is None or model.unseasoned is None:
+        return {}
+    return {"season": ",".join(f"{rows:.10g}" for rows in model.season.periods)}

@@ -4,13 +4,11 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.dynamics.driven import own_count
 from gpssm_core.findings.stability import infinite_variance, of_the_model_only, on_scale, rounded_up
 from gpssm_core.presentation.stability import grid_columns
 from gpssm_core.stability import DriftMap, Stability, drift_map
 from gpssm_core.wording import number, percent
 from gpssm_ui.framework.content import Content, Fact, Note
-from gpssm_ui.framework.params import write_number
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
 from gpssm_ui.model.keys import plane_of
@@ -58,7 +56,6 @@ def bounds_panel(view: View) -> Content:
             "drift": _drift_columns(training, drift),
         },
         findings=(found.headline, *model.findings),
-        chosen=_chosen(view, x0[: own_count(model.space)]),
     )
 
 
@@ -115,19 +112,8 @@ def _caption(training: TrainingData, found: Stability) -> str:
 
 def place(training: TrainingData, state: Array) -> str:
     """A state as a sentence spells it."""
-    texts = _coordinates(training, state)
+    texts = results.coordinates(training, state)
     return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
-
-
-def _coordinates(training: TrainingData, state: Array) -> list[str]:
-    spreads = np.ptp(training.space.to_data(training.X), axis=0) / 10
-    pairs = zip(state, spreads, strict=False)
-    return [number(float(value), spread=float(spread)) for value, spread in pairs]
-
-
-def _chosen(view: View, x0: Array) -> dict[str, str]:
-    lower, upper = (", ".join(map(write_number, side)) for side in results.limits(view))
-    return {"x0": ", ".join(_coordinates(training_data(view), x0)), "lower": lower, "upper": upper}
 
 
 def _drift_columns(training: TrainingData, drift: DriftMap) -> dict[str, Array]:

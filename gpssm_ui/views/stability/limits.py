@@ -62,6 +62,7 @@ def limits_panel(view: View) -> Content:
         notes=tuple(Note.of(one) for one in findings if one and one != passage.headline),
         caption=f"Limits: {_described(training, lower, upper)}. The start is {start}.",
         numbers={"chance of leaving": columns(passage)},
+        chosen=results.chosen_start_and_limits(view),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
-from gpssm_core.dynamics.driven import is_driven
+from gpssm_core.dynamics.driven import is_driven, own_count
 from gpssm_core.learning.seasonal import SeasonalModel
 from gpssm_core.model import GPSSM
 from gpssm_core.stability import (
@@ -20,10 +20,18 @@ from gpssm_core.stability import (
     simulate_second_moment,
 )
 from gpssm_core.stability.times import checked_exit
+from gpssm_core.wording import number
+from gpssm_ui.framework.params import write_number
 from gpssm_ui.framework.view import View
 from gpssm_ui.model.equilibrium import automatic_solution
 from gpssm_ui.model.keys import MODEL_KEYS
-from gpssm_ui.model.training_data import fit_arguments, fitted_model, has_sensor, training_data
+from gpssm_ui.model.training_data import (
+    TrainingData,
+    fit_arguments,
+    fitted_model,
+    has_sensor,
+    training_data,
+)
 from gpssm_ui.server.cache.stages import stage
 
 _PATHS, _DATA_STEPS = 300, 50
@@ -152,3 +160,16 @@ def _bounds_by_size(view: View) -> dict[int, Stability]:
         if (refitted := second_moment_bounds(model, view["noise"])).bounds:
             found[len(X)] = refitted
     return dict(sorted(found.items()))
+
+
+def coordinates(training: TrainingData, state: Array) -> list[str]:
+    spreads = np.ptp(training.space.to_data(training.X), axis=0) / 10
+    pairs = zip(state, spreads, strict=False)
+    return [number(float(value), spread=float(spread)) for value, spread in pairs]
+
+
+def chosen_start_and_limits(view: View) -> dict[str, str]:
+    """For `Content.chosen`."""
+    x0 = start(view)[: own_count(fitted_model(view).space)]
+    lower, upper = (", ".join(map(write_number, side)) for side in limits(view))
+    return {"x0": ", ".join(coordinates(training_data(view), x0)), "lower": lower, "upper": upper}
