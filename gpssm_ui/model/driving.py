@@ -8,6 +8,7 @@ import numpy as np
 
 from gpssm_core.checks import InputError
 from gpssm_core.control.linear import Linearisation
+from gpssm_core.learning.seasonal import SeasonalModel
 from gpssm_core.learning.seasonal_plant import SeasonalPlant
 from gpssm_core.wording import listed, shortened
 from gpssm_ui.framework.content import Action, Content, Note
@@ -51,14 +52,19 @@ def driving_notes(view: View) -> tuple[Note, ...]:
         return ()
     key, period = "phase" if "phase" in view else "date", model.season.periods[-1]
     row = model.time_of(view[key]) if view[key] else model.start
-    others = map(model.calendar.label, np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS))
-    column = shortened(model.data.series.time_name or "row", 24)
-    before = f"{column} " * (model.calendar.kind == "numbers")
-    date = before + model.calendar.label(row)
+    others = np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS)
+    offers = (Action(date_in_words(model, one), {key: model.calendar.label(one)}) for one in others)
+    date = date_in_words(model, row)
     what = f"This is for {date}, with every row shifted to that point of it."
     text = f"The log has {model.choices['season'].label}. "
     text += what if key == "phase" else f"This starts from {date}."
-    return (Note(text, actions=tuple(Action(before + other, {key: other}) for other in others)),)
+    return (Note(text, actions=tuple(offers)),)
+
+
+def date_in_words(model: SeasonalModel, row: float) -> str:
+    """A plain number is said with what it counts."""
+    column, label = model.data.series.time_name or "row", model.calendar.label(row)
+    return f"{shortened(column, 24)} {label}" if model.calendar.kind == "numbers" else label
 
 
 def _rule_in_words(view: View, inputs: tuple[str, ...]) -> str:

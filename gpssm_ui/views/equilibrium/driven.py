@@ -19,7 +19,7 @@ from gpssm_core.wording import number, percent, shortened
 from gpssm_ui.errors import SettingError
 from gpssm_ui.framework.content import Action, Content, Fact, Note, Table
 from gpssm_ui.framework.view import View
-from gpssm_ui.model.driving import linearisation
+from gpssm_ui.model.driving import date_in_words, linearisation
 from gpssm_ui.model.training_data import fitted_model, plant_of, seasonal_model
 from gpssm_ui.views.equilibrium.figures.driven import cycle_figure, gain_figure, static_figure
 from gpssm_ui.views.equilibrium.keys import state_of
@@ -112,15 +112,15 @@ def cycle_panel(view: View) -> Content | None:
     found, state = solve_equilibrium(model, noise=view["noise"], seed=view["seed"]), state_of(view)
     if not (isinstance(found, PeriodicEquilibrium) and found.has_density):
         return None
-    calendar, (rows, values) = model.calendar, last_cycle(found)
+    rows, values = last_cycle(found)
     middle = values[:, 1, state]
     least, most = middle.argmin(), middle.argmax()
     said = over_the_cycle(
         model.names[state],
         middle[least],
-        calendar.label(rows[least]),
+        date_in_words(model, rows[least]),
         middle[most],
-        calendar.label(rows[most]),
+        date_in_words(model, rows[most]),
     )
     now = model.time_of(view["phase"]) if view["phase"] else model.start
     return Content(
