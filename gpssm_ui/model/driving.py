@@ -53,12 +53,12 @@ def driving_notes(view: View) -> tuple[Note, ...]:
     key, period = "phase" if "phase" in view else "date", model.season.periods[-1]
     row = model.time_of(view[key]) if view[key] else model.start
     others = np.rint(row + period * np.arange(1, _QUARTERS) / _QUARTERS)
-    offers = (Action(date_in_words(model, one), {key: model.calendar.label(one)}) for one in others)
+    dates = (Action(date_in_words(model, one), {key: model.calendar.label(one)}) for one in others)
     date = date_in_words(model, row)
     what = f"This is for {date}, with every row shifted to that point of it."
     text = f"The log has {model.choices['season'].label}. "
     text += what if key == "phase" else f"This starts from {date}."
-    return (Note(text, actions=tuple(offers)),)
+    return (Note(text, actions=tuple(dates)),)
 
 
 def date_in_words(model: SeasonalModel, row: float) -> str:
