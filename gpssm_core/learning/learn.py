@@ -124,7 +124,7 @@ def learn(
     # Hyperparameters that are set by hand belong to the chosen scale, so they are not kept.
     fallback = Fallback(partial(learn, season=False, **fixed), asked.scales)
     calendar = Calendar.of(data, series)
-    seasonal = partial(with_season, data, series, fallback=fallback, sds=sds)
+    seasonal = partial(with_season, data, series, calendar, fallback=fallback, sds=sds)
     periods = {} if by_hand else asked_periods(season, calendar, len(series.time))
     if with_cycle := seasonal(periods, is_forced(season)):
         return with_cycle

@@ -64,7 +64,7 @@ class SeasonalModel(Seasonal, Chosen):
     as_logged = False
     anomalies: LearnedModel
     # If the season was found by counting rows, the model without it. That one forecasts, since it
-    # reads the cycle from the latest rows, and so needs no dates and survives a lost row.
+    # reads the cycle from the latest rows, and so needs no dates.
     unseasoned: LearnedModel | None = None
 
     def __init__(
@@ -241,11 +241,13 @@ class SeasonalModel(Seasonal, Chosen):
         """The row at which each history with no times is taken to end."""
         if self._has_given_start:
             return np.full(len(histories), self.start)
-        n, rows = self.n_states, without_old_faults(self, without_faults(self, histories))
-        placing = Placing.of(
-            self.season, self.anomalies.data.X[:, :n], self.anomalies.data.Y[:, :n]
-        )
-        return np.array([placing.end_of(z, self.start) for z in rows])
+        rows = without_old_faults(self, without_faults(self, histories))
+        return np.array([self._placing.end_of(z, self.start) for z in rows])
+
+    @cached_property
+    def _placing(self) -> Placing:
+        pairs, n = self.anomalies.data, self.n_states
+        return Placing.of(self.season, pairs.X[:, :n], pairs.Y[:, :n])
 
     @property
     def _has_given_start(self) -> bool:

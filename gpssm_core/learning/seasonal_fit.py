@@ -26,6 +26,7 @@ from gpssm_core.learning.sensor_search import is_piled
 def with_season(
     data: Transitions,
     series: Series,
+    calendar: Calendar,
     periods: dict[Any, float],
     forced: bool,
     fallback: Fallback,
@@ -38,7 +39,7 @@ def with_season(
     if not periods:
         return None
     scales, learn_rest = fallback.scales, partial(fallback.learn, scale="linear")
-    calendar, log = Calendar.of(data, series), Log(series.values, series.stretch, ())
+    t, log = calendar.rows(series.time), Log(series.values, series.stretch, ())
     columns = zip(series.values.T, scales, series.names, strict=True)
     options = [possible_scales(x, series.stretch, scale, name) for x, scale, name in columns]
     # Among the anomalies, rounding is a sensor's noise.
@@ -46,14 +47,13 @@ def with_season(
         [scale if is_piled(scale, x) else scale.uncensored for scale in each]
         for each, x in zip(options, series.values.T, strict=True)
     ]
-    if (found := find_season(log, options, calendar.rows(series.time), periods, forced)) is None:
+    if (found := find_season(log, options, t, periods, forced)) is None:
         return None
     spiked = len(series.time) < len(data.series.time)
     gapped = data.gapped or (data.series if spiked else None)
     # The states behind a pile are drawn, for whole rows only.
     piled = replace(log, scales=found.season.scales).censored
     data = replace(data, series=series, gapped=None if piled else gapped)
-    t = calendar.rows(series.time)
     season, rest = sensed_anomalies(
         found.season,
         t,

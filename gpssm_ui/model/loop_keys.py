@@ -11,6 +11,7 @@ from gpssm_ui.model.column_keys import is_edited
 from gpssm_ui.model.data_columns import AUTO, NONE, columns_of
 from gpssm_ui.model.system_keys import base_system, is_simulated
 
+_ALWAYS = {AUTO: "Automatic", NONE: "None"}
 _CALENDAR = {"day": "Daily", "week": "Weekly", "year": "Yearly"}
 # Up to three, in rows.
 _PERIODS = re.compile(r"\d{1,7}(\.\d{1,6})?(,\d{1,7}(\.\d{1,6})?){0,2}", re.ASCII)
@@ -36,7 +37,7 @@ def _season(settings: Settings) -> dict[str, Any]:
     given = settings["given"].get("season", "")
     counted = [] if _has_time(settings) else ["7", "12", "24"]
     counted += [given] * bool(_PERIODS.fullmatch(given))
-    options = {AUTO: "Automatic", NONE: "None"} | (_CALENDAR if _has_time(settings) else {})
+    options = _ALWAYS | (_CALENDAR if _has_time(settings) else {})
     options |= {rows: f"Every {rows.replace(',', ' and ')} rows" for rows in counted}
     # Points are edited on one map, which a season does not have.
     return {"options": options, "default": NONE if is_edited(settings) else AUTO}
@@ -82,7 +83,7 @@ SEASON = Choice(
     key="season",
     label="Season",
     help="A cycle that the calendar drives. A link may give its period in rows.",
-    options={AUTO: "Automatic", NONE: "None", **_CALENDAR},
+    options=_ALWAYS | _CALENDAR,
     default=AUTO,
     group="Model",
     follows=("system", "data", "time"),
