@@ -36,6 +36,6 @@ def test_the_url_reference_is_current():
 
 
 def test_the_library_loads_neither_the_dashboard_nor_the_slow_imports():
-    code = "import sys, gpssm_core; print(*{name.split('.')[0] for name in sys.modules})"
+    code = "import sys, gpssm_core; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
-    assert {"dash", "plotly", "gpssm_ui", "sklearn", "pandas"}.isdisjoint(loaded)
+    assert {"dash", "plotly", "gpssm_ui", "sklearn", "pandas", "scipy.stats"}.isdisjoint(loaded)

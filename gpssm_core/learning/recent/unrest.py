@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
+from scipy.ndimage import convolve1d
 from scipy.special import softmax
 
 from gpssm_core.arrays import Array
@@ -40,4 +40,6 @@ class Unrest:
 
 def _excess(ratios: Array) -> Array:
     """Up to each row, how far the latest sizes exceed the usual. NaN counts as usual."""
-    return lfilter([1 - FADING], [1, -FADING], np.nan_to_num(ratios.clip(0, LARGEST) - 1), axis=-2)
+    weights = (1 - FADING) * FADING ** np.arange(LATEST_ROWS)
+    excess = np.nan_to_num(ratios.clip(0, LARGEST) - 1)
+    return convolve1d(excess, weights, axis=-2, mode="constant", origin=-(LATEST_ROWS // 2))
