@@ -125,3 +125,13 @@ def test_a_fall_is_no_spike_where_the_spikes_rise():
     log[20:240:20] += 60
     falling = learn(log).forecast(1, log[:601])
     assert "ends_in_spike" not in codes(falling) and falling.quantile(0.5)[1, 0] < 10
+
+
+def test_a_spell_of_large_noise_has_no_spikes_but_those_that_stand_out_from_it():
+    sizes = 0.03 + np.exp(-np.abs(np.arange(1500) - 500) / 100)
+    sizes[:500] = 0.03
+    for seed in range(5):
+        log = lfilter([1], [1, -1.6, 0.85], sizes * np.random.default_rng(seed).normal(size=1500))
+        log[[200, 700]] += 2, 30
+        found = find_spikes(Readings.of_runs(log[:, None], np.zeros(1500, int)))
+        assert np.flatnonzero(found).tolist() == [200, 700]

@@ -7,6 +7,7 @@ happened. Each large residual is weighed both ways, under the tails that the oth
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.special import expit, gammaln, ndtri
 
 from gpssm_core.arrays import Array, Indices, Mask
@@ -26,6 +27,9 @@ LONGEST, LAGS = 3, 2
 ROUNDS = 6
 # Below this share of a column's large values, its logarithm levels off.
 SMALL = 0.02
+# A spell of large misses shows in the median of so many rows, as far as that exceeds what chance
+# often makes of the usual one.
+SPELL, BY_CHANCE = 15, 1.5
 # Student's degrees of freedom, and scales in robust sds, over which the tails are fitted.
 FREEDOMS, SCALES = np.geomspace(1, 32, 11)[:, None], np.geomspace(0.5, 1.2, 40)
 
@@ -81,6 +85,8 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     rows, (sizes, own) = whole.rows(LAGS), np.zeros((2, *known.shape))
     for table, past in ((sizes, whole), (own, mended)):
         table[rows] = (readings.filled[rows] - maps.mean(past.before(rows, LAGS))) / sds
+    spells = _spells(own)
+    sizes, own, sds = sizes / spells, own / spells, sds * spells
     # After a fault, a sound reading has a large residual too, but not once the fault is mended.
     large = (np.abs(sizes) > SUSPECT) & (np.abs(own) > SUSPECT)
     if not len(starts := np.flatnonzero(large.any(axis=1))):
@@ -90,7 +96,7 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     # A log may have one real shock beyond its tails, so size alone shows no fault.
     as_shocks = _log_density(sizes, *tails)
     freak = np.logaddexp(as_shocks, _as_fault(sizes) - np.log(len(rows))) - as_shocks
-    faults = _as_faults(readings, mended, maps, sds, starts, large[starts], tails)
+    faults = _as_faults(readings, mended, maps, sds[starts], starts, large[starts], tails)
     shocks = as_shocks.sum(axis=1)[np.minimum(starts[:, None] + np.arange(LONGEST + 1), rows[-1])]
     table = faults - shocks.cumsum(axis=1)[:, 1:] - freak[starts].sum(axis=1, keepdims=True)
     for start, each in zip(starts, table, strict=True):
@@ -102,6 +108,15 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     for _ in range(ROUNDS):
         rate = max(expit(others + np.log(rate)).sum(), 1) / len(rows)
     return gains, rate
+
+
+def _spells(sizes: Array) -> Array:
+    """How many times the usual the misses are, just before each row or just after it."""
+    sides = (
+        median_filter(np.abs(sizes), SPELL, mode="mirror", origin=side * (SPELL // 2), axes=0)
+        for side in (-1, 1)
+    )
+    return np.maximum(np.maximum(*sides) / ndtri(0.75) / BY_CHANCE, 1)
 
 
 def _as_faults(
