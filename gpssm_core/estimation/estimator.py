@@ -16,6 +16,8 @@ from gpssm_core.gp.low_rank import spread
 
 # The most rows on which a choice is made, and on which a noise law is fitted.
 SEARCH_ROWS, NOISE_ROWS = 5000, 50_000
+# The most rows over which a law's loudness is averaged.
+LOUDNESS_ROWS = 1000
 # A row that the fit passes through says nothing about the noise, and must not be magnified.
 MOST_LEVERAGE = 0.99
 PINNINGS = 5
@@ -149,6 +151,10 @@ class Estimate:
     def finished(self) -> "Estimate":
         """With the noise that fits best about these very maps."""
         return replace(self, noise=about_zero(self.noise, self.maps.residuals(NOISE_ROWS)))
+
+    def louder(self, by: Array) -> "Estimate":
+        Z = self.maps.Z[spread(len(self.maps.Z), LOUDNESS_ROWS)]
+        return replace(self, noise=self.noise.louder(Z, by))
 
     def moved(self, slope: Array, shift: Array) -> "Estimate":
         maps = self.maps.moved(slope, shift)

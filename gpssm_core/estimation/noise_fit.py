@@ -25,6 +25,8 @@ NEAR_TOP = 2.5
 # A law may claim so many times the variance that its widest rows show. Or else the prior on its
 # spread is made so many times firmer, at most so often.
 OVERSTATED, FIRMER, MOST_FIRMINGS = 3.0, 5.0, 6
+# The step in a parameter by which a slope is measured.
+NUDGE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,6 +235,18 @@ class NoiseFit:
         if law.correlation is not None:
             normal = normal @ np.linalg.cholesky(law.correlation).T
         return size.T * (law.means[chosen] - weights.T @ law.means + law.sds[chosen] * normal)
+
+    def louder(self, Z: Array, by: Array) -> "NoiseFit":
+        """With each state's log sd raised `by` so much on average over Z, at the least loss of
+        evidence. So the change falls on what the rows leave most open, such as rare leaps."""
+
+        def level(parameters: Array) -> Array:
+            return np.log(self.form.law(parameters).at(Z).variance).mean(axis=0) / 2
+
+        nudged = [level(self.peak + nudge) for nudge in NUDGE * np.eye(len(self.peak))]
+        slopes = (np.array(nudged) - level(self.peak)) / NUDGE
+        ways = np.linalg.solve(self.information, slopes)
+        return replace(self, peak=self.peak + ways @ np.linalg.solve(slopes.T @ ways, by))
 
     def term_gains(self) -> Array:
         """Each term's evidence: how far its posterior density at 0 is below its prior's."""

@@ -7,7 +7,7 @@ from gpssm_core.wording import number, odds, percent
 @finding("warning")
 def log_trends(name: str, per_step: float) -> str:
     return (
-        f"{name} {'rises' if per_step > 0 else 'falls'} throughout the log, by "
+        f"{name} {'rises' if per_step > 0 else 'falls'} to the end of the log, by "
         f"{number(abs(per_step), 2)} a step on average, so it has no equilibrium. "
         "Forecasts carry the trend on."
     )

@@ -19,18 +19,23 @@ from gpssm_core.estimation.soundness import (
     spectral_radius,
 )
 from gpssm_core.learning.log import Log, Rows
-from gpssm_core.learning.scoring import MOST_ORIGINS, forecast_errors, long_run_misfit
+from gpssm_core.learning.long_run import RUNS, Misfit, long_run_misfit
+from gpssm_core.learning.scoring import MOST_ORIGINS, forecast_errors
 from gpssm_core.learning.settings import Settings
 from gpssm_core.learning.structure import (
     Structure,
     bent_structure,
     straight_structure,
 )
+from gpssm_core.progress import checkpoint
 
 # The most lagged states that a grid can hold. Beyond it, equilibria are simulated.
 GRID_STATES = 3
 # In standard errors: a log whose mean is much further from the model's has not settled.
 SETTLED = 2.5
+# The search for the noise's loudness: its first step, as a share of what long runs are off by; its
+# most steps; and the runs in each, which must be enough to meet rare bursts.
+FIRST_STEP, BALANCINGS, MORE_RUNS = 0.5, 5, 3 * RUNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +71,19 @@ class Candidate:
     # Whether every row counts alike in the maps, whatever its noise.
     unweighted: bool = False
     # In standard units, if the estimate is of a hidden state.
-    sensor_sd: Array | float = 0.0
+    sensor_sd: Array | None = None
+    # What is added to each column's log noise sd, so that long runs are as loud as the log.
+    louder: Array | None = None
+
+    @cached_property
+    def finished(self) -> Estimate:
+        estimate = self.estimate.finished()
+        return estimate if self.louder is None else estimate.louder(self.louder)
+
+    @property
+    def _judged(self) -> Estimate:
+        """Finishing takes time, and by itself changes little."""
+        return self.estimate if self.louder is None else self.finished
 
     @property
     def lags(self) -> int:
@@ -83,7 +100,7 @@ class Candidate:
     @cached_property
     def fit(self) -> float:
         """The log density of each shared row under maps fitted without it, in the data's units."""
-        maps, noise = self.estimate.maps, self.estimate.noise
+        maps, noise = self.estimate.maps, self._judged.noise
         by_row = noise.on(maps.residuals()).by_row + np.log(maps.shrinkage).sum(axis=1)
         by_row -= self.log.log_stretch[self.rows]
         return float(by_row[np.isin(self.rows, self.task.rows)].sum()) - noise.cost
@@ -95,16 +112,30 @@ class Candidate:
     @cached_property
     def errors(self) -> Array:
         origins = self.task.rows[:: 1 + len(self.task.rows) // MOST_ORIGINS]
-        return forecast_errors(self.estimate, self.log, self.rows, origins)
+        return forecast_errors(self._judged, self.log, self.rows, origins)
 
     @cached_property
-    def misfit(self) -> tuple[float, float]:
-        task = self.task
-        return (
-            long_run_misfit(self.estimate, self.log, task.rows, self.sensor_sd)
-            if task.settles and task.running
-            else (0, 0)
-        )
+    def misfit(self) -> Misfit:
+        if not (self.task.settles and self.task.running):
+            return Misfit()
+        runs = RUNS if self.louder is None else MORE_RUNS
+        return long_run_misfit(self._judged, self.log, self.task.rows, self.sensor_sd, runs)
+
+    def as_loud_as_the_log(self) -> "Candidate":
+        """Noise that feeds on itself, as in bursts, can fit each step and yet die out or run away.
+
+        The rows say little about where that balance lies, but the log's own loudness says much.
+        """
+        way, near, far = -self.misfit.too_loud, 0.0, np.inf
+        tried, length = [], FIRST_STEP
+        for _ in range(BALANCINGS):
+            checkpoint("Comparing long runs")
+            tried.append(one := replace(self, louder=length * way))
+            if not one.misfit.too_loud.any():
+                break
+            near, far = (length, far) if one.misfit.loudness @ way < 0 else (near, length)
+            length = min(3 * length, (near + far) / 2)
+        return min(tried, key=lambda one: np.abs(one.misfit.too_loud).sum())
 
 
 class Family:

@@ -155,7 +155,7 @@ def learn(
         fields = vars(exact) | {"findings": found + exact.findings}
         return LearnedModel(**_fields(fields), data=data, choices=choices | own, **common)
     else:
-        parts = parts_of(pairs, estimate.finished(), chosen.task.running and chosen.task.settles)
+        parts = parts_of(pairs, chosen.finished, chosen.task.running and chosen.task.settles)
         found += tuple(on_predictability(pairs, estimate))
         kind = CircularModel if chosen.task.circular else LearnedModel
         model = kind(**parts, findings=found, data=data, choices=choices, **common)

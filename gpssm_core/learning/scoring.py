@@ -8,9 +8,6 @@ from gpssm_core.estimation.estimator import Estimate, advanced
 from gpssm_core.learning.log import Log, Rows
 
 HORIZON, FOLDS, PATHS, MOST_ORIGINS = 10, 5, 16, 400
-RUNS, BURN_IN, STEPS = 128, 300, 120
-# In sds of the log. A run this far out has escaped, and is held so that nothing overflows.
-FAR = 1e6
 
 
 def forecast_errors(estimate: Estimate, log: Log, rows: Rows, origins: Rows) -> Array:
@@ -52,41 +49,6 @@ def forecast_errors(estimate: Estimate, log: Log, rows: Rows, origins: Rows) -> 
         errors += seen * ((np.abs(misses).mean(axis=1) - ranks @ misses) / spreads).mean(axis=1)
         counts += seen
     return errors / counts
-
-
-def long_run_misfit(
-    estimate: Estimate, log: Log, origins: Rows, sensor_sd: Array | float = 0.0
-) -> tuple[float, float]:
-    """The Kolmogorov distance of long runs from the log, and their share of unlikely values.
-
-    Those are below zero if the log never is, or further from the log than its own range. Every
-    model gets the same starts among `origins`, and the same random numbers.
-
-    A bend can have a well where the log never was, such as the middle of a cycle. To find it, half
-    of its runs start with each coordinate from another row.
-    """
-    maps, rng, n = estimate.maps, np.random.default_rng(0), log.width
-    starts = origins[np.linspace(0, len(origins) - 1, RUNS).astype(int)]
-    Z, states = log.before(starts, maps.Z.shape[1] // n), []
-    if maps.bent:
-        Z[::2] = np.random.default_rng(1).permuted(Z[::2], axis=0)
-    for _ in range(BURN_IN + STEPS):
-        uniform, normal = rng.random(RUNS), rng.standard_normal((RUNS // 2, n))
-        following = maps.mean(Z) + estimate.noise.shocks(Z, uniform, np.vstack([normal, -normal]))
-        states.append(following.clip(-FAR, FAR))
-        Z = advanced(Z, states[-1])
-    distances, strays = [], []
-    readings = np.vstack(states[-STEPS:]) + sensor_sd * rng.standard_normal((RUNS * STEPS, n))
-    runs = np.sort(log.to_data(readings), axis=0)
-    for run, column in zip(runs.T, log.values.T, strict=True):
-        values, counts = np.unique(column, return_counts=True)
-        # Between the logged values, so that rounding is no misfit.
-        below = np.searchsorted(run, (values[1:] + values[:-1]) / 2) / len(run)
-        distances.append(np.abs(below - counts.cumsum()[:-1] / len(column)).max())
-        low, high = values[0], values[-1]
-        least = max(2 * low - high, 0 if low >= 0 else -np.inf)
-        strays.append(np.mean((run < least) | (run > 2 * high - low)))
-    return float(np.mean(distances)), float(np.mean(strays))
 
 
 def _strata(origins: int, columns: int, rng: np.random.Generator) -> Array:

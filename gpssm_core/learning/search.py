@@ -36,6 +36,8 @@ LUCK_OF_LAGS, LUCK_OF_BEND = 0.2, 0.6
 CHANCE, ALIKE = 0.87, (0.07, 0.12)
 # Its share of unlikely values, such as negative flows, counts several times over.
 PER_STRAY = 3.0
+# Noise that is too loud or too quiet counts as the distance between Gaussians of such sds would.
+PER_LOUDNESS = 0.24
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +99,9 @@ def _search(series: Series, settings: Settings, options: list[list[Scale]]) -> O
             field += shorter
             best = _winner(field)
         if not short and long_run_loss(best):
-            field += _unweighted(families, field, best)
+            hopeful = _hopeful(field, best)
+            field += filter(None, [families[one.log].unweighted(one) for one in hopeful])
+            field += [one.as_loud_as_the_log() for one in hopeful if one.misfit.too_loud.any()]
             best = _winner(field)
         chosen = families[best.log].on_all_rows(best)
     pilots = tuple(family.pilot for family in families.values())
@@ -137,14 +141,11 @@ def _field(task: Task, logs: list[Log]) -> tuple[dict[Log, Family], list[Candida
     return families, field
 
 
-def _unweighted(
-    families: dict[Log, Family], field: list[Candidate], best: Candidate
-) -> list[Candidate]:
-    """Least-squares versions of those that could still beat `best` by a better long run."""
+def _hopeful(field: list[Candidate], best: Candidate) -> list[Candidate]:
+    """Those with uneven noise that could still beat `best` by a better long run."""
     uneven = [one for one in field if not one.estimate.noise.form.even]
     hopeful = sorted(uneven, key=lambda one: one.errors.mean())[:3] + [best] * (best in uneven)
-    found = [families[one.log].unweighted(one) for one in dict.fromkeys(hopeful)]
-    return list(filter(None, found))
+    return list(dict.fromkeys(hopeful))
 
 
 def _winner(field: list[Candidate]) -> Candidate:
@@ -171,7 +172,8 @@ def _loss(one: Candidate, nats_behind: float) -> float:
 
 
 def long_run_loss(one: Candidate) -> float:
-    distance, strays = one.misfit
+    distance, strays, _ = one.misfit
     memory = rows_per_sample(one.log.values[:SEARCH_ROWS].T).max()
     alike = float(np.clip(CHANCE * np.sqrt(memory / len(one.log.values)), *ALIKE))
-    return max(distance - alike, 0) + PER_STRAY * strays
+    loudness = float(np.abs(one.misfit.too_loud).mean())
+    return max(distance - alike, 0) + PER_STRAY * strays + PER_LOUDNESS * loudness

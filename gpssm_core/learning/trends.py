@@ -1,5 +1,7 @@
 """Whether a log trends or grows, so that it has no equilibrium to learn."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpssm_core.arrays import Array
@@ -17,6 +19,8 @@ LEAST_SWINGS = 6
 LEAST_SHARE, RULING_SHARE, PLAIN_SHARE = 0.15, 0.4, 0.8
 # Each half of the log has at least this share of a trend's slope. A jump or a start-up has not.
 KEPT_UP = 0.25
+# The last shares of a log in which a trend is sought too, while they have so many rows.
+LATE_PARTS, LEAST_LATE_ROWS = (0.5, 0.25), 40
 # A growing log swells by this factor from its middle to its end, which is its last share END.
 SWELLING, END = 1.5, 0.3
 # It grows without this last share of its rows too.
@@ -28,18 +32,46 @@ def trend(log: Log, clock: Array, column: int) -> float:
 
     `clock` has each row's time. Runs whose clocks overlap may each have their own level.
     """
-    x = log.standard[:, column]
-    groups = np.zeros(len(x), int) if (np.diff(clock) > 0).all() else log.stretch
+    slope, share = _steady_line(log, clock, column)
+    proven = share > PLAIN_SHARE or (share and _is_proven(log, clock, column, slope))
+    return max(share if proven else 0.0, _late_trend(log, clock, column))
+
+
+def _late_trend(log: Log, clock: Array, column: int) -> float:
+    """A trend may set in late, or gather pace. It then ends beyond all that came before it."""
+    x, groups = log.standard[:, column], _groups(log, clock)
+    for part in LATE_PARTS if np.ptp(groups) == 0 else ():
+        first = round((1 - part) * len(x))
+        if len(x) - first < LEAST_LATE_ROWS or not np.ptp(x[first:]):
+            break
+        late = replace(log, values=log.values[first:], stretch=log.stretch[first:])
+        slope, share = _steady_line(late, clock[first:], column)
+        way, end = np.sign(slope), np.median(x[round((1 - LAST * part) * len(x)) :])
+        beyond = share >= RULING_SHARE and way * end > (way * x[:first]).max()
+        if beyond and _is_proven(late, clock[first:], column, slope):
+            return share
+    return 0.0
+
+
+def _groups(log: Log, clock: Array) -> Rows:
+    return np.zeros(len(clock), int) if (np.diff(clock) > 0).all() else log.stretch
+
+
+def _steady_line(log: Log, clock: Array, column: int) -> tuple[float, float]:
+    """The slope in time, and its share of the variance if both halves keep it up."""
+    x, groups = log.standard[:, column], _groups(log, clock)
     slope, share = _line(x, clock, groups)
     late = _centred(clock, groups) > 0
     halves = [_line(x[half], clock[half], groups[half])[0] for half in (late, ~late)]
-    if share < LEAST_SHARE or min(np.divide(halves, slope)) < KEPT_UP:
-        return 0.0
+    return slope, share * bool(share >= LEAST_SHARE and min(np.divide(halves, slope)) >= KEPT_UP)
+
+
+def _is_proven(log: Log, clock: Array, column: int, slope: float) -> bool:
     rows, changes, past = _changes(log, column)
+    t = _centred(clock, _groups(log, clock))[rows] / clock.std()
+    with_time = np.column_stack([past, log.standard[rows - 1, column], t])
     drifting = _t_values(changes, past)[0] * np.sign(slope) > DRIFT_T
-    with_time = np.column_stack([past, x[rows - 1], _centred(clock, groups)[rows] / clock.std()])
-    trending = _t_values(changes, with_time)[-1] * np.sign(slope) > TREND_T
-    return share if drifting or trending or share > PLAIN_SHARE else 0.0
+    return bool(drifting or _t_values(changes, with_time)[-1] * np.sign(slope) > TREND_T)
 
 
 def returns(log: Log, column: int) -> bool:

@@ -29,7 +29,7 @@ def may_imitate_a_season(outcome: Outcome, sensing: Sensing, sds: Array | None) 
     if sds is not None and (np.isnan(sds) & (sensing.sd > 0)).any():
         return True
     # With no allowance for memory, since a cycle has the look of it.
-    distance, strays = best.misfit
+    distance, strays, _ = best.misfit
     return distance + PER_STRAY * strays > ALIKE[0]
 
 

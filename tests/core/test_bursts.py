@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from gpssm_core import learn
+from gpssm_core import learn, solve_equilibrium
 from tests.core.test_learn import ar
 
 
@@ -39,3 +39,12 @@ def test_a_machine_that_is_on_gets_no_further_leap_from_the_recent_map(seed):
     histories = load[np.flatnonzero(on[200:])[::5, None] + np.arange(1, 201)]
     paths = learn(load, recent=True).simulate(histories, 10, 300)
     assert np.median(np.quantile(paths, 0.95, axis=1).max(axis=1)) < 1.5 * load.max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_burst_in_a_log_stands_for_a_system_that_bursts_that_often(seed):
+    sizes = 0.03 + np.r_[np.zeros(200), np.exp(-np.arange(400) / 50)]
+    slopes = [1, -1.6, 0.85]
+    log = lfilter([1], slopes, sizes * np.random.default_rng(seed).normal(size=600))
+    true_sd = np.sqrt(np.mean(sizes**2) * np.sum(lfilter([1], slopes, np.eye(600)[0]) ** 2))
+    assert 1 / 1.5 < solve_equilibrium(learn(log)).sd[0] / true_sd < 1.5

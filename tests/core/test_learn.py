@@ -358,3 +358,10 @@ def test_the_search_reports_its_progress():
         learn(np.exp(ar(300, 0, 0.6, 0.3)))
     fractions = [fraction for fraction in seen if fraction is not None]
     assert len(set(fractions)) > 3 and fractions == sorted(fractions)
+
+
+def test_a_trend_that_sets_in_late_leaves_no_equilibrium():
+    ramp = 0.03 * np.maximum(np.arange(1000) - 500, 0)
+    assert "log_trends" in codes(learn(ramp + ar(1000, 0, 0.6)))
+    levelled = learn(np.minimum(ramp, 5) + ar(1000, 0, 0.6))
+    assert "log_trends" not in codes(levelled)

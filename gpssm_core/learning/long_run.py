@@ -1,0 +1,73 @@
+"""How unlike its log a model's long runs are, and the change of its noise that mends that."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpssm_core.arrays import Array
+from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, advanced
+from gpssm_core.learning.log import Log, Rows
+from gpssm_core.tolerances import TINY
+
+RUNS, BURN_IN, STEPS = 128, 300, 120
+# In sds of the log. A run this far out has escaped, and is held so that nothing overflows.
+FAR = 1e6
+# The noise of long runs is as loud as the log's if their sds are within this factor.
+AS_LOUD = 1.2
+# The noise is measured at every so many steps.
+EVERY = 8
+
+
+class Misfit(NamedTuple):
+    """`distance` is Kolmogorov's from the log. `strays` is the share of unlikely values: below zero
+    if the log never is, or further from the log than its own range."""
+
+    distance: float = 0.0
+    strays: float = 0.0
+    # For each column, the logarithm of the runs' noise sd over the log's.
+    loudness: Array = np.zeros(1)
+
+    @property
+    def too_loud(self) -> Array:
+        """By more than AS_LOUD. Negative if too quiet."""
+        return self.loudness - self.loudness.clip(-np.log(AS_LOUD), np.log(AS_LOUD))
+
+
+def long_run_misfit(
+    estimate: Estimate, log: Log, origins: Rows, sensor_sd: Array | None = None, runs: int = RUNS
+) -> Misfit:
+    """Every model gets the same starts among `origins`, and the same random numbers.
+
+    A bend can have a well where the log never was, such as the middle of a cycle. To find it, half
+    of its runs start with each coordinate from another row.
+    """
+    maps, noise, rng, n = estimate.maps, estimate.noise, np.random.default_rng(0), log.width
+    starts = origins[np.linspace(0, len(origins) - 1, runs).astype(int)]
+    Z, states = log.before(starts, maps.Z.shape[1] // n), []
+    if maps.bent:
+        Z[::2] = np.random.default_rng(1).permuted(Z[::2], axis=0)
+    for step in range(BURN_IN + STEPS):
+        uniform, normal = rng.random(runs), rng.standard_normal((runs // 2, n))
+        following = maps.mean(Z) + noise.shocks(Z, uniform, np.vstack([normal, -normal]))
+        Z = advanced(Z, following.clip(-FAR, FAR))
+        states += [Z] * (step >= BURN_IN)
+    readings, loudness = np.vstack([Z[:, :n] for Z in states]), np.zeros(n)
+    if sensor_sd is not None:
+        readings += sensor_sd * rng.standard_normal(readings.shape)
+    elif noise.form.terms:
+        variance = noise.law.at(np.vstack(states[::EVERY])).variance.mean(axis=0)
+        squares = (maps.residuals(SEARCH_ROWS).values ** 2).mean(axis=1)
+        loudness = np.log(variance / (squares + TINY)) / 2
+    columns = zip(np.sort(log.to_data(readings), axis=0).T, log.values.T, strict=True)
+    distance, strays = np.mean([_apart(run, column) for run, column in columns], axis=0).tolist()
+    return Misfit(distance, strays, loudness)
+
+
+def _apart(run: Array, column: Array) -> tuple[float, float]:
+    values, counts = np.unique(column, return_counts=True)
+    # Between the logged values, so that rounding is no misfit.
+    below = np.searchsorted(run, (values[1:] + values[:-1]) / 2) / len(run)
+    low, high = values[0], values[-1]
+    least = max(2 * low - high, 0 if low >= 0 else -np.inf)
+    strays = float(np.mean((run < least) | (run > 2 * high - low)))
+    return np.abs(below - counts.cumsum()[:-1] / len(column)).max(), strays
