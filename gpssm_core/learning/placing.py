@@ -8,6 +8,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.dynamics.season import Season
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.learning.recent.model import MOST_HISTORY
+from gpssm_core.learning.recent.slips import TURNS
 from gpssm_core.tolerances import TINY
 
 # A history is moved only if it has a whole turn, or so many rows. Fewer may be a "what if".
@@ -32,9 +33,19 @@ class Placing:
     def end_of(self, z: Array, start: float) -> float:
         """The row at which z, (rows, states) on their scales, ends.
 
-        That is `start`, unless another is far likelier. Beforehand, it is as likely as all others.
+        A row may have been lost unseen, so ever fewer of the latest rows have the last word.
         """
-        z, places = z[-MOST_HISTORY:], self.season.whole_rows
+        least = max(round(TURNS * self.season.periods[-1]), _ENOUGH_ROWS)
+        z = z[-MOST_HISTORY:]
+        while True:
+            start = self._likeliest_end(z, start)
+            if len(z) <= least:
+                return start
+            z = z[-max(len(z) // 2, least) :]
+
+    def _likeliest_end(self, z: Array, start: float) -> float:
+        """`start`, unless another is far likelier. Beforehand, it is as likely as all others."""
+        places = self.season.whole_rows
         level = self.season.at(start + np.arange(1 - len(z), places))[0]
         z, level = (each[1:] - self.memory * each[:-1] for each in (z, level))
         nats = np.zeros(places)

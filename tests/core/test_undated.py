@@ -126,3 +126,13 @@ def test_bare_numbers_that_do_end_at_the_start_are_left_there(monthly):
 
 def test_the_peak_of_a_whole_cycle_is_where_it_spends_most_time(weekly):
     assert solve_equilibrium(weekly).wells[0].peak[0] == pytest.approx(20.5, abs=1)
+
+
+def test_a_history_that_lost_a_row_unseen_is_forecast_from_its_latest_weeks(weekly):
+    sound = cycling(WEEK, 421, seed=5)
+    holiday = np.where(np.arange(421) == 406, 6, sound)
+    histories = [np.delete(sound, 400), sound[1:], np.delete(sound, 320), holiday[1:]]
+    paths, true = weekly.simulate(histories, 7)[:, :, 1:, 0], np.roll(WEEK, -1)
+    assert np.abs(np.median(paths, axis=1) - true).max() < 1.5
+    dated = learn(cycling(WEEK, 420), season=7)
+    assert dated.forecast(7, histories[0]).quantile(0.5)[1:, 0] == pytest.approx(true, abs=1.5)

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
-from gpssm_core.arrays import Array
+from gpssm_core.arrays import Array, Indices, Mask
 from gpssm_core.dynamics.season import Season
 from gpssm_core.estimation.estimator import advanced
 from gpssm_core.learning.log import Log
 from gpssm_core.learning.recent.noise import Noise
 from gpssm_core.learning.recent.push import BLOCK, UNSEEN, Belief, Push
+from gpssm_core.learning.recent.slips import last_slips
 from gpssm_core.learning.recent.unrest import LATEST_ROWS, Unrest
 from gpssm_core.tolerances import ESCAPE
 
@@ -47,8 +49,25 @@ class RecentMap:
         All are in model coordinates, with NaN for a missing value.
         """
         given = (histories[:, -MOST_HISTORY:] - self.log.offset) / self.log.size
-        rows, n = _bridged(given), len(self.slope)
-        misses, beliefs = self._filtered(rows, np.isnan(given))
+        rows, missing = _bridged(given), np.isnan(given)
+        slips = self._slips(rows, missing)
+        groups = [
+            self._paths(rows[slips == slip], missing[slips == slip], slip, steps, samples, rng)
+            for slip in np.unique(slips)
+        ]
+        order = np.repeat(slips, samples).argsort(stable=True).argsort()
+        return (np.vstack(parts)[order] for parts in zip(*groups, strict=True))
+
+    def _paths(
+        self,
+        rows: Array,
+        missing: Mask,
+        since: int,
+        steps: int,
+        samples: int,
+        rng: np.random.Generator,
+    ) -> Iterator[Array]:
+        n, (misses, beliefs) = len(self.slope), self._filtered(rows, missing, since)
         beliefs = [Belief(np.repeat(mean, samples, axis=1), known) for mean, known in beliefs]
         factors = self.unrest.factors(self._latest_sizes(rows, misses), steps)
         Z = np.repeat(rows[:, : -self.lags - 1 : -1].reshape(len(rows), -1), samples, axis=0)
@@ -68,27 +87,46 @@ class RecentMap:
                 yield following * self.log.size + self.log.offset
             beliefs = [block.belief_after(own) for block, own in zip(blocks, shocks, strict=True)]
 
-    def _filtered(self, rows: Array, missing: Array) -> tuple[Array, list[Belief]]:
-        """What the map and its push miss of each row, NaN if unknown; and each column's push.
+    def _misses(self, rows: Array, missing: Mask) -> tuple[Array, list[tuple[list[int], Array]]]:
+        """What the map misses of each row; and the histories that share their gaps, with the noise
+        of their rows. Those with the most gaps come last.
 
         A lag that is missing, or lies before the history, is a guess, which adds to the noise.
         """
-        k, lags, beliefs = len(rows), self.lags, []
-        before = np.repeat(rows[:, :lags].mean(axis=1, keepdims=True), lags, axis=1)
+        before = np.repeat(rows[:, : self.lags].mean(axis=1, keepdims=True), self.lags, axis=1)
         misses = rows - self.intercept - _through_lags(np.hstack([before, rows]), self.slope)
         kinds: dict[bytes, list[int]] = {}
         for history in np.argsort(missing.sum(axis=(1, 2))):
             kinds.setdefault(missing[history].tobytes(), []).append(history)
         gaps = missing[[alike[0] for alike in kinds.values()]]
-        guessed = np.pad(gaps, ((0, 0), (lags, 0), (0, 0)), constant_values=True)
+        guessed = np.pad(gaps.astype(float), ((0, 0), (self.lags, 0), (0, 0)), constant_values=1)
         noise = np.where(gaps, UNSEEN, 1 + _through_lags(guessed, self.slope**2) / self.variances)
+        return misses, list(zip(kinds.values(), noise, strict=True))
+
+    def _slips(self, rows: Array, missing: Mask) -> Indices:
+        """For each history, the row at which any column's cycle last slipped."""
+        found = np.zeros(len(rows), np.intp)
+        if self.periods:
+            misses, kinds = self._misses(rows, missing)
+            misses /= np.sqrt(self.variances)
+            for (alike, noise), (i, push) in product(kinds, enumerate(self.pushes)):
+                if any(term.frequency for term in push.terms):
+                    own = last_slips(push, misses[alike, :, i].T, noise[:, i], max(self.periods))
+                    found[alike] = np.maximum(found[alike], own)
+        return found
+
+    def _filtered(self, rows: Array, missing: Mask, since: int) -> tuple[Array, list[Belief]]:
+        """What the map and its push miss of each row, NaN if unknown; and each column's push, as
+        the rows from `since` on show it."""
+        (misses, kinds), beliefs = self._misses(rows, missing), []
         for i, push in enumerate(self.pushes):
-            mean = np.empty((2 * len(push.terms), k))
-            for alike, own in zip(kinds.values(), noise, strict=True):
-                shocks, _, belief = push.filtered(misses[alike, :, i].T, own[:, i])
-                misses[alike, :, i], mean[:, alike] = shocks.T, belief.mean
+            mean = np.empty((2 * len(push.terms), len(rows)))
+            for alike, noise in kinds:
+                shocks, _, belief = push.filtered(misses[alike, since:, i].T, noise[since:, i])
+                misses[alike, since:, i], mean[:, alike] = shocks.T, belief.mean
             # All are taken to know as little as the one with the most gaps.
             beliefs.append(Belief(mean, belief.known))
+        misses[:, :since] = np.nan
         return np.where(missing, np.nan, misses), beliefs
 
     def _latest_sizes(self, rows: Array, misses: Array) -> Array:
