@@ -17,6 +17,8 @@ from gpssm_core.dynamics.step import Step
 KNOT_LEVELS = ndtr(np.linspace(-1.8, 1.8, 7))
 # In sds of the index: tied values must not make a ramp into a jump, which no grid could resolve.
 NARROWEST_RAMP = 0.2
+# A ramp is level, to round-off, beyond half this many widths.
+_LEVEL = 40.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +60,9 @@ class Ramps:
         return self.at(self.index(Z))
 
     def at(self, values: Array) -> Array:
-        ramps = np.tanh((values - self.knots[:, None]) / self.widths[:, None])
-        return ramps - self.centres[:, None]
+        # NumPy's tanh takes twice as long as this.
+        twice = np.minimum((values - self.knots[:, None]) * (2 / self.widths[:, None]), _LEVEL)
+        return 1 - self.centres[:, None] - 2 / (1 + np.exp(twice, out=twice))
 
     def highest(self, coefficients: Array) -> Array:
         """An upper bound on each row of coefficients @ ramps, over the whole line.

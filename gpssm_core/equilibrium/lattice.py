@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter
 
 from gpssm_core.arrays import Array
+from gpssm_core.capabilities import is_learned
 from gpssm_core.dynamics import Dynamics
 from gpssm_core.dynamics.attractors import attractor_runs
 from gpssm_core.dynamics.boxes import padded, scattered_starts, within
@@ -33,6 +34,8 @@ _MOST_CELLS = 8e6
 FEW_NODES = 5000
 # Beyond this, a lattice that cannot hold the mass is given up.
 _LARGEST_LEAK = 5e-4
+# In stored numbers. A lattice that leaks more at this size would take many seconds, or fail.
+_SLOW_TO_WIDEN = 5e6
 _ROUNDS = 12
 # A leak is the chain's own if more nodes leave this share of it: at a first look, and once solved.
 _SEEMS_STEADY, _STEADY = 0.8, 0.98
@@ -126,6 +129,8 @@ class _Lattice:
                 lost = float(mass @ operator.lost)
                 if contained := lost < 30 * target or (self.escapes and lost > _STEADY * previous):
                     break
+            if lost > _LARGEST_LEAK and self._is_better_simulated(operator):
+                break
             wider = self.widen(operator, mass, max(target, 0.01 * lost * self.escapes), attempt)
             if wider is None:
                 contained = self.escapes
@@ -138,6 +143,10 @@ class _Lattice:
         tight = lost < 30 * target
         converged &= contained or tight
         return operator, Solution(operator.chain, mass, lost, converged, stopped_short=tight)
+
+    def _is_better_simulated(self, leaky: FactoredOperator) -> bool:
+        """A learned model is less sure than a simulation of it, so it gets no slow lattice."""
+        return is_learned(self.dynamics) and not self.escapes and leaky.entries > _SLOW_TO_WIDEN
 
     def weigh(self, operator: FactoredOperator, rough: Solution) -> Solution:
         def widen(old: FactoredOperator, mass: Array, target: float, attempt: int) -> Chain | None:

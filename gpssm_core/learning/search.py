@@ -101,7 +101,7 @@ def _search(series: Series, settings: Settings, options: list[list[Scale]]) -> O
         if not short and long_run_loss(best):
             hopeful = _hopeful(field, best)
             field += filter(None, [families[one.log].unweighted(one) for one in hopeful])
-            field += [one.as_loud_as_the_log() for one in hopeful if one.misfit.too_loud.any()]
+            field += _balanced(hopeful, best)
             best = _winner(field)
         chosen = families[best.log].on_all_rows(best)
     pilots = tuple(family.pilot for family in families.values())
@@ -146,6 +146,16 @@ def _hopeful(field: list[Candidate], best: Candidate) -> list[Candidate]:
     uneven = [one for one in field if not one.estimate.noise.form.even]
     hopeful = sorted(uneven, key=lambda one: one.errors.mean())[:3] + [best] * (best in uneven)
     return list(dict.fromkeys(hopeful))
+
+
+def _balanced(hopeful: list[Candidate], best: Candidate) -> list[Candidate]:
+    """Of those whose long runs are too loud or too quiet, the best one with that mended."""
+    leader = max(one.evidence for one in [*hopeful, best])
+    losses = {one: _loss(one, leader - one.evidence) for one in [*hopeful, best]}
+    bar = losses[best] + long_run_loss(best)
+    ranked = sorted((one for one in hopeful if losses[one] < bar), key=losses.__getitem__)
+    loud = next((one for one in ranked if one.misfit.too_loud.any()), None)
+    return [loud.as_loud_as_the_log()] if loud else []
 
 
 def _winner(field: list[Candidate]) -> Candidate:

@@ -42,6 +42,8 @@ ROUNDING = 1.3
 BRIDGED_BELOW, BROKEN_BELOW = 0.75, 0.5
 # A Kolmogorov distance by which one model's long runs are clearly further from the log.
 FURTHER = 0.05
+# In nats a row: a scale on which a straight map trails by more is not worth a full fit.
+FAR_BEHIND = 0.2
 
 
 def stated_sds(sensor_noise: Any, names: tuple[str, ...]) -> Array | None:
@@ -194,8 +196,12 @@ def _on_best_scales(found: Sensing, asked: tuple[str, ...]) -> Sensing:
     scales = tuple(SCALES["linear"] if a == "auto" and s.name != "angle" else s for a, s in pairs)
     if (other := _rescaled(found, scales)) is found:
         return found
-    fit = other.search.best_order(np.full(len(scales), np.nan)).fit.settled()
     assert found.posterior is not None
+    unknown, lags = np.full(len(scales), np.nan), found.posterior.fit.account.lags
+    own, linear = (_log_score(x.search.first(lags, unknown, False), x.log) for x in (found, other))
+    if linear < own - FAR_BEHIND * len(found.search.readings):
+        return found
+    fit = other.search.best_order(unknown).fit.settled()
     if _log_score(fit, other.log) < _log_score(found.posterior.fit, found.log) - STRONG:
         return found
     rival = adopted(other, fit)

@@ -76,11 +76,13 @@ class Search:
         most = max(min(MOST_LAGS, MOST_VALUES // n, usual, len(self.readings) // (20 * n)), 1)
         return range(self.lags or 1, (self.lags or most) + 1)
 
+    def first(self, lags: int, sensor: Array, bends: bool) -> Fit:
+        lines = [self._line(i, lags) for i in range(self.readings.width)]
+        return Fit.first(self.readings, lines, sensor, bends).settled(ROUGH, ROUGH_ROUNDS)
+
     def rough(self, lags: int, sensor: Array, bar: Bar | None = None) -> Fit:
         """`sensor` has the variances, NaN where unknown. It stops early if far short of `bar`."""
-        lines = [self._line(i, lags) for i in range(self.readings.width)]
-        bends = self.kernel != "linear"
-        fit = Fit.first(self.readings, lines, sensor, bends).settled(ROUGH, ROUGH_ROUNDS)
+        fit = self.first(lags, sensor, bends=self.kernel != "linear")
         fit = self._shaped(self._correlated(fit), bar)
         if bar is not None and bar.lead(fit) < -HOPELESS:
             return fit
