@@ -28,7 +28,9 @@ def as_gp(maps: Maps, column: int, regression: Regression | None = None) -> GP:
     noise, evidence = float(np.mean(1 / precision)), log_density(misfit, volume, len(h))
     lengths = np.full(size, IGNORED)
     if bend is None:
-        flat = SquaredExponential(lengths, np.sqrt(maps.variance[:, column].mean()))
+        # Weighted, or the doubt in a loud spell would swamp the noise of a quiet one.
+        doubt = np.average(maps.variance[:, column], weights=precision)
+        flat = SquaredExponential(lengths, np.sqrt(doubt))
         basis, none = np.zeros((1, size)), np.zeros((1, 1))
         return GP(flat, noise, basis, none[0], none, none[0], 0.0, h, 0.0, evidence)
     rank, basis = len(bend.basis), np.zeros((len(bend.basis), size))

@@ -1,11 +1,13 @@
 """How unlike its log a model's long runs are, and the change of its noise that mends that."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from gpssm_core.arrays import Array
-from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, advanced
+from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, advanced
+from gpssm_core.estimation.gps import as_gp
 from gpssm_core.learning.log import Log, Rows
 from gpssm_core.tolerances import TINY
 
@@ -46,21 +48,39 @@ def long_run_misfit(
     Z, states = log.before(starts, maps.Z.shape[1] // n), []
     if maps.bent:
         Z[::2] = np.random.default_rng(1).permuted(Z[::2], axis=0)
+    moments = _moments(maps)
     for step in range(BURN_IN + STEPS):
-        uniform, normal = rng.random(runs), rng.standard_normal((runs // 2, n))
-        following = maps.mean(Z) + noise.shocks(Z, uniform, np.vstack([normal, -normal]))
+        uniform, normal = rng.random(runs), rng.standard_normal((2, runs // 2, n))
+        (mean, doubt), normal = moments(Z), np.hstack([normal, -normal])
+        following = mean + noise.shocks(Z, uniform, normal[0]) + np.sqrt(doubt) * normal[1]
         Z = advanced(Z, following.clip(-FAR, FAR))
         states += [Z] * (step >= BURN_IN)
     readings, loudness = np.vstack([Z[:, :n] for Z in states]), np.zeros(n)
     if sensor_sd is not None:
         readings += sensor_sd * rng.standard_normal(readings.shape)
     elif noise.form.terms:
-        variance = noise.law.at(np.vstack(states[::EVERY])).variance.mean(axis=0)
+        Z = np.vstack(states[::EVERY])
+        variance = (noise.law.at(Z).variance + moments(Z)[1]).mean(axis=0)
         squares = (maps.residuals(SEARCH_ROWS).values ** 2).mean(axis=1)
         loudness = np.log(variance / (squares + TINY)) / 2
     columns = zip(np.sort(log.to_data(readings), axis=0).T, log.values.T, strict=True)
     distance, strays = np.mean([_apart(run, column) for run, column in columns], axis=0).tolist()
     return Misfit(distance, strays, loudness)
+
+
+def _moments(maps: Maps) -> Callable[[Array], tuple[Array, Array]]:
+    """The map's mean and variance as the solvers will have them."""
+    gps = [as_gp(maps, column) for column in range(len(maps.regressions))]
+    slope, intercept = maps.slope.T, np.array([fit.intercept for fit in maps.regressions])
+    if not maps.bent:
+        doubt = np.array([gp.kernel.diagonal(maps.Z[:1]).item() for gp in gps])
+        return lambda Z: (Z @ slope + intercept, doubt)
+
+    def moments(Z: Array) -> tuple[Array, Array]:
+        bend, doubt = np.transpose([gp.predict(Z) for gp in gps], (1, 2, 0))
+        return Z @ slope + intercept + bend, doubt
+
+    return moments
 
 
 def _apart(run: Array, column: Array) -> tuple[float, float]:

@@ -1,10 +1,9 @@
 """Whether a log trends or grows, so that it has no equilibrium to learn."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.dynamics.scales import Scale
 from gpssm_core.estimation.soundness import spectral_radius
 from gpssm_core.learning.log import Log, Rows
 
@@ -44,11 +43,11 @@ def _late_trend(log: Log, clock: Array, column: int) -> float:
         first = round((1 - part) * len(x))
         if len(x) - first < LEAST_LATE_ROWS or not np.ptp(x[first:]):
             break
-        late = replace(log, values=log.values[first:], stretch=log.stretch[first:])
-        slope, share = _steady_line(late, clock[first:], column)
+        late = Log(x[first:, None], log.stretch[first:], (Scale(),))
+        slope, share = _steady_line(late, clock[first:], 0)
         way, end = np.sign(slope), np.median(x[round((1 - LAST * part) * len(x)) :])
         beyond = share >= RULING_SHARE and way * end > (way * x[:first]).max()
-        if beyond and _is_proven(late, clock[first:], column, slope):
+        if beyond and _is_proven(late, clock[first:], 0, slope):
             return share
     return 0.0
 

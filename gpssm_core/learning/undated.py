@@ -19,13 +19,18 @@ from gpssm_core.learning.sensing import Sensing
 _USUAL_STEPS = (YEAR / 12, 7 * DAY, DAY, 3600, 1800, 900, 600, 300, 60)
 # In fewer turns, a few leaps between two wells can pass for a cycle.
 _LEAST_TURNS = 4
+# The shortest usual cycle is a week of days.
+_MANY_LAGS = 7
 
 
 def may_imitate_a_season(outcome: Outcome, sensing: Sensing, sds: Array | None) -> bool:
-    """Lags that imitate one settle unlike the log. A hidden state that does invents a sensor."""
+    """Lags that imitate one are many, or settle unlike the log. A hidden state that does invents a
+    sensor, or fails."""
     best = outcome.entrant
     if outcome.short or best.noise_free or best.task.circular or not best.task.running:
         return False
+    if sensing.failed or best.lags >= _MANY_LAGS:
+        return True
     if sds is not None and (np.isnan(sds) & (sensing.sd > 0)).any():
         return True
     # With no allowance for memory, since a cycle has the look of it.
@@ -42,7 +47,7 @@ def usual_periods(recent: RecentMap, calendar: Calendar, t: Array) -> dict[float
 
     def is_found(period: float) -> bool:
         near = (own for own in recent.periods if abs(own - period) * recent.span < SLIP * period**2)
-        return any(evidence(period) > evidence(own) - DECISIVE for own in near)
+        return any(evidence(period) > max(evidence(own) - DECISIVE, DECISIVE) for own in near)
 
     for seconds in _USUAL_STEPS:
         named = asked_periods("auto", replace(calendar, seconds=seconds), len(t))

@@ -27,9 +27,9 @@ LONGEST, LAGS = 3, 2
 ROUNDS = 6
 # Below this share of a column's large values, its logarithm levels off.
 SMALL = 0.02
-# A spell of large misses shows in the median of so many rows, as far as that exceeds what chance
-# often makes of the usual one.
-SPELL, BY_CHANCE = 15, 1.5
+# A spell of large changes shows in the median of so many rows, less the share of the usual change
+# that chance often adds to it.
+SPELL, BY_CHANCE = 21, 0.5
 # Student's degrees of freedom, and scales in robust sds, over which the tails are fitted.
 FREEDOMS, SCALES = np.geomspace(1, 32, 11)[:, None], np.geomspace(0.5, 1.2, 40)
 
@@ -44,15 +44,18 @@ def find_spikes(readings: Readings) -> Mask:
 
 
 def _in_whole_rows(readings: Readings) -> Mask:
-    """The noise of a positive quantity may grow with it, so a fault must be one in logs too."""
+    """Noise may come in spells, and that of a positive quantity may grow with it. So a fault must
+    also be one beside the changes around it, and in logs."""
     found, values = _on_scale(readings), readings.values
+    if found.any():
+        found &= _on_scale(readings, _spells(readings))
     if found.any() and (positive := np.nanquantile(values, MOST_SHARE, axis=0) >= 0).any():
         logs = np.arcsinh(values / (SMALL * np.nanquantile(np.abs(values), 1 - MOST_SHARE, axis=0)))
         found &= _on_scale(replace(readings, values=np.where(positive, logs, values)))
     return found
 
 
-def _on_scale(readings: Readings) -> Mask:
+def _on_scale(readings: Readings, spells: Array | float = 1.0) -> Mask:
     found = np.zeros(readings.values.shape, bool)
     if (readings.whole_age >= LAGS).sum() < LEAST_ROWS:
         return found
@@ -67,14 +70,16 @@ def _on_scale(readings: Readings) -> Mask:
         if len(pilots.rows(LAGS)) < LEAST_ROWS / 2:
             break
         before = np.array([suspects, odds > 0])
-        gains, rate = _judged(replace(readings, values=values), pilots, odds > 0)
+        gains, rate = _judged(replace(readings, values=values), pilots, odds > 0, spells)
         suspects, odds = gains > 0, gains + np.log(rate)
         if np.array_equal([suspects, odds > 0], before):
             break
     return (odds > STRONG) & ((odds > 0).mean(axis=0) < MOST_SHARE)
 
 
-def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, float]:
+def _judged(
+    readings: Readings, mended: Pilots, known: Mask, spells: Array | float
+) -> tuple[Array, float]:
     """The nats by which a fault explains each reading better than a shock does, and how often
     faults come. The shocks' tails are those of the rows that no `known` fault touches."""
     whole, gains = Pilots(readings, False), np.full(known.shape, -np.inf)
@@ -85,8 +90,7 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     rows, (sizes, own) = whole.rows(LAGS), np.zeros((2, *known.shape))
     for table, past in ((sizes, whole), (own, mended)):
         table[rows] = (readings.filled[rows] - maps.mean(past.before(rows, LAGS))) / sds
-    spells = _spells(own)
-    sizes, own, sds = sizes / spells, own / spells, sds * spells
+    sizes, own, sds = sizes / spells, own / spells, np.broadcast_to(sds * spells, own.shape)
     # After a fault, a sound reading has a large residual too, but not once the fault is mended.
     large = (np.abs(sizes) > SUSPECT) & (np.abs(own) > SUSPECT)
     if not len(starts := np.flatnonzero(large.any(axis=1))):
@@ -110,13 +114,18 @@ def _judged(readings: Readings, mended: Pilots, known: Mask) -> tuple[Array, flo
     return gains, rate
 
 
-def _spells(sizes: Array) -> Array:
-    """How many times the usual the misses are, just before each row or just after it."""
-    sides = (
-        median_filter(np.abs(sizes), SPELL, mode="mirror", origin=side * (SPELL // 2), axes=0)
-        for side in (-1, 1)
+def _spells(readings: Readings) -> Array:
+    """How many times the usual the changes are, just before each row or just after it.
+
+    Misses would not do, since a curved map can pass through a burst's far rows.
+    """
+    changes = np.abs(np.diff(readings.filled, axis=0, prepend=readings.filled[:1]))
+    before, after = (
+        median_filter(changes, SPELL, mode="mirror", origin=side * (SPELL // 2), axes=0)
+        for side in (1, -1)
     )
-    return np.maximum(np.maximum(*sides) / ndtri(0.75) / BY_CHANCE, 1)
+    usual = np.nanmedian(np.where(changes > 0, changes, np.nan), axis=0)
+    return np.maximum(np.maximum(before, after) / usual - BY_CHANCE, 1)
 
 
 def _as_faults(
