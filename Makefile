@@ -10,19 +10,24 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --universal --python-version 3.1
 
 export DENO_NO_UPDATE_CHECK := 1
 
-.PHONY: run test test-lowest test-platforms bench docs requirements
+.PHONY: run test lint pytest test-lowest test-platforms bench docs requirements
 
 run: $(VENV)/.run
 	$(BIN)/python app.py $(ARGS)
 
 test: $(VENV)/.test
-	$(BIN)/python -m tools.install_programs
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/deno lint --quiet assets
 	$(BIN)/deno check --quiet --no-remote --no-npm assets
+
+pytest: $(VENV)/.test
+	$(BIN)/python -m tools.install_programs
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # The core's tests and the server's, on the oldest libraries that pyproject.toml allows.

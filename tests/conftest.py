@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -9,6 +11,8 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     # After the imports that load BLAS. Test files run in parallel, a core each.
     threadpool_limits(1)
+    # Or every collection of garbage would walk through all the modules and tests.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")

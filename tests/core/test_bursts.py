@@ -1,5 +1,7 @@
 """Logs that are quiet for long and then leap. Their forecasts stay within what can happen."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -20,15 +22,17 @@ def test_counts_that_are_mostly_zero_get_no_wild_forecast(seed):
     assert true_high / 3 < high < 3 * true_high
 
 
-@pytest.mark.parametrize("recent", [False, True])
 @pytest.mark.parametrize("seed", range(6))
-def test_a_river_in_flood_gets_no_wild_forecast(seed, recent):
+def test_a_river_in_flood_gets_no_wild_forecast(seed):
     rng = np.random.default_rng(seed)
     rain = 10 * (ar(400, seed, 0.6, 0.8) > 1.7) * rng.exponential(size=400) ** 1.5
     flow = (1 + lfilter([0.6, 0.4], [1, -0.7], rain)) * np.exp(0.003 * rng.normal(size=400))
     histories = flow[np.arange(100, 400, 5)[:, None] + np.arange(-100, 0)]
-    paths = learn(flow[:300], recent=recent).simulate(histories, 10, 300)
-    assert np.quantile(paths, 0.95, axis=1).max() < 10 * flow.max()
+    both = learn(flow[:300], recent=True)
+    off = replace(both.choices["recent"], value=False)
+    for model in (both, replace(both, choices=both.choices | {"recent": off})):
+        paths = model.simulate(histories, 10, 300)
+        assert np.quantile(paths, 0.95, axis=1).max() < 10 * flow.max()
 
 
 @pytest.mark.parametrize("seed", [0, 8, 9])

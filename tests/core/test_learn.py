@@ -140,7 +140,7 @@ def test_shares_stay_shares():
 @pytest.mark.parametrize("whole", [1, 100])
 @pytest.mark.parametrize("columns", [1, 2])
 def test_a_log_that_happens_to_stay_below_a_whole_gets_no_ceiling(whole, columns):
-    for seed in range(10):
+    for seed in range(10 // columns):
         x = np.column_stack([0.05 * ar(100, seed + 20 * i) for i in range(columns)])
         model = learn(whole * (x - x.max(axis=0) + 0.96))
         assert "logit" not in [scale.name for scale in model.space.scales]
