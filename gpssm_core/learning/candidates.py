@@ -33,9 +33,9 @@ from gpssm_core.progress import checkpoint
 GRID_STATES = 3
 # In standard errors: a log whose mean is much further from the model's has not settled.
 SETTLED = 2.5
-# The search for the noise's loudness: its first step, as a share of what long runs are off by; its
-# most steps; and the runs in each, which must be enough to meet rare bursts.
-FIRST_STEP, BALANCINGS, MORE_RUNS = 0.5, 5, 3 * RUNS
+# The search for the noise's loudness: its first and longest step, in multiples of what long runs
+# are off by; its most steps; and the runs in each, which must be enough to meet rare bursts.
+FIRST_STEP, LONGEST_STEP, BALANCINGS, MORE_RUNS = 0.5, 4.0, 5, 3 * RUNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class Candidate:
 
         The rows say little about where that balance lies, but the log's own loudness says much.
         """
-        way, near, far = -self.misfit.too_loud, 0.0, np.inf
+        way, near, far = -self.misfit.too_loud, 0.0, LONGEST_STEP
         tried, length = [], FIRST_STEP
         for _ in range(BALANCINGS):
             checkpoint("Comparing long runs")

@@ -149,12 +149,12 @@ def _hopeful(field: list[Candidate], best: Candidate) -> list[Candidate]:
 
 
 def _balanced(hopeful: list[Candidate], best: Candidate) -> list[Candidate]:
-    """Of those whose long runs are too loud or too quiet, the best one with that mended."""
+    """The first whose long runs are too loud or too quiet, from `best` on, with that mended."""
     leader = max(one.evidence for one in [*hopeful, best])
     losses = {one: _loss(one, leader - one.evidence) for one in [*hopeful, best]}
     bar = losses[best] + long_run_loss(best)
     ranked = sorted((one for one in hopeful if losses[one] < bar), key=losses.__getitem__)
-    loud = next((one for one in ranked if one.misfit.too_loud.any()), None)
+    loud = next((one for one in [best, *ranked] if one.misfit.too_loud.any()), None)
     return [loud.as_loud_as_the_log()] if loud else []
 
 

@@ -28,7 +28,7 @@ from gpssm_core.learning.log import Log
 
 # A cycle that is looked for has at least so many rows, and the log holds it so many times.
 _LEAST_ROWS, _LEAST_CYCLES = 4, 1.9
-_MOST_HARMONICS, _LAGS, _LONG_MEMORY, _MOST_ROWS = 12, 3, 24, 50_000
+_MOST_HARMONICS, _LAGS, _MOST_ROWS = 12, 3, 50_000
 # A cycle with less than this share of a state's variance changes no answer.
 _NEGLIGIBLE = 0.02
 # Days, weeks and years all come round together in so many years.
@@ -128,17 +128,11 @@ def find_season(
     return found if forced or inputs is not None or share > _NEGLIGIBLE else None
 
 
-def cycle_evidence(log: Log, t: Array, period: float) -> float:
-    """In nats over no cycle, for the best number of harmonics of one period.
-
-    Behind much noise, a few lags miss a slow state, whose swings would pass for a cycle. So the
-    mean of the latest rows is a regressor too.
-    """
-    rows, z = _rows(log), log.standard
-    sums, back = z.cumsum(axis=0) - z, np.minimum(log.age, _LONG_MEMORY)
-    lately = (sums - sums[np.arange(len(z)) - back]) / np.maximum(back, 1)[:, None]
+def cycle_evidence(log: Log, t: Array, period: float, inputs: Array | None = None) -> float:
+    """In nats over no cycle, for the best number of harmonics of one period."""
+    rows = _rows(log)
     every = _harmonics(period, len(rows))
-    none, *some = (_evidence(log, every[:k], t, rows, lately).sum() for k in range(len(every) + 1))
+    none, *some = (_evidence(log, every[:k], t, rows, inputs).sum() for k in range(len(every) + 1))
     return max(some) - none
 
 

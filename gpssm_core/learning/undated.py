@@ -9,6 +9,7 @@ from gpssm_core.arrays import Array
 from gpssm_core.data.dates import DAY
 from gpssm_core.estimation.regression import DECISIVE
 from gpssm_core.learning.calendar import YEAR, Calendar
+from gpssm_core.learning.log import Log
 from gpssm_core.learning.recent.cycles import SLIP
 from gpssm_core.learning.recent.model import RecentMap
 from gpssm_core.learning.search import ALIKE, PER_STRAY, Outcome
@@ -21,6 +22,8 @@ _USUAL_STEPS = (YEAR / 12, 7 * DAY, DAY, 3600, 1800, 900, 600, 300, 60)
 _LEAST_TURNS = 4
 # The shortest usual cycle is a week of days.
 _MANY_LAGS = 7
+# The rows of a running mean that follows a slow state.
+_LONG_MEMORY = 24
 
 
 def may_imitate_a_season(outcome: Outcome, sensing: Sensing, sds: Array | None) -> bool:
@@ -47,7 +50,10 @@ def usual_periods(recent: RecentMap, calendar: Calendar, t: Array) -> dict[float
 
     def is_found(period: float) -> bool:
         near = (own for own in recent.periods if abs(own - period) * recent.span < SLIP * period**2)
-        return any(evidence(period) > max(evidence(own) - DECISIVE, DECISIVE) for own in near)
+        if not any(evidence(period) > evidence(own) - DECISIVE for own in near):
+            return False
+        # Behind much noise, a few lags miss a slow state, whose swings would pass for a long cycle.
+        return period <= _LONG_MEMORY or evidence(period, _running_mean(recent.log)) > DECISIVE
 
     for seconds in _USUAL_STEPS:
         named = asked_periods("auto", replace(calendar, seconds=seconds), len(t))
@@ -55,3 +61,9 @@ def usual_periods(recent: RecentMap, calendar: Calendar, t: Array) -> dict[float
         if any(map(is_found, periods)):
             return {period: period for period in periods}
     return {}
+
+
+def _running_mean(log: Log) -> Array:
+    """Of the rows before each one."""
+    sums, back = log.standard.cumsum(axis=0) - log.standard, np.minimum(log.age, _LONG_MEMORY)
+    return (sums - sums[np.arange(len(sums)) - back]) / np.maximum(back, 1)[:, None]
