@@ -1,4 +1,4 @@
-"""How unlike its log a model's long runs are, and the change of its noise that mends that."""
+"""How unlike its log a model's long runs are."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -37,7 +37,7 @@ def trend(log: Log, clock: Array, column: int) -> float:
 
 
 def _late_trend(log: Log, clock: Array, column: int) -> float:
-    """A trend may set in late, or gather pace. It then ends beyond all that came before it."""
+    """A trend may set in late, or gather pace. It then goes on to the end, beyond all before it."""
     x, groups = log.standard[:, column], _groups(log, clock)
     for part in LATE_PARTS if np.ptp(groups) == 0 else ():
         first = round((1 - part) * len(x))
@@ -47,7 +47,9 @@ def _late_trend(log: Log, clock: Array, column: int) -> float:
         slope, share = _steady_line(late, clock[first:], 0)
         way, end = np.sign(slope), np.median(x[round((1 - LAST * part) * len(x)) :])
         beyond = share >= RULING_SHARE and way * end > (way * x[:first]).max()
-        if beyond and _is_proven(late, clock[first:], 0, slope):
+        last = slice(round((1 - part / 4) * len(x)), None)
+        goes_on = beyond and _line(x[last], clock[last], groups[last])[0] / slope >= 2 * KEPT_UP
+        if goes_on and _is_proven(late, clock[first:], 0, slope):
             return share
     return 0.0
 

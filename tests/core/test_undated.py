@@ -136,3 +136,11 @@ def test_a_history_that_lost_a_row_unseen_is_forecast_from_its_latest_weeks(week
     assert np.abs(np.median(paths, axis=1) - true).max() < 1.5
     dated = learn(cycling(WEEK, 420), season=7)
     assert dated.forecast(7, histories[0]).quantile(0.5)[1:, 0] == pytest.approx(true, abs=1.5)
+
+
+@pytest.mark.parametrize("season", ["auto", 7])
+def test_an_outage_that_has_ended_is_no_slip(weekly, season):
+    model = weekly if season == "auto" else learn(cycling(WEEK, 420), season=season)
+    history = cycling(WEEK, 420, seed=5)
+    history[399:413] = 0
+    assert np.abs(model.forecast(7, history).quantile(0.5)[1:, 0] - WEEK).mean() < 2.5
