@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_discrete_lyapunov
+from scipy.signal import lfilter
 from scipy.special import ndtr
 
 from benchmarks.harness import Reading, cost
@@ -114,6 +115,21 @@ def piles(rng: np.random.Generator) -> Reading:
         "; ".join(
             f"{k} {np.median(v):.0%} median, {v.max():.0%} at most" for k, v in misses.items()
         ),
+    )
+
+
+def bursts(rng: np.random.Generator) -> Reading:
+    """The true system is one that bursts once in as many rows as the log has."""
+    rows, ringing, ratios = np.arange(1000), [1, -1.6, 0.85], []
+    gain = np.linalg.norm(lfilter([1], ringing, rows == 0))
+    for _ in range(20):
+        since = rows - rng.integers(100, 600)
+        sds = 0.03 + (since >= 0) * np.exp(-np.abs(since) / rng.uniform(30, 150))
+        model = learn(lfilter([1], ringing, sds * rng.standard_normal(len(rows))))
+        ratios.append(solve_equilibrium(model).readings.sd[0] / gain / np.sqrt(np.mean(sds**2)))
+    return Reading(
+        "One burst and its decay, 20 logs of 1,000 rows: the equilibrium's sd over the true one",
+        f"{np.median(ratios):.2f} median, from {min(ratios):.2f} to {max(ratios):.2f}",
     )
 
 
@@ -227,6 +243,7 @@ def measure(seed: int) -> Iterator[Reading]:
     yield correlated(rng)
     yield log_normal(rng)
     yield piles(rng)
+    yield bursts(rng)
     yield plain_stays_plain(rng)
     yield coverage("Gaussian noise", linear(0.8, 1.0), 3.0, rng)
     yield coverage("Two-peaked steps", two_peaked, 2.5, rng)
