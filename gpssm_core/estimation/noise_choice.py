@@ -8,15 +8,21 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.checks import InputError
 from gpssm_core.dynamics.mixture import KNOT_LEVELS, Index, Ramps
-from gpssm_core.estimation.noise_fit import Form, Likelihood, NoiseFit, Residuals, Term, fit_noise
+from gpssm_core.estimation.noise_fit import (
+    NOISE_FREE,
+    Form,
+    Likelihood,
+    NoiseFit,
+    Residuals,
+    Term,
+    fit_noise,
+)
 from gpssm_core.estimation.regression import LEAST_VARIANCE, STRONG
 from gpssm_core.progress import checkpoint
 
 MOST_COMPONENTS = 4
 # Fewer rows than this for each component cannot show a shape.
 ROWS_PER_COMPONENT = 12
-# Residuals below this share of a state's sd are the error of the map, not noise.
-NOISE_FREE = 1e-3
 # A prior sd that no count of rows can overcome.
 HELD_SD = 1e-5
 # The least eigenvalue of a correlation matrix, so that columns tied by a formula have a density.

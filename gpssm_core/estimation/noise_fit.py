@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 
 from gpssm_core.arrays import Array
 from gpssm_core.dynamics.mixture import Effect, Mixture, Ramps, softmax
+from gpssm_core.estimation.regression import LEAST_VARIANCE
 from gpssm_core.tolerances import TINY
 
 # Prior sds, for residuals of size 1: of their centre, and of a component's log sd, logit and mean.
@@ -18,6 +19,8 @@ NARROWEST = 0.12
 # Each residual is blurred by this share of their mean size, or else repeated values would shrink
 # the spread to nothing where they occur.
 BLUR = 0.05
+# Residuals below this share of a state's sd are the error of the map, not noise.
+NOISE_FREE = 1e-3
 # The climb stops at this gain in nats.
 CONVERGED, MOST_STEPS = 0.05, 30
 # A step within this factor of the best length is good enough.
@@ -99,7 +102,9 @@ class Residuals:
 
     def __init__(self, Z: Array, values: Array) -> None:
         self.Z, self.values = Z, values.T.copy()
-        self.blur = (BLUR * np.abs(self.values).mean(axis=1, keepdims=True)) ** 2
+        # With no floor, an exact column's spread would fall without end, and spoil the others' fit.
+        blur = (BLUR * np.abs(self.values).mean(axis=1, keepdims=True)) ** 2
+        self.blur = np.maximum(blur, LEAST_VARIANCE)
         self._ramps: dict[Ramps, Array] = {}
 
     def __len__(self) -> int:
@@ -281,7 +286,10 @@ def deviations(information: Array, count: int, rng: np.random.Generator) -> Arra
 def _climb(best: Likelihood) -> tuple[Likelihood, Array]:
     """By BFGS, to the peak and the rows' scores there. Scores also give the first curvature."""
     prior, scores = best.form.precision, best.scores()
-    inverse = np.linalg.inv(scores @ scores.T + prior)
+    # An exact column's scores are all near zero, and so hide its curvature.
+    exact = np.tile(best.form.unit <= NOISE_FREE, 1 + best.form.components) * len(best.residuals)
+    hidden = np.diag(np.pad(exact, (0, len(prior) - len(exact))))
+    inverse = np.linalg.inv(scores @ scores.T + prior + hidden)
     gradient = scores.sum(axis=1) - prior @ best.parameters
     for _ in range(MOST_STEPS):
         last, best = best, _line_search(best, inverse @ gradient, gradient)

@@ -9,7 +9,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.estimation.bends import luck
 from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, advanced, noise_indices
-from gpssm_core.estimation.noise_choice import NOISE_FREE
+from gpssm_core.estimation.noise_fit import NOISE_FREE
 from gpssm_core.estimation.regression import STRONG
 from gpssm_core.estimation.soundness import (
     ANCHORS,

@@ -8,6 +8,7 @@ import numpy as np
 from gpssm_core.arrays import Array
 from gpssm_core.estimation.estimator import SEARCH_ROWS, Estimate, Maps, advanced
 from gpssm_core.estimation.gps import as_gp
+from gpssm_core.estimation.noise_fit import NOISE_FREE
 from gpssm_core.learning.log import Log, Rows
 from gpssm_core.tolerances import TINY
 
@@ -62,7 +63,7 @@ def long_run_misfit(
         Z = np.vstack(states[::EVERY])
         variance = (noise.law.at(Z).variance + moments(Z)[1]).mean(axis=0)
         squares = (maps.residuals(SEARCH_ROWS).values ** 2).mean(axis=1)
-        loudness = np.log(variance / (squares + TINY)) / 2
+        loudness = np.log(variance / (squares + TINY)) / 2 * (noise.form.unit > NOISE_FREE)
     columns = zip(np.sort(log.to_data(readings), axis=0).T, log.values.T, strict=True)
     distance, strays = np.mean([_apart(run, column) for run, column in columns], axis=0).tolist()
     return Misfit(distance, strays, loudness)

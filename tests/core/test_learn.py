@@ -365,3 +365,16 @@ def test_a_trend_that_sets_in_late_leaves_no_equilibrium():
     assert "log_trends" in codes(learn(ramp + ar(1000, 0, 0.6)))
     levelled = learn(np.minimum(ramp, 5) + ar(1000, 0, 0.6))
     assert "log_trends" not in codes(levelled)
+
+
+def test_an_exact_column_does_not_spoil_the_fit_of_uneven_noise():
+    def step(x, rng):
+        return 0.8 * x + (0.35 + 0.25 * np.tanh(2 * x)) * rng.standard_normal()
+
+    x = run(step, 800)
+    log = np.column_stack([x, lfilter([0, 1], [1, -0.5], x)])
+    model = learn(log, kernel="linear", lags=1)
+    assert model.settings["noise"] == "uneven"
+    assert model.jacobian([[0, 0]])[0, 0, 0] == pytest.approx(0.8, abs=0.05)
+    settled = learn(log).simulate(log[None, -30:], 300, 300)[0, :, 100:]
+    assert settled.mean(axis=(0, 1)) == pytest.approx(log.mean(axis=0), abs=0.1)
