@@ -5,12 +5,14 @@ the sensor's. So R blurs the season's spread, and is taken out of it once it is 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpssm_core.arrays import Array
+from gpssm_core.checks import InputError
 from gpssm_core.data.result import Series
 from gpssm_core.dynamics.season import Season, waves
 from gpssm_core.findings import sensor as say
@@ -48,8 +50,10 @@ def sensed_anomalies(
         rest = with_sds(season, sds)
         # Coarse rounding is a sensor's noise that needs no evidence.
         if (missed := (steps > 0) & np.isnan(sds) & (rest.sensor_sd == 0)).any():
-            rest = with_sds(season, np.where(missed, steps / np.sqrt(12), sds))
-            rest = replace(rest, sensing=replace(rest.sensing, reason=say.rounding_is_noise()))
+            # The user did not state this sd, so if it is refused the readings stand.
+            with suppress(InputError):
+                rest = with_sds(season, np.where(missed, steps / np.sqrt(12), sds))
+                rest = replace(rest, sensing=replace(rest.sensing, reason=say.rounding_is_noise()))
         return replace(rest, sensing=replace(rest.sensing, steps=steps * _blur(season, t)))
 
     rest = learned(season)

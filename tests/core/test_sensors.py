@@ -259,6 +259,14 @@ def test_a_fit_that_does_not_converge_is_not_passed_off(log, monkeypatch):
         learn(log, sensor_noise=0.5)
 
 
+def test_a_rounded_seasonal_log_is_learned_even_if_no_hidden_state_converges(monkeypatch):
+    monkeypatch.setattr(fitting, "CONVERGED", -1.0)
+    log = np.round(20 + 3 * np.sin(np.arange(300) * np.pi / 6) + 2 * states(0, 300))
+    model = learn(log, season=12)
+    assert not model.sensor_sd.any()
+    assert solve_equilibrium(model).sd[0] == pytest.approx(log.std(), rel=0.1)
+
+
 def test_the_fit_can_be_cancelled(log):
     def cancel(activity, fraction):
         if "hidden state" in activity:
