@@ -102,9 +102,9 @@ class Residuals:
 
     def __init__(self, Z: Array, values: Array) -> None:
         self.Z, self.values = Z, values.T.copy()
-        # With no floor, an exact column's spread would fall without end, and spoil the others' fit.
-        blur = (BLUR * np.abs(self.values).mean(axis=1, keepdims=True)) ** 2
-        self.blur = np.maximum(blur, LEAST_VARIANCE)
+        sizes = np.abs(self.values).mean(axis=1, keepdims=True)
+        # With no floor, an exact column's spread would fall without end, and spoil a noisy one's.
+        self.blur = np.maximum((BLUR * sizes) ** 2, LEAST_VARIANCE * (sizes.max() > NOISE_FREE))
         self._ramps: dict[Ramps, Array] = {}
 
     def __len__(self) -> int:
