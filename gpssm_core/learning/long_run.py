@@ -55,7 +55,8 @@ def long_run_misfit(
         (mean, doubt), normal = moments(Z), np.hstack([normal, -normal])
         following = mean + noise.shocks(Z, uniform, normal[0]) + np.sqrt(doubt) * normal[1]
         Z = advanced(Z, following.clip(-FAR, FAR))
-        states += [Z] * (step >= BURN_IN)
+        if step >= BURN_IN:
+            states.append(Z)
     readings, loudness = np.vstack([Z[:, :n] for Z in states]), np.zeros(n)
     if sensor_sd is not None:
         readings += sensor_sd * rng.standard_normal(readings.shape)

@@ -140,17 +140,18 @@ def test_shares_stay_shares():
 @pytest.mark.parametrize("whole", [1, 100])
 @pytest.mark.parametrize("columns", [1, 2])
 def test_a_log_that_happens_to_stay_below_a_whole_gets_no_ceiling(whole, columns):
-    for seed in range(10 // columns):
+    for seed in range(10):
         x = np.column_stack([0.05 * ar(100, seed + 20 * i) for i in range(columns)])
         model = learn(whole * (x - x.max(axis=0) + 0.96))
         assert "logit" not in [scale.name for scale in model.space.scales]
 
 
-def test_uneven_noise_gives_the_thin_tail():
-    def step(x, rng):
-        return 0.8 * x + (0.35 + 0.25 * np.tanh(2 * x)) * rng.standard_normal()
+def uneven(x, rng):
+    return 0.8 * x + (0.35 + 0.25 * np.tanh(2 * x)) * rng.standard_normal()
 
-    model = learn(run(step, 3000))
+
+def test_uneven_noise_gives_the_thin_tail():
+    model = learn(run(uneven, 3000))
     assert model.settings == PLAIN | {"noise": "uneven"} and "grows with the level" in model.summary
     assert solve_equilibrium(model).probability(upper=-0.8) == pytest.approx(0.0129, rel=0.4)
 
@@ -368,10 +369,7 @@ def test_a_trend_that_sets_in_late_leaves_no_equilibrium():
 
 
 def test_an_exact_column_does_not_spoil_the_fit_of_uneven_noise():
-    def step(x, rng):
-        return 0.8 * x + (0.35 + 0.25 * np.tanh(2 * x)) * rng.standard_normal()
-
-    x = run(step, 800)
+    x = run(uneven, 800)
     log = np.column_stack([x, lfilter([0, 1], [1, -0.5], x)])
     model = learn(log, kernel="linear", lags=1)
     assert model.settings["noise"] == "uneven"
